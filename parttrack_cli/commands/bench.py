@@ -7,9 +7,9 @@ import click
 from parttrack_cli.commands import options, selection
 from parttrack_cli.datasets.catalog import DataRoot
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.bench import time_updates
+from parttrack_cli.evaluation.running.speed import time_updates
 from parttrack_cli.progress import progress_bar
-from parttrack_cli.report import text
+from parttrack_cli.report import terminal
 
 
 @click.command("bench")
@@ -56,7 +56,7 @@ def command(
     speeds = {name: {"fps": updates / s, "ratio": seconds[peers[0]] / s} for name, s in seconds.items()}
     if as_json:
         about = {"sequences": [one.source for one in sequences], "updates": updates, "peer": peers[0]}
-        click.echo(text.as_json(about | {"trackers": speeds}))
+        click.echo(terminal.as_json(about | {"trackers": speeds}))
         return
     rows = [
         [name, f"{s['fps']:.0f}", f"{1000 / s['fps']:.3f}", f"{s['ratio']:.1f}"] for name, s in speeds.items()
@@ -64,4 +64,4 @@ def command(
     click.echo(
         f"{updates} updates on {len(sequences)} sequence{'s' * (len(sequences) != 1)}, one thread each\n"
     )
-    click.echo(text.table([["tracker", "frames/s", "ms/frame", f"x {peers[0]}"], *rows]))
+    click.echo(terminal.table([["tracker", "frames/s", "ms/frame", f"x {peers[0]}"], *rows]))

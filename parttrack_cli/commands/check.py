@@ -7,10 +7,10 @@ import click
 from parttrack_cli.commands import options
 from parttrack_cli.datasets.catalog import DataRoot, load_suite
 from parttrack_cli.errors import InputError, RunError
-from parttrack_cli.evaluation import paper, regression
+from parttrack_cli.evaluation.paper import published, regression
 from parttrack_cli.evaluation.sections import PAPER
 from parttrack_cli.progress import progress_bar
-from parttrack_cli.report import text
+from parttrack_cli.report import terminal
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -58,11 +58,11 @@ def command(
         )
         verdicts[name] = ours, theirs
         source = sequence.source + " (stand-in)" * sequence.stand_in
-        printed = paper.figure("overlap", regression.TRACKER, name)
+        printed = published.figure("overlap", regression.TRACKER, name)
         rows.append([name, source, f"{now.overlap:.3f}", ours.text, f"{printed:.2f}", theirs.text])
     if measured:
         click.echo(f"Mean overlap of {regression.TRACKER} over {regression.STARTS} starts\n")
-        click.echo(text.table(rows, left=6) + "\n")
+        click.echo(terminal.table(rows, left=6) + "\n")
     for name, reason in suite.missing.items():
         click.echo(f"Not compared: {reason if name in reason else f'{name}: {reason}'}")
     counts = [sum(both[side].compared for both in verdicts.values()) for side in (0, 1)]

@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 from parttrack_cli.commands.options import data_options
-from parttrack_cli.datasets import upkeep
-from parttrack_cli.datasets.members import Member
+from parttrack_cli.datasets import verify
+from parttrack_cli.datasets.download.fetch import Sources
+from parttrack_cli.datasets.resolve.members import Member
 from parttrack_cli.datasets.root import DataRoot, MissingSequence
-from parttrack_cli.datasets.sources import Sources
 from parttrack_cli.datasets.suites import download_for, paper_sources, suite_called
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.progress import progress_bar
@@ -48,7 +48,7 @@ def fetch(names: Names, suite: str | None, seqs: Names, root: DataRoot) -> None:
     failed, told = 0, ""
     for name, member in chosen:
         try:
-            sequence = upkeep.fetch(name, member, sources)
+            sequence = verify.fetch(name, member, sources)
         except InputError as error:
             if str(error) != told:  # a set without an address has one message for all its members
                 told = str(error)
@@ -75,7 +75,7 @@ def check(names: Names, suite: str | None, seqs: Names, root: DataRoot) -> None:
     bar = progress_bar(None, "Checking", "sequence", iterable=chosen, leave=False, disable=None)
     for name, member in bar:
         try:
-            lines = [f"{member.name}: {fault}" for fault in upkeep.faults(member)]
+            lines = [f"{member.name}: {fault}" for fault in verify.faults(member)]
             sound, faulty = sound + (not lines), faulty + bool(lines)
         except MissingSequence as error:
             lines = [str(error)]
@@ -96,7 +96,7 @@ def _chosen(names: Names, suite: str | None, seqs: Names, sources: Sources) -> l
     return [
         (name, member)
         for name, only in requests or [("paper", ())]
-        for member in upkeep.members_named(name, sources, only)
+        for member in verify.members_named(name, sources, only)
     ]
 
 

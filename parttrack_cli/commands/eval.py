@@ -9,13 +9,14 @@ import click
 from parttrack_cli.commands import options, selection
 from parttrack_cli.datasets.catalog import DataRoot
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation import executors, paper
-from parttrack_cli.evaluation.plan import Plan
+from parttrack_cli.evaluation.paper import published
 from parttrack_cli.evaluation.records import Protocol
-from parttrack_cli.evaluation.runner import run_jobs
+from parttrack_cli.evaluation.running import executors
+from parttrack_cli.evaluation.running.plan import Plan
+from parttrack_cli.evaluation.running.runner import run_jobs
 from parttrack_cli.evaluation.sections import PAPER, sections
 from parttrack_cli.evaluation.store import Store
-from parttrack_cli.report import text
+from parttrack_cli.report import terminal
 
 OURS = ("parttrack", "plus")
 
@@ -74,7 +75,7 @@ def command(
         raise InputError("--all means the paper's sequences; leave it out to use --suite")
     chosen = selection.select(suite, names, root)
     store, plan = Store(out), Plan(chosen.sequences, protocol, repeats, seed)
-    default = paper.printed()["trackers"] if everything or chosen.name == PAPER else OURS
+    default = published.printed()["trackers"] if everything or chosen.name == PAPER else OURS
     plan.add_trackers(trackers or default, settings, timeout, store.labels())
     if everything and not trackers and protocol == "ope":
         plan.add_paper_experiments()
@@ -96,9 +97,9 @@ def command(
         every = sections(store.runs()[0], store.listings()[0])
         shown = [one for one in every if (one.listing.name, one.listing.protocol) in asked]
         if as_json:
-            click.echo(text.as_json([row for one in shown for row in text.section_json(one)]))
+            click.echo(terminal.as_json([row for one in shown for row in terminal.section_json(one)]))
         else:
-            click.echo("\n\n".join(map(text.section_text, shown)))
+            click.echo("\n\n".join(map(terminal.section_text, shown)))
         if report and shown:
             from parttrack_cli.report.build import build
 

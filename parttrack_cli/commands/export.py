@@ -6,7 +6,7 @@ import click
 
 from parttrack_cli.commands import options
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation import exporting
+from parttrack_cli.evaluation.exchange import exporting
 from parttrack_cli.evaluation.sections import sections
 from parttrack_cli.evaluation.store import Store
 

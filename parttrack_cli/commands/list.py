@@ -4,7 +4,7 @@ import click
 
 from parttrack_cli.commands import options
 from parttrack_cli.datasets.catalog import DataRoot, states, suite_names
-from parttrack_cli.report.text import table
+from parttrack_cli.report.terminal import table
 from parttrack_cli.trackers.registry import TRACKERS, installed
 
 

@@ -10,12 +10,12 @@ from parttrack_cli.commands import options
 from parttrack_cli.commands.selection import SEQ_HELP
 from parttrack_cli.datasets.catalog import DataRoot, find_sequence
 from parttrack_cli.evaluation import metrics
-from parttrack_cli.evaluation.isolation import isolated
-from parttrack_cli.evaluation.jobs import Job, perform, source_of
-from parttrack_cli.evaluation.plan import setup_of
+from parttrack_cli.evaluation.running.isolation import isolated
+from parttrack_cli.evaluation.running.jobs import Job, perform, source_of
+from parttrack_cli.evaluation.running.plan import setup_of
 from parttrack_cli.evaluation.store import Store
 from parttrack_cli.progress import progress_bar
-from parttrack_cli.report import replay, text
+from parttrack_cli.report import run_video, terminal
 
 
 @click.command("run")
@@ -45,7 +45,7 @@ def command(
     sequence = find_sequence(name, root)
     job = Job(setup, sequence, source_of(sequence), seed=seed)
     store.prepare()
-    with replay.writer(video, sequence) if video else nullcontext() as replay_run:
+    with run_video.writer(video, sequence) if video else nullcontext() as replay_run:
         with progress_bar(job.frames, sequence.alias or sequence.annotation.name) as bar:
             run = isolated(perform, job, timeout=timeout, progress=bar.update)
         store.save(run)
@@ -56,6 +56,10 @@ def command(
     if as_json:
         about = {"tracker": setup.label, "source": sequence.source, "stand_in": sequence.stand_in}
         counts = {"frames": job.frames, "scored_frames": score.frames}
-        click.echo(text.as_json(about | text.measures(score) | counts | {"boxes": str(boxes.resolve())}))
+        click.echo(
+            terminal.as_json(about | terminal.measures(score) | counts | {"boxes": str(boxes.resolve())})
+        )
     else:
-        click.echo(f"{text.run_text(run, score)}\nBoxes: {boxes}" + (f"\nVideo: {video}" if video else ""))
+        click.echo(
+            f"{terminal.run_text(run, score)}\nBoxes: {boxes}" + (f"\nVideo: {video}" if video else "")
+        )

@@ -7,11 +7,11 @@ import click
 
 from parttrack_cli.commands import options
 from parttrack_cli.datasets.catalog import DataRoot, read_truth
-from parttrack_cli.evaluation.importing import Importer
-from parttrack_cli.evaluation.rules import RULES
+from parttrack_cli.evaluation.exchange.importing import Importer
+from parttrack_cli.evaluation.measures.rules import RULES
 from parttrack_cli.evaluation.sections import section
 from parttrack_cli.evaluation.store import Store
-from parttrack_cli.report import text
+from parttrack_cli.report import terminal
 
 
 @click.command("score")
@@ -48,10 +48,10 @@ def command(
     listings = importer.listings(runs, Path(truth).resolve().name)
     shown = [section(one, [run for run in runs if run.source.key in one.sequences]) for one in listings]
     if as_json:
-        rows = [row for one in shown for row in text.section_json(one)]
-        output = text.as_json(rows[0] if len(rows) == 1 else rows)
+        rows = [row for one in shown for row in terminal.section_json(one)]
+        output = terminal.as_json(rows[0] if len(rows) == 1 else rows)
     else:
-        output = "\n\n".join(map(text.section_text, shown))
+        output = "\n\n".join(map(terminal.section_text, shown))
     for note in importer.notes:
         click.echo(note, err=True)
     click.echo(output)

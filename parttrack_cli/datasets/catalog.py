@@ -4,15 +4,15 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from parttrack_cli.datasets.demo import demo_sequence
+from parttrack_cli.datasets.download.fetch import Sources
 from parttrack_cli.datasets.layouts import find_targets
-from parttrack_cli.datasets.lookup import find_target
-from parttrack_cli.datasets.members import members_of, suite_names
-from parttrack_cli.datasets.names import name_key
+from parttrack_cli.datasets.resolve.lookup import find_target
+from parttrack_cli.datasets.resolve.members import members_of, suite_names
+from parttrack_cli.datasets.resolve.names import name_key
+from parttrack_cli.datasets.resolve.truth import read_truth
 from parttrack_cli.datasets.root import DataRoot, MissingSequence
 from parttrack_cli.datasets.sequence import Sequence
-from parttrack_cli.datasets.sources import Sources
 from parttrack_cli.datasets.suites import download_for, paper_sources
-from parttrack_cli.datasets.truth import read_truth
 from parttrack_cli.errors import InputError
 
 __all__ = [

@@ -6,7 +6,7 @@ from functools import cache
 import msgspec
 
 from parttrack_cli.config import shipped
-from parttrack_cli.datasets.names import name_key, otb_target
+from parttrack_cli.datasets.resolve.names import name_key, otb_target
 
 
 class Described(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation import regions
+from parttrack_cli.evaluation.measures import regions
+from parttrack_cli.evaluation.measures.rules import RESET, RULES, Rules
 from parttrack_cli.evaluation.records import Pass, Run
-from parttrack_cli.evaluation.rules import RESET, RULES, Rules
 from parttrack_cli.geometry import Floats, has_area, overlap
 
 BURN_IN = 10  # frames from each start that the reset protocol's accuracy leaves out

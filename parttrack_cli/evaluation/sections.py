@@ -4,10 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from parttrack_cli.evaluation import metrics, paper, statistics
+from parttrack_cli.evaluation import metrics
+from parttrack_cli.evaluation.measures import statistics
+from parttrack_cli.evaluation.measures.rules import Rules
 from parttrack_cli.evaluation.metrics import Score
+from parttrack_cli.evaluation.paper import published
 from parttrack_cli.evaluation.records import Choice, Listing, Protocol, Run, Source
-from parttrack_cli.evaluation.rules import Rules
 
 PAPER = "paper"
 
@@ -84,7 +86,7 @@ def listings_of(
         group = PAPER if source.alias else f"{name}-{source.annotation.rules}" if mixed else name
         groups[group][source.key] = source.fingerprint
     if PAPER in groups:  # its tables keep their rows when a later request is narrower
-        aliases = [alias for alias in paper.sequences() if alias not in missing]
+        aliases = [alias for alias in published.sequences() if alias not in missing]
         groups[PAPER] = {f"{PAPER}/{alias}": None for alias in aliases} | groups[PAPER]
     return [
         Listing(name=group, protocol=protocol, sequences=prints, missing=missing, trackers=trackers)

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from parttrack_cli import files
-from parttrack_cli.datasets.boxfile import format_boxes
+from parttrack_cli.datasets.boxes.reader import format_boxes
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.records import FORMAT, Listing, Run
 

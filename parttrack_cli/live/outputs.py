@@ -8,14 +8,14 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from parttrack_cli.datasets.video import VIDEO_SUFFIXES
 from parttrack_cli.errors import InputError
 from parttrack_cli.files import atomic
 from parttrack_cli.live.follow import Step
 from parttrack_cli.live.formats import FORMATS, Row
 from parttrack_cli.live.source import Source
-from parttrack_cli.report.encoder import Encoder, codec_for
-from parttrack_cli.report.overlay import COLOURS, canvas, draw
+from parttrack_cli.media.encoder import Encoder, codec_for
+from parttrack_cli.media.overlay import COLOURS, canvas, draw
+from parttrack_cli.media.video import VIDEO_SUFFIXES
 
 
 class Destination(NamedTuple):

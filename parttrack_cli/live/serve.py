@@ -4,9 +4,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from parttrack_cli.datasets.frames import ImageFrames
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.live.follow import Choice
+from parttrack_cli.media.image_folder import ImageFrames
 from parttrack_cli.trackers.adapters.trax import need_trax
 from parttrack_cli.trackers.base import Estimate, Tracker
 from parttrack_cli.trackers.registry import label

@@ -9,10 +9,10 @@ from typing import cast
 
 import cv2
 
-from parttrack_cli.datasets.frames import ImageFrames, list_images
-from parttrack_cli.datasets.video import DEFAULT_FPS, VideoFrames
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.geometry import Frame
+from parttrack_cli.media.image_folder import ImageFrames, list_images
+from parttrack_cli.media.video import DEFAULT_FPS, VideoFrames
 
 Timed = Iterator[tuple[Frame, float]]  # frames, each with its time in seconds since frame 0
 

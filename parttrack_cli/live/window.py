@@ -4,7 +4,7 @@ from typing import Any
 
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Box, Frame
-from parttrack_cli.report.overlay import COLOURS, canvas
+from parttrack_cli.media.overlay import COLOURS, canvas
 
 TITLE = "parttrack: draw the target"
 HINT = "Drag a box around each target. Enter starts, Backspace undoes, Esc cancels."

@@ -8,13 +8,14 @@ from parttrack_cli.datasets.catalog import DataRoot
 from parttrack_cli.evaluation.locate import Locator
 from parttrack_cli.evaluation.sections import sections
 from parttrack_cli.evaluation.store import Store
-from parttrack_cli.report import formats, style, traces
+from parttrack_cli.report.cache.ledger import Output
+from parttrack_cli.report.cache.renderer import Studio
 from parttrack_cli.report.chapters import chapter
 from parttrack_cli.report.document import Chapter, Plot, Table
-from parttrack_cli.report.output import Output
-from parttrack_cli.report.page import Media, Page
-from parttrack_cli.report.studio import Studio
-from parttrack_cli.report.tidy import runs_table
+from parttrack_cli.report.figures import series, style
+from parttrack_cli.report.html.page import Media, Page
+from parttrack_cli.report.tables import writers
+from parttrack_cli.report.tables.runs import runs_table
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def build(
     tables = [item for one in chapters for item in one.items if isinstance(item, Table)]
     _write_tables(output, [runs_table(found), *tables])
     for one in chapters:
-        if lines := [f"- {formats.markdown_text(note)}\n" for note in one.notes]:
+        if lines := [f"- {writers.markdown_text(note)}\n" for note in one.notes]:
             output.write(f"{one.folder}/notes.md", "".join(lines))
         _illustrate(one, studio, page, encode=videos if one.section.is_paper else other_videos)
     inside = f"{store.folder}{os.sep}"  # the page does not depend on where its folder lies
@@ -58,7 +59,7 @@ def _write_tables(output: Output, tables: list[Table]) -> None:
     texts: dict[str, list[str]] = {}
     for table in tables:
         for suffix in table.formats:
-            texts.setdefault(f"{table.name}.{suffix}", []).append(formats.WRITERS[suffix](table))
+            texts.setdefault(f"{table.name}.{suffix}", []).append(writers.WRITERS[suffix](table))
     for name, parts in texts.items():
         output.write(name, "\n".join(parts))
 
@@ -66,9 +67,9 @@ def _write_tables(output: Output, tables: list[Table]) -> None:
 def _illustrate(one: Chapter, studio: Studio, page: Page, encode: bool) -> None:
     section, views = one.section, []
     figures = {item.name: studio.plot(item) for item in one.items if isinstance(item, Plot)}
-    for key, name in traces.names(section).items():
-        failures = traces.first_failures(traces.cells_on(section, key))
-        aligned = traces.aligned(section, key)
+    for key, name in series.names(section).items():
+        failures = series.first_failures(series.cells_on(section, key))
+        aligned = series.aligned(section, key)
         tiles = {label: failure for label, failure in failures.items() if label in aligned}
         sheet, video = studio.thumbnails(one, key, tiles), studio.video(one, key, encode)
         views.append(page.view(one, name, failures, Media(sheet, list(tiles), video)))

@@ -2,19 +2,20 @@
 
 from parttrack_cli.evaluation.sections import Section
 from parttrack_cli.files import safe_name
-from parttrack_cli.report import comparison, experiments, paper_tables, traces
-from parttrack_cli.report.benchmark import Benchmark
 from parttrack_cli.report.document import Chapter, Plot, Table
-from parttrack_cli.report.paper_figures import Figures
-from parttrack_cli.report.style import Pens
+from parttrack_cli.report.figures import series
+from parttrack_cli.report.figures.style import Pens
+from parttrack_cli.report.paper import ablations, comparison, tables
+from parttrack_cli.report.paper.figures import Figures
+from parttrack_cli.report.summary import Benchmark
 
 SECTIONS = "sections"
 
 
 def chapter(whole: Section, pens: Pens) -> Chapter:
     folder = f"{SECTIONS}/{safe_name(whole.listing.name)}-{whole.listing.protocol}"
-    labels = paper_tables.main_trackers(whole) if whole.is_paper else whole.trackers
-    section = traces.narrowed(whole, labels)
+    labels = tables.main_trackers(whole) if whole.is_paper else whole.trackers
+    section = series.narrowed(whole, labels)
     benchmark = Benchmark(section, folder, pens)
     unscored = [key for key in section.sources if not _has_scores(section, key)]
     notes = _notes(section, unscored)
@@ -22,7 +23,7 @@ def chapter(whole: Section, pens: Pens) -> Chapter:
     if len(unscored) < len(section.sources):
         items += benchmark.overview()
         if section.is_paper:
-            others = [measure for measure in section.rules.headline if measure not in paper_tables.MEASURES]
+            others = [measure for measure in section.rules.headline if measure not in tables.MEASURES]
             items = [
                 *_paper(section, labels, Figures(whole, pens)),
                 *items,
@@ -34,28 +35,28 @@ def chapter(whole: Section, pens: Pens) -> Chapter:
 
 
 def _paper(section: Section, labels: list[str], figures: Figures) -> list[Table | Plot]:
-    keys = [key for key in paper_tables.thirteen().values() if key in section.sources]
+    keys = [key for key in tables.thirteen().values() if key in section.sources]
     return [
-        *(paper_tables.main_table(section, labels, measure) for measure in paper_tables.MEASURES),
-        paper_tables.challenges(section, labels),
+        *(tables.main_table(section, labels, measure) for measure in tables.MEASURES),
+        tables.challenges(section, labels),
         *comparison.tables(section),
         figures.over_time("fig16_centre_error", "Supplement, Fig. 16", "centre_error", labels, keys),
         figures.over_time("fig17_overlap", "Supplement, Fig. 17", "overlap", labels, keys),
         *figures.strips(section),
-        *experiments.parts(figures),
-        *experiments.initialisation(figures),
-        *experiments.training(figures),
+        *ablations.parts(figures),
+        *ablations.initialisation(figures),
+        *ablations.training(figures),
         *figures.weights(),
     ]
 
 
 def _has_scores(section: Section, key: str) -> bool:
-    return any(cell.score.frames for cell in traces.cells_on(section, key).values())
+    return any(cell.score.frames for cell in series.cells_on(section, key).values())
 
 
 def _notes(section: Section, unscored: list[str]) -> list[str]:
     """All that is left out of the section's means."""
-    listing, names = section.listing, traces.names(section)
+    listing, names = section.listing, series.names(section)
     notes = []
     if listing.missing:
         notes.append(f"Missing, and left out of every mean: {', '.join(listing.missing)}.")
@@ -79,10 +80,10 @@ def _notes(section: Section, unscored: list[str]) -> list[str]:
 def _other_lengths(section: Section) -> list[str]:
     """Imported boxes that were scored on other frames than the sequence's own."""
     notes = []
-    for key, name in traces.names(section).items():
+    for key, name in series.names(section).items():
         rows = len(section.sources[key].annotation.truth)
         by_length: dict[int, list[str]] = {}
-        for label, cell in traces.cells_on(section, key).items():
+        for label, cell in series.cells_on(section, key).items():
             for count in {len(run.passes[0].boxes) for run in cell.runs if run.protocol == "ope"} - {rows}:
                 by_length.setdefault(count, []).append(label)
         for count, labels in sorted(by_length.items()):

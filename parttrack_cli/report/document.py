@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
+from parttrack_cli.evaluation.measures.rules import LOWER_IS_BETTER
 from parttrack_cli.evaluation.records import Source
-from parttrack_cli.evaluation.rules import LOWER_IS_BETTER
 from parttrack_cli.evaluation.sections import Section
-from parttrack_cli.report.text import DECIMALS
+from parttrack_cli.report.terminal import DECIMALS
 
 
 @dataclass(frozen=True)

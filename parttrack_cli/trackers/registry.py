@@ -17,8 +17,8 @@ from parttrack_cli.trackers.adapters import loading
 from parttrack_cli.trackers.adapters.plugin import Plugin
 from parttrack_cli.trackers.adapters.trax import TraxTracker, program_name
 from parttrack_cli.trackers.base import Tracker
+from parttrack_cli.trackers.code_hash import source_digest
 from parttrack_cli.trackers.settings import validate
-from parttrack_cli.trackers.sources import source_digest
 
 GROUP = "parttrack.trackers"  # of entry points
 

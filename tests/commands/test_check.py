@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from parttrack_cli.evaluation import regression
+from parttrack_cli.evaluation.paper import regression
 from parttrack_cli.trackers.paper import learning
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from clips import PARTTRACK, PLUGINS, write_clip
 
-from parttrack_cli.datasets.boxfile import read_boxes
-from parttrack_cli.datasets.video import VideoFrames
+from parttrack_cli.datasets.boxes.reader import read_boxes
 from parttrack_cli.geometry import overlap
+from parttrack_cli.media.video import VideoFrames
 from parttrack_cli.trackers.registry import TRACKERS
 
 
@@ -94,7 +94,7 @@ def test_help_imports_nothing_heavy():
         [sys.executable, "-X", "importtime", *PARTTRACK[1:], "--help"], capture_output=True
     )
     assert b"Track one annotated sequence" in result.stdout
-    assert b"parttrack_cli.evaluation.runner" in result.stderr
+    assert b"parttrack_cli.evaluation.running.runner" in result.stderr
     assert b"pandas" not in result.stderr
     assert b"matplotlib" not in result.stderr
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from parttrack_cli.datasets import boxfile
-from parttrack_cli.datasets.boxfile import format_boxes, read_boxes
+from parttrack_cli.datasets.boxes import reader
+from parttrack_cli.datasets.boxes.reader import format_boxes, read_boxes
 from parttrack_cli.errors import InputError
 
 CLEAN = "10,20,30.5,40\n-1,21,31,41\n"
@@ -113,7 +113,7 @@ def test_an_unclear_file_is_refused_with_its_line_and_cause(read, content, messa
 
 
 def test_a_file_past_the_size_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(boxfile, "MAX_BYTES", 100_000)
+    monkeypatch.setattr(reader, "MAX_BYTES", 100_000)
     assert len(read(CLEAN * 3000)) == 6000
     with pytest.raises(InputError, match="past the limit"):
         read(CLEAN * 9000)

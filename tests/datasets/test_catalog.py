@@ -19,7 +19,7 @@ from parttrack_cli.datasets.catalog import (
     states,
     suite_names,
 )
-from parttrack_cli.datasets.names import otb_target
+from parttrack_cli.datasets.resolve.names import otb_target
 from parttrack_cli.errors import InputError
 
 THIRTEEN = "faceocc1 faceocc2 threemen fskater dollar david trellis board sylvester girl coke tiger1 tiger2"

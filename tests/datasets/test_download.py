@@ -11,8 +11,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import dataset_trees as trees
 import pytest
 
-from parttrack_cli.datasets import archive, download
 from parttrack_cli.datasets.catalog import DataRoot, MissingSequence, find_sequence, load_suite
+from parttrack_cli.datasets.download import transfer, unzip
 from parttrack_cli.datasets.suites import data_sets
 
 
@@ -150,13 +150,13 @@ def test_fetch_goes_on_after_a_failure(server, deer, cli):
     ],
 )
 def test_a_broken_download_leaves_nothing(server, reply, message, monkeypatch):
-    monkeypatch.setattr(download, "TIMEOUT", 0.3 if message == "timed out" else 30)
+    monkeypatch.setattr(transfer, "TIMEOUT", 0.3 if message == "timed out" else 30)
     server.replies["/otb/Deer.zip"] = reply
     assert_refused(message)
 
 
 def test_a_silent_server_is_waited_for_once(server, monkeypatch):
-    monkeypatch.setattr(download, "TIMEOUT", 0.3)
+    monkeypatch.setattr(transfer, "TIMEOUT", 0.3)
     server.replies["/miltrack/faceocc.zip"] = Handler.stall
     assert "timed out" in load_suite("paper", DataRoot()).missing["tiger2"]
     assert len(server.asked) <= 1
@@ -170,7 +170,7 @@ def test_a_silent_server_is_waited_for_once(server, monkeypatch):
         ("C:/escaped.txt", "x", "would leave its folder"),
         ("{tmp}/escaped.txt", "x", "would leave its folder"),
         (link("up"), "..", "is a link"),
-        ("zeros", bytes(archive.SMALL + 1), "would expand"),
+        ("zeros", bytes(unzip.SMALL + 1), "would expand"),
         ("groundtruth_rect.txt/inner", "x", "two entries"),
         ("n" * 300, "x", "too long"),
     ],

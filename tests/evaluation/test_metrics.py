@@ -6,8 +6,8 @@ from clips import make_run
 from got10k.experiments import ExperimentGOT10k, ExperimentOTB, ExperimentUAV123
 from got10k.utils.metrics import poly_iou, rect_iou
 
-from parttrack_cli.datasets.boxfile import read_boxes
-from parttrack_cli.evaluation import statistics
+from parttrack_cli.datasets.boxes.reader import read_boxes
+from parttrack_cli.evaluation.measures import statistics
 from parttrack_cli.evaluation.metrics import frame_scores, score
 from parttrack_cli.evaluation.records import Pass
 

@@ -20,7 +20,7 @@ from square_clips import (
     square_video,
 )
 
-from parttrack_cli.datasets.video import VideoFrames
+from parttrack_cli.media.video import VideoFrames
 
 PLUGINS = """
 import time

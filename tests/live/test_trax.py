@@ -11,8 +11,8 @@ import pytest
 from square_clips import BOX, FINDER, PARTTRACK, square_box, square_folder, square_frames, track_all
 
 from parttrack_cli import InputError, create
-from parttrack_cli.datasets.frames import ImageFrames, list_images
 from parttrack_cli.errors import RunError
+from parttrack_cli.media.image_folder import ImageFrames, list_images
 from parttrack_cli.trackers.registry import code_version
 
 PROGRAM = """

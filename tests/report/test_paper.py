@@ -21,10 +21,11 @@ from stored_runs import (
     table,
 )
 
-from parttrack_cli.evaluation import paper
 from parttrack_cli.evaluation.locate import Locator
+from parttrack_cli.evaluation.paper import published
 from parttrack_cli.evaluation.records import Pass, Snapshot
-from parttrack_cli.report import charts, inside, traces
+from parttrack_cli.report.figures import charts, series
+from parttrack_cli.report.paper import tracker_internals
 
 DAVID, FACE, COKE = paper_source("david"), paper_source("faceocc2"), paper_source("coke", stand_in=True)
 
@@ -46,7 +47,7 @@ def save_all(folder):
         *(with_parts("parttrack", on, off) for on, off in ((DAVID, 10), (FACE, 0), (COKE, 30))),
         run("parttrack-noparts", DAVID, 30),
         with_parts("parttrack-pegasos", DAVID, 30),
-        with_parts(paper.LABELLED_PARTS, DAVID),
+        with_parts(published.LABELLED_PARTS, DAVID),
     ]
     store(folder, runs, "paper", listed=["mine", "ivt", "struck", "parttrack"], missing=["threemen"])
 
@@ -61,7 +62,7 @@ def out(tmp_path, sketched):
 def test_a_table_has_the_thirteen_rows_and_the_papers_order_of_trackers(out):
     overlap = table(out / "table1_overlap.csv")
     labels = ["parttrack", "struck", "ivt", "mine"]
-    assert list(overlap) == [*paper.sequences(), "Average"]
+    assert list(overlap) == [*published.sequences(), "Average"]
     assert list(overlap["david"]) == [
         "sequence",
         *labels,
@@ -144,8 +145,10 @@ def test_figures_are_given_the_runs_values(out, sketched):
     assert list(lines) == ["parttrack", "struck", "mine"]
     assert lines["struck"].x.tolist() == list(range(1, FRAMES + 1))
     assert lines["struck"].y.tolist() == [0] * 10 + [30] * 10
-    assert [ranking.overlaps.tolist() for ranking in drawn[inside.training][0]] == [[0.5, 1, 0]] * 2
-    assert [part.tolist() for part in drawn[inside.weights][2]] == [[3, -4], [1, 0]]
+    assert [ranking.overlaps.tolist() for ranking in drawn[tracker_internals.training][0]] == [
+        [0.5, 1, 0]
+    ] * 2
+    assert [part.tolist() for part in drawn[tracker_internals.weights][2]] == [[3, -4], [1, 0]]
 
 
 def test_a_variant_alone_gets_the_tables(tmp_path, sketched):
@@ -199,4 +202,4 @@ def test_a_variant_from_older_code_is_not_compared(tmp_path, sketched):
 
 def test_a_running_mean_goes_by_frames_and_not_by_points():
     frames, values = np.array([1.0, 2, 3, 10]), np.array([0.0, 3, 6, 1])
-    assert traces.running_mean(frames, values, 2).tolist() == [1.5, 3, 4.5, 1]
+    assert series.running_mean(frames, values, 2).tolist() == [1.5, 3, 4.5, 1]

@@ -23,11 +23,11 @@ from stored_runs import (
 
 from parttrack_cli.datasets.demo import demo_sequence
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.jobs import source_of
 from parttrack_cli.evaluation.locate import Locator
 from parttrack_cli.evaluation.records import Pass
-from parttrack_cli.report import drawing, footage
-from parttrack_cli.report.output import LEDGER
+from parttrack_cli.evaluation.running.jobs import source_of
+from parttrack_cli.report.cache.ledger import LEDGER
+from parttrack_cli.report.figures import canvas, thumbnails
 
 A = source("A")
 
@@ -78,7 +78,7 @@ def test_files_of_an_interrupted_report_are_still_known(tmp_path, sketched, monk
 
     store(tmp_path, [run("one", A)], "old")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(drawing, "render", interrupt)
+        patch.setattr(canvas, "render", interrupt)
         report(tmp_path)
     assert (tmp_path / "sections/old-ope/summary.csv").exists()
     with (tmp_path / LEDGER).open("a") as ledger:
@@ -123,7 +123,7 @@ def test_thumbnails_show_the_frame_of_each_first_failure(tmp_path, sketched, mon
     store(tmp_path, [late, run("holds", A, 10), early])
     report(tmp_path)
     sheet = cv2.imread(str(tmp_path / "pictures/sections/suite-ope/failures/set/A.jpg"), cv2.IMREAD_GRAYSCALE)
-    assert sheet.shape == (footage.TILE[1], 2 * footage.TILE[0])
+    assert sheet.shape == (thumbnails.TILE[1], 2 * thumbnails.TILE[0])
     assert [np.median(tile) for tile in np.hsplit(sheet, 2)] == pytest.approx([150, 40], abs=2)
 
 

@@ -5,9 +5,9 @@ import pytest
 from matplotlib.text import Text
 from stored_runs import AWKWARD, TRUTH, boxes, report, rows, run, source, store, table
 
-from parttrack_cli.evaluation import paper
+from parttrack_cli.evaluation.paper import published
 from parttrack_cli.evaluation.records import Pass
-from parttrack_cli.report import charts, drawing, style
+from parttrack_cli.report.figures import canvas, charts, style
 
 A, B = source("A", attributes=("OCC", "IV")), source("B", attributes=("OCC",))
 
@@ -114,12 +114,12 @@ def test_names_stay_text_in_figures():
         figures.append(charts.over_time([charts.Panel(AWKWARD[2], 2, lines)], "overlap"))
         return figures[0]
 
-    drawing.render(draw, ["png"])
+    canvas.render(draw, ["png"])
     assert {text.get_text() for text in figures[0].findobj(Text)} >= set(AWKWARD)
 
 
 def test_each_tracker_has_its_own_look():
-    eleven = paper.printed()["trackers"]
+    eleven = published.printed()["trackers"]
     pens = style.pens([[f"t{number}" for number in range(20)], eleven])
     assert len({(pen.colour, pen.dash) for pen in pens.values()}) == 31
     assert len({pens[label].colour for label in eleven}) == 11

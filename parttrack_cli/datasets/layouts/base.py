@@ -8,11 +8,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from parttrack_cli.datasets.boxfile import read_boxes, read_limited
-from parttrack_cli.datasets.frames import ImageFrames, is_image, numbered_images
+from parttrack_cli.datasets.boxes.reader import read_boxes, read_limited
 from parttrack_cli.datasets.sequence import Annotation, Frames
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Floats, Frame, has_area
+from parttrack_cli.media.image_folder import ImageFrames, is_image, numbered_images
 
 FRAME_FOLDERS = ("img", "imgs", "color", "frames", "images")
 IGNORED = (
@@ -50,7 +50,7 @@ class Listing:
         others = [file for file in self.files if not is_image(file) and not file.endswith(".txt")]
         if not others:
             return []
-        from parttrack_cli.datasets.video import VIDEO_SUFFIXES  # FFmpeg is slow to load
+        from parttrack_cli.media.video import VIDEO_SUFFIXES  # FFmpeg is slow to load
 
         return [self.path / file for file in others if Path(file).suffix.lower() in VIDEO_SUFFIXES]
 
@@ -101,7 +101,7 @@ class Target:
         if np.nanmax(annotation.truth) <= 1 and np.nanmin(annotation.truth[0, 2:]) < 1:
             raise InputError(f"{self.boxes}: no value is above 1; give boxes in pixels, not as fractions")
         if self.media.is_file():
-            from parttrack_cli.datasets.video import VideoFrames  # FFmpeg is slow to load
+            from parttrack_cli.media.video import VideoFrames  # FFmpeg is slow to load
 
             return AnnotatedVideo(VideoFrames(self.media), rows, self)
         names = self.pick(numbered_images(self.media), rows)

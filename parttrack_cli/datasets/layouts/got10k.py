@@ -3,10 +3,10 @@
 import re
 from typing import Self
 
-from parttrack_cli.datasets.boxfile import read_boxes
-from parttrack_cli.datasets.frames import first_image_size
+from parttrack_cli.datasets.boxes.reader import read_boxes
 from parttrack_cli.datasets.layouts.base import Listing, Target, read_flags, read_text
 from parttrack_cli.datasets.sequence import Annotation
+from parttrack_cli.media.image_folder import first_image_size
 
 SPLITS = ("train", "val", "test")
 

@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from parttrack_cli.datasets.boxfile import read_boxes
+from parttrack_cli.datasets.boxes.reader import read_boxes
 from parttrack_cli.datasets.layouts.base import Listing, Target, read_flags
 from parttrack_cli.datasets.sequence import Annotation
 

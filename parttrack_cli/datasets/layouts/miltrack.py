@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from parttrack_cli.datasets.boxfile import read_boxes
+from parttrack_cli.datasets.boxes.reader import read_boxes
 from parttrack_cli.datasets.layouts.base import Listing, Target, read_flags
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError

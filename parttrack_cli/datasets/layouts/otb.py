@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from parttrack_cli.datasets.boxfile import read_boxes, read_limited
+from parttrack_cli.datasets.boxes.reader import read_boxes, read_limited
 from parttrack_cli.datasets.layouts.base import Listing, Target
-from parttrack_cli.datasets.names import otb_target
+from parttrack_cli.datasets.resolve.names import otb_target
 from parttrack_cli.datasets.sequence import Annotation
 
 BOX_FILE = re.compile(r"groundtruth_rect(?:\.(\d+))?\.txt", re.IGNORECASE)

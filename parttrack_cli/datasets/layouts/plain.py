@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 from typing import Self
 
-from parttrack_cli.datasets.boxfile import BOX_SUFFIXES
-from parttrack_cli.datasets.frames import holds_frames
+from parttrack_cli.datasets.boxes.reader import BOX_SUFFIXES
 from parttrack_cli.datasets.layouts.base import Listing, Target
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
+from parttrack_cli.media.image_folder import holds_frames
 
 USUAL = re.compile(r"(.*[_.-])?(ground[_ -]?truth|gt|truth)|boxes|annotations?|labels", re.IGNORECASE)
 NOT_BOXES = re.compile(r"readme|licen[cs]e|notes?$|list$|requirements", re.IGNORECASE)

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, Self
 
 from parttrack_cli.config import shipped
-from parttrack_cli.datasets.boxfile import read_boxes
+from parttrack_cli.datasets.boxes.reader import read_boxes
 from parttrack_cli.datasets.layouts.base import Listing, Target, read_flags
 from parttrack_cli.datasets.sequence import Annotation
 

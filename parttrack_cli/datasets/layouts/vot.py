@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from parttrack_cli.datasets.boxfile import read_boxes, read_limited, split_rows, to_numbers
-from parttrack_cli.datasets.frames import first_image_size
+from parttrack_cli.datasets.boxes.reader import read_boxes, read_limited, split_rows, to_numbers
 from parttrack_cli.datasets.layouts.base import Listing, Target, read_text
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Floats
+from parttrack_cli.media.image_folder import first_image_size
 
 # Whole numbers throughout could as well be four values with decimal commas.
 POLYGON = re.compile(r"^(?=.*\.)-?[\d.]+(\s*[,;\s]\s*-?[\d.]+){7}\s*$")

@@ -14,8 +14,8 @@ from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.files import digest
 from parttrack_cli.geometry import Box, Frame
 from parttrack_cli.trackers.base import Estimate, Tracker
+from parttrack_cli.trackers.code_hash import source_digest
 from parttrack_cli.trackers.settings import validate
-from parttrack_cli.trackers.sources import source_digest
 
 
 class Plugin(Tracker[Any]):

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from parttrack_cli._ext.plus_filters import improve
+from parttrack_cli.trackers.plus.features import Cells, Weights
 from parttrack_cli.trackers.plus.peaks import Scores
 from parttrack_cli.trackers.plus.pose import Grid
 from parttrack_cli.trackers.plus.settings import PlusSettings
-from parttrack_cli.trackers.plus.view import Cells, Weights
 
 VARIANCE = 625  # of a typical feature: φ is scaled to about unit length, so that costs suit any filter
 FIRST_COST = 8  # times the others': the first frame's box is the only one known to be right

@@ -11,12 +11,12 @@ from parttrack_cli.geometry import Box
 from parttrack_cli.trackers.haar import PixelBox
 from parttrack_cli.trackers.paper.layout import part_boxes
 from parttrack_cli.trackers.paper.settings import PartSettings
+from parttrack_cli.trackers.plus.features import Cells
 from parttrack_cli.trackers.plus.learner import Filter, overlap_loss
 from parttrack_cli.trackers.plus.peaks import Place, Scores, highest, squared_distances
 from parttrack_cli.trackers.plus.pose import Grid, Pose
+from parttrack_cli.trackers.plus.score_baseline import Usual
 from parttrack_cli.trackers.plus.settings import PlusSettings
-from parttrack_cli.trackers.plus.usual import Usual
-from parttrack_cli.trackers.plus.view import Cells
 from parttrack_cli.trackers.settings import validate
 
 REACH = 2  # cells that a part may stray from its rest position, on each axis

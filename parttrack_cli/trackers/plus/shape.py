@@ -5,11 +5,11 @@ import numpy as np
 from parttrack_cli._ext.plus_colour import mute
 from parttrack_cli._ext.plus_filters import correlate
 from parttrack_cli.geometry import Frame
+from parttrack_cli.trackers.plus.features import Cells, Viewer
 from parttrack_cli.trackers.plus.learner import Filter
 from parttrack_cli.trackers.plus.peaks import vertex
 from parttrack_cli.trackers.plus.pose import Pose, dome, fit_grid
 from parttrack_cli.trackers.plus.settings import PlusSettings
-from parttrack_cli.trackers.plus.view import Cells, Viewer
 
 SIDE = 8  # cells
 CONTEXT = 1.1  # takes in the outline; more would tie the size to the background

@@ -4,17 +4,17 @@ from typing import NamedTuple
 
 from parttrack_cli.geometry import Box, Frame, overlap
 from parttrack_cli.trackers.base import Estimate, Tracker
+from parttrack_cli.trackers.plus.drift_correction import Recall
+from parttrack_cli.trackers.plus.features import Viewer
 from parttrack_cli.trackers.plus.model import Match, Model
 from parttrack_cli.trackers.plus.motion import Motion
+from parttrack_cli.trackers.plus.occlusion_guard import Witness
 from parttrack_cli.trackers.plus.peaks import Place, highest, offset
 from parttrack_cli.trackers.plus.pose import Pose, fit_grid
-from parttrack_cli.trackers.plus.recall import Recall
+from parttrack_cli.trackers.plus.redetection import Sweep
+from parttrack_cli.trackers.plus.score_baseline import Usual
 from parttrack_cli.trackers.plus.settings import PlusSettings
 from parttrack_cli.trackers.plus.shape import Shape
-from parttrack_cli.trackers.plus.sweep import Sweep
-from parttrack_cli.trackers.plus.usual import Usual
-from parttrack_cli.trackers.plus.view import Viewer
-from parttrack_cli.trackers.plus.witness import Witness
 
 MIRROR_EMPHASIS = 2  # many targets turn round, so the first frame's mirror image is an example too
 FIRST_LESSONS = 4  # frames that are all learned from, whatever the interval

@@ -1,0 +1,1 @@
+"""Box files: annotations and trackers' results."""

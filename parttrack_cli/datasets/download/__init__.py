@@ -1,0 +1,1 @@
+"""Fetches sequences into the data root."""

@@ -1,0 +1,1 @@
+"""Turns a name or a path into sequences."""

@@ -1,0 +1,1 @@
+"""Each benchmark's scoring rules, and the measures that they use."""

@@ -1,0 +1,1 @@
+"""Plans runs, and tracks them in worker processes."""

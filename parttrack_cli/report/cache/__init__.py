@@ -1,0 +1,1 @@
+"""Knows which report files are ours, and keeps those whose inputs are unchanged."""

@@ -1,0 +1,1 @@
+"""Plots, and frames with boxes drawn on them."""

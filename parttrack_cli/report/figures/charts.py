@@ -1,0 +1,143 @@
+"""The kinds of plot that show no frames: values over time, threshold curves, and labelled points."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
+from matplotlib.transforms import Bbox
+
+from parttrack_cli.geometry import Floats
+from parttrack_cli.report.figures import canvas
+from parttrack_cli.report.figures.style import Pen
+
+CROWD = 4  # more lines than this are drawn thinner
+_ERROR_TICKS = (0, 5, 20, 50, 100, 150, 200, 300, 500, 1000, 2000, 5000)
+
+
+class Line(NamedTuple):
+    pen: Pen
+    x: Floats
+    y: Floats
+
+
+class Panel(NamedTuple):
+    title: str
+    frames: int
+    lines: list[Line]
+
+
+class Point(NamedTuple):
+    pen: Pen
+    x: float
+    y: float
+    low: float  # y's interval, or NaN
+    high: float
+
+
+def over_time(panels: list[Panel], measure: str, note: str = "") -> Figure:
+    """A panel a sequence, a line a tracker, and the note in small print below."""
+    figure = canvas.sheet()
+    pens = list(dict.fromkeys(line.pen for panel in panels for line in panel.lines))
+    columns = 1 if len(panels) < 4 else 2 if len(panels) <= 10 else 3
+    step = canvas.WIDTH / columns
+    height = 2.4 if len(panels) == 1 else 1.25
+    for index, panel in enumerate(panels):
+        row, column = divmod(index, columns)
+        axes = canvas.place(figure, column * step, row * (height + 0.4), step - 0.38, height)
+        time_panel(axes, panel, measure, 0.75 if len(pens) > CROWD else 0.9)
+        if column:
+            axes.set_ylabel("")
+        if index + columns < len(panels):
+            axes.set_xlabel("")
+    canvas.legend_above(figure, pens, canvas.WIDTH - 0.38)
+    figure.text(0, -(row + 1) * (height + 0.4), note, fontsize=6.5, color="#555555", va="top")
+    return figure
+
+
+def time_panel(axes: Axes, panel: Panel, measure: str, width: float) -> None:
+    for line in reversed(panel.lines):
+        axes.plot(line.x, line.y, **canvas.stroke(line.pen, width))
+    axes.set_title(canvas.short(panel.title), loc="left", fontweight="bold")
+    axes.set(xlim=(0, panel.frames), xlabel="frame")
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 2.5, 5, 10]))
+    if measure == "overlap":
+        axes.set(ylim=(-0.02, 1.02), yticks=[0, 0.5, 1], ylabel="overlap")
+        return
+    # On a linear axis, the lost trackers would squeeze all the others into the bottom line.
+    top = min(max(20, *(line.y.max(initial=0) for line in panel.lines)) * 1.05, _ERROR_TICKS[-1])
+    ticks = [0]
+    for tick in _ERROR_TICKS:
+        if tick <= top and math.sqrt(tick) - math.sqrt(ticks[-1]) > math.sqrt(top) / 7.5:
+            ticks.append(tick)
+    axes.set_yscale("function", functions=(lambda y: np.sqrt(np.maximum(y, 0)), np.square))
+    axes.set(ylim=(0, top), yticks=ticks, ylabel="centre error (px)")
+
+
+def curves(lines: list[Line], scores: list[float], title: str, labels: tuple[str, str, str]) -> Figure:
+    """The legend ranks the lines by their scores. `labels` are for x, y and the scores."""
+    figure = canvas.sheet()
+    axes = canvas.place(figure, 0, 0, 2.7, 2.4)
+    ranked = sorted(zip(scores, lines, strict=True), key=lambda pair: -pair[0])
+    for _, line in reversed(ranked):
+        axes.plot(line.x, line.y, clip_on=False, **canvas.stroke(line.pen, 1.1))
+    axes.set(xlim=(0, lines[0].x[-1]), ylim=(0, 1), xlabel=labels[0], ylabel=labels[1])
+    axes.set_title(title, loc="left", fontweight="bold")
+    canvas.legend(
+        axes,
+        [line.pen for _, line in ranked],
+        [f" [{score:.3f}]" for score, _ in ranked],
+        title=f"[{labels[2]}]",
+        alignment="left",
+        loc="upper left",
+        bbox_to_anchor=(1.03, 1),
+    )
+    return figure
+
+
+def scatter(points: list[Point], title: str, labels: tuple[str, str], logarithmic: bool) -> Figure:
+    """Each point has its tracker's name beside it, and a bar for its interval."""
+    figure = canvas.sheet()
+    axes = canvas.place(figure, 0, 0, 3.7, 2.4 + 0.06 * max(0, len(points) - 12))
+    for point in points:
+        axes.plot([point.x] * 2, [point.low, point.high], color=point.pen.colour, linewidth=0.8, alpha=0.4)
+        axes.plot(point.x, point.y, "o", color=point.pen.colour, mec="white", mew=0.5, ms=6, zorder=3)
+    axes.set(xlabel=labels[0], ylabel=labels[1])
+    axes.set_title(title, loc="left", fontweight="bold")
+    least, most = min(point.x for point in points), max(point.x for point in points)
+    if logarithmic:
+        axes.set(xscale="log", xlim=(least / 2, most * 2.5))
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if most / least < 200 else (1,)))
+        axes.xaxis.set_minor_locator(NullLocator())
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    else:
+        axes.set_xlim(-0.04 * max(most, 1), 1.2 * max(most, 1))
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    axes.margins(y=0.1)
+    axes.set_ylim(*np.clip(axes.get_ylim(), -0.02, 1.02))
+    _name_points(axes, points)
+    return figure
+
+
+def _name_points(axes: Axes, points: list[Point]) -> None:
+    """Put each name on the side of its point where it covers least of the others."""
+    unit = canvas.DPI / 72
+    spots = axes.transData.transform([(point.x, point.y) for point in points])
+    taken = [Bbox.from_bounds(x - 3 * unit, y - 3 * unit, 6 * unit, 6 * unit) for x, y in spots]
+    for point, (x, y) in zip(points, spots, strict=True):
+        text = axes.text(0, 0, canvas.short(point.pen.label), fontsize=7, ha="left", va="bottom", zorder=5)
+        width, height = text.get_window_extent().size
+        gap = 4.5 * unit
+        beside = [(dx, -height * share) for share in (0.5, 0, 1, -0.5, 1.5) for dx in (gap, -gap - width)]
+        offsets = [*beside, (-width / 2, gap), (-width / 2, -gap - height)]
+        boxes = [Bbox.from_bounds(x + dx, y + dy, width, height) for dx, dy in offsets]
+        box = min((box for box in boxes if box.x0 > axes.bbox.x0), key=lambda box: _covered(box, taken))
+        text.set_position(tuple(axes.transData.inverted().transform(box.p0)))
+        taken.append(box)
+
+
+def _covered(box: Bbox, others: list[Bbox]) -> float:
+    shared = (Bbox.intersection(box, other) for other in others if box.overlaps(other))
+    return sum(part.width * part.height for part in shared if part is not None)

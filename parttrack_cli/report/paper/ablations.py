@@ -1,0 +1,120 @@
+"""The paper's side experiments, each of which sets variants of its tracker against one another."""
+
+import math
+from typing import NamedTuple
+
+from parttrack_cli.evaluation.paper import published
+from parttrack_cli.evaluation.sections import Section
+from parttrack_cli.report.document import Column, Entry, Number, Plot, Table, sentences, with_best
+from parttrack_cli.report.figures import series
+from parttrack_cli.report.paper.figures import Figures
+from parttrack_cli.report.paper.tables import MEASURES, mean, thirteen
+from parttrack_cli.report.summary import stand_ins
+
+
+class Variant(NamedTuple):
+    text: str
+    printed: dict[str, list[float]]  # by sequence: the paper's overlap, centre error and success rate
+
+
+def parts(figures: Figures) -> list[Table | Plot]:
+    section, printed = figures.section, published.printed()["parts"]
+    texts = {
+        "struck-linear": "linear Struck",
+        "parttrack-noparts": "without parts",
+        "parttrack": "with parts",
+    }
+    variants = {
+        label: Variant(text, printed[label]) for label, text in texts.items() if label in section.trackers
+    }
+    if not (keys := _shared(section, "parttrack-noparts")):
+        return []
+    shown = [key for key in keys if section.sources[key].alias in printed["parttrack"]] or keys
+    title, labels = "with and without parts", list(variants)[::-1]
+    note = "Targets that are too small for parts have none in either variant."
+    return [
+        _table(section, "supp_table2_parts", f"Supplement, Table 2: {title}", note, variants, keys),
+        figures.over_time("fig4_parts", f"Fig. 4, {title}", "centre_error", labels, shown),
+        figures.over_time("supp_fig1_parts", f"Supplement, Fig. 1, {title}", "overlap", labels, shown),
+    ]
+
+
+def initialisation(figures: Figures) -> list[Table | Plot]:
+    section, printed = figures.section, published.printed()["initialisation"]
+    variants = {
+        "parttrack": Variant("automatic parts", printed["automatic"]),
+        published.LABELLED_PARTS: Variant("model-labelled parts", printed["manual"]),
+    }
+    if not (keys := _shared(section, published.LABELLED_PARTS)):
+        return []
+    title, labels = "part initialisation", list(variants)
+    note = (
+        "Our chosen parts are model-labelled; the paper's figures beside them are for its authors' own parts."
+    )
+    named = Figures(
+        section, {label: figures.pens[label]._replace(label=one.text) for label, one in variants.items()}
+    )
+    return [
+        _table(section, "supp_table3_initialisation", f"Supplement, Table 3: {title}", note, variants, keys),
+        named.first_parts(labels, keys),
+        named.over_time("fig5_initialisation", f"Fig. 5, {title}", "centre_error", labels, keys),
+        named.over_time("supp_fig2_initialisation", f"Supplement, Fig. 2, {title}", "overlap", labels, keys),
+    ]
+
+
+def training(figures: Figures) -> list[Table | Plot]:
+    section, printed = figures.section, published.printed()["training"]
+    variants = {
+        label: Variant(text, {"david": [math.nan, math.nan, printed[label]]})
+        for label, text in (("parttrack-pegasos", "one stage"), ("parttrack", "two stages"))
+    }
+    if not (keys := _shared(section, "parttrack-pegasos")):
+        return []
+    note = "For this experiment the paper prints only the success rates on david."
+    return [
+        _table(section, "training", "One-stage against two-stage training", note, variants, keys),
+        *figures.training(),
+    ]
+
+
+def _shared(section: Section, variant: str) -> list[str]:
+    """The sequences on which both the variant and the paper's tracker have run, with the same code."""
+    keys = []
+    for key in thirteen().values():
+        one, other = (section.cells.get((label, key)) for label in (variant, "parttrack"))
+        if one and other and one.runs[0].setup.code_version == other.runs[0].setup.code_version:
+            keys.append(key)
+    return keys
+
+
+def _table(
+    section: Section, name: str, title: str, note: str, variants: dict[str, Variant], keys: list[str]
+) -> Table:
+    def block(heading: Entry, over: list[str], alias: str | None) -> list[list[Entry]]:
+        ours = [
+            with_best([Number(mean(section, label, over, measure), digits) for label in variants], measure)
+            for measure, (_, _, digits) in MEASURES.items()
+        ]
+        rows: list[list[Entry]] = []
+        for (label, variant), *numbers in zip(variants.items(), *ours, strict=True):
+            printed = variant.printed.get(alias or "", [math.nan] * len(MEASURES))
+            theirs = [Number(value, one.digits) for value, one in zip(printed, numbers, strict=True)]
+            rows.append([heading, variant.text, *numbers, *theirs, label])
+        return rows
+
+    names = series.names(section)
+    marked = any(names[key].stand_in for key in keys)
+    return Table(
+        name,
+        title,
+        sentences(note, stand_ins(section) * marked),
+        [
+            Column("sequence", "Sequence"),
+            Column("variant", "Variant"),
+            *(Column(measure, text, "Ours") for measure, (_, text, _) in MEASURES.items()),
+            *(Column(f"paper_{measure}", text, "The paper's") for measure, (_, text, _) in MEASURES.items()),
+            Column("tracker", ""),
+        ],
+        [row for key in keys for row in block(names[key], [key], section.sources[key].alias)],
+        block("Average", keys, None),
+    )

@@ -1,0 +1,163 @@
+"""The paper's figures, from our runs. Each is made when its runs exist."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
+
+import numpy as np
+
+from parttrack_cli.evaluation.records import Run, Snapshot
+from parttrack_cli.evaluation.sections import Section
+from parttrack_cli.geometry import Floats, has_area, overlap
+from parttrack_cli.report.document import Plot, Still, sentences
+from parttrack_cli.report.figures import annotated_frames, charts, series
+from parttrack_cli.report.figures.annotated_frames import PICTURES, Mark, Scene
+from parttrack_cli.report.figures.style import Pens
+from parttrack_cli.report.paper import tracker_internals
+from parttrack_cli.report.paper.tables import MEASURES, thirteen
+from parttrack_cli.report.tables.writers import STAND_IN
+
+POINTS = 300  # of a line over time, at most
+SMOOTHING = 0.04  # of a sequence's length; without it, a crowd of lines is one scribble
+STRIP = 4  # frames across
+_FIG1 = ("board", "fskater", "faceocc2")
+_TRAINING = {"parttrack-pegasos": "One stage (latent Pegasos)", "parttrack": "Two stages"}
+
+
+@dataclass(frozen=True)
+class Figures:
+    section: Section
+    pens: Pens
+
+    def over_time(self, name: str, title: str, measure: str, labels: list[str], keys: list[str]) -> Plot:
+        smoothing = SMOOTHING if len(labels) > charts.CROWD else 0
+        note = sentences(
+            f"Running means over {smoothing:.0%} of each sequence." * bool(smoothing),
+            "The error axis has a square-root scale." * (measure == "centre_error"),
+            f"{STAND_IN} A stand-in." * any(self.section.sources[key].stand_in for key in keys),
+        )
+        panels = [self._panel(measure, labels, key, smoothing) for key in keys]
+        draw = partial(charts.over_time, panels, measure, note)
+        return Plot(name, f"{title}: {MEASURES[measure][1]}", "", draw)
+
+    def strips(self, main: Section) -> list[Plot]:
+        """Fig. 1, and the supplement's Figs. 3 to 15."""
+
+        def plot(name: str, title: str, keys: list[str]) -> Plot:
+            rows, stills = [], []
+            for key in keys:
+                source, cast = main.sources[key], annotated_frames.cast_of(main, key)
+                frames = len(source.annotation.truth)
+                picks = np.unique(np.linspace(0, frames - 1, STRIP + 2)[1:-1].round()).astype(int).tolist()
+                rows.append(
+                    [
+                        Scene(f"#{row + 1}", annotated_frames.marks(main, cast, key, row, self.pens))
+                        for row in picks
+                    ]
+                )
+                stills += [Still(source, row) for row in picks]
+            caption = "Evenly spaced frames. The small numbered boxes are the first tracker's parts."
+            return Plot(
+                f"{PICTURES}/{name}", title, caption, partial(annotated_frames.strips, rows), stills, True
+            )
+
+        found = {name: key for name, key in thirteen().items() if key in main.sources}
+        plots = [plot(f"strip_{name}", f"Frames of {name}", [key]) for name, key in found.items()]
+        if chosen := [name for name in _FIG1 if name in found]:
+            first = plot(
+                "fig1_frames", f"Fig. 1: frames of {', '.join(chosen)}", [found[name] for name in chosen]
+            )
+            plots.insert(0, replace(first, folded=False))
+        return plots
+
+    def first_parts(self, labels: list[str], keys: list[str]) -> Plot:
+        """The left of Fig. 5. A stored run has part boxes from its second frame on."""
+        scenery, stills = [], []
+        for key, label in product(keys, labels):
+            source, marks = (
+                self.section.sources[key],
+                annotated_frames.marks(self.section, [label], key, 1, self.pens),
+            )
+            first = annotated_frames.from_zero(source.annotation.truth[0], source)
+            scenery.append(Scene(f"{source.alias}", marks, first))
+            stills.append(Still(source, 1))
+        return Plot(
+            f"{PICTURES}/fig5_initialisation",
+            "Fig. 5: automatic and model-labelled parts",
+            "The parts in the second frame.",
+            partial(annotated_frames.strips, [scenery]),
+            stills,
+        )
+
+    def weights(self) -> list[Plot]:
+        run = self._first_run("parttrack", "faceocc2")
+        if run is None or run.snapshot is None:
+            return []
+        row, named = run.snapshot.row, run.snapshot.weights
+        parts = [values for name, values in named.items() if name.startswith("u")]
+        if not parts:
+            return []
+        mark = annotated_frames.mark(self.pens["parttrack"], run.passes[0], row, run.source, with_parts=True)
+        norms = ", ".join(f"{np.linalg.norm(part):.2f}" for part in parts)
+        plot = Plot(
+            "fig2_weights",
+            "Fig. 2: the parts' weights under occlusion",
+            "The paper finds smaller weights for the occluded parts, 3 and 4, than for parts 1 and 2. "
+            f"Ours have the norms {norms}.",
+            partial(tracker_internals.weights, f"faceocc2, frame {row + 1}", mark, parts),
+        )
+        return _with_picture(plot, Still(run.source, row))
+
+    def training(self) -> list[Plot]:
+        runs = [self._first_run(label, "david") for label in _TRAINING]
+        looks = [(run, run.snapshot) for run in runs if run and run.snapshot]
+        if len(looks) < len(_TRAINING):
+            return []
+        source, row = looks[0][0].source, looks[0][1].row
+        course = self._panel("overlap", list(_TRAINING), source.key)
+        plot = Plot(
+            "fig3_training",
+            "Fig. 3: one-stage against two-stage training",
+            f"Above, the highest-scoring candidates in frame {row + 1} of david, and their overlap with "
+            "the truth, which is interpolated between labelled frames. Below, the whole sequence.",
+            partial(tracker_internals.training, [self._ranking(*look) for look in looks], course, row),
+        )
+        return _with_picture(plot, Still(source, row))
+
+    def _ranking(self, run: Run, snapshot: Snapshot) -> tracker_internals.Ranking:
+        label = run.setup.label
+        overlaps = overlap(snapshot.boxes[:, 0], _interpolated(run.source.annotation.truth, snapshot.row))
+        first, truest = annotated_frames.from_zero(snapshot.boxes[[0, int(overlaps.argmax())]], run.source)
+        success = series.value(self.section, label, run.source.key, "success")
+        return tracker_internals.Ranking(
+            f"{_TRAINING[label]}: success rate {success:.2f}",
+            snapshot.scores,
+            overlaps,
+            Mark(self.pens[label], first[0], first[1:]),
+            Mark(self.pens[label], truest[0], truest[1:]),
+        )
+
+    def _first_run(self, label: str, name: str) -> Run | None:
+        cell = self.section.cells.get((label, thirteen()[name]))
+        return cell.runs[0] if cell else None
+
+    def _panel(self, measure: str, labels: list[str], key: str, smoothing: float = 0) -> charts.Panel:
+        source, lines = self.section.sources[key], []
+        length = len(source.annotation.truth)
+        for label in labels:
+            if cell := self.section.cells.get((label, key)):
+                frames, values = series.trace(cell, measure, series.bin_width(self.section, key, POINTS))
+                frames, values = frames[frames > 0], values[frames > 0]
+                smooth = series.running_mean(frames, values, smoothing * length)
+                lines.append(charts.Line(self.pens[label], frames, smooth))
+        return charts.Panel(f"{source.alias}{STAND_IN * source.stand_in}", length, lines)
+
+
+def _with_picture(plot: Plot, still: Still) -> list[Plot]:
+    title = f"{plot.title}, with the frame"
+    return [plot, replace(plot, name=f"{PICTURES}/{plot.name}", title=title, stills=[still], folded=True)]
+
+
+def _interpolated(truth: Floats, row: int) -> Floats:
+    labelled = np.flatnonzero(has_area(truth))
+    return np.array([np.interp(row, labelled, column) for column in truth[labelled].T])

@@ -1,0 +1,149 @@
+"""The paper's Tables 1 to 4, from our runs."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from parttrack_cli.evaluation.paper import published
+from parttrack_cli.evaluation.sections import PAPER, Cell, Section
+from parttrack_cli.report.document import (
+    Column,
+    Entry,
+    Name,
+    Number,
+    Table,
+    columns_for,
+    counted,
+    sentences,
+    with_best,
+)
+from parttrack_cli.report.figures import series
+from parttrack_cli.report.summary import stand_ins
+
+# measure -> the paper's table, its name for the measure, and its decimals
+MEASURES = {
+    "overlap": (1, "overlap", 2),
+    "centre_error": (3, "centre error (px)", 1),
+    "success": (4, "success rate", 2),
+}
+
+
+def thirteen() -> dict[str, str]:
+    """The keys of the paper's sequences by name, in its order."""
+    return {name: f"{PAPER}/{name}" for name in published.sequences()}
+
+
+def main_trackers(section: Section) -> list[str]:
+    """The tables' columns. Variants for the side experiments are left out, unless they were asked for."""
+    variants = {*published.experiments()["variants"], published.LABELLED_PARTS}
+    others = [label for label in section.trackers if label not in variants]
+    if not others and not set(section.listing.trackers) & set(section.trackers):
+        others = section.trackers
+    labels = [*section.listing.trackers, *others]
+    return list(
+        dict.fromkeys([label for label in published.printed()["trackers"] if label in labels] + labels)
+    )
+
+
+def mean(section: Section, label: str, keys: Sequence[str], measure: str) -> float:
+    """NaN unless the tracker has a run on each of the sequences."""
+    return float(np.mean([series.value(section, label, key, measure) for key in keys])) if keys else math.nan
+
+
+def left_out(section: Section) -> str:
+    missing = [name for name, key in thirteen().items() if key not in section.sources]
+    return f"Missing, and left out of every average: {', '.join(missing)}." if missing else ""
+
+
+def main_table(section: Section, labels: list[str], measure: str) -> Table:
+    number, title, digits = MEASURES[measure]
+    repeats = max(len(cell.runs) for cell in section.cells.values())
+
+    def entry(value: float, over_frames: float, each_run: Sequence[float]) -> Number:
+        extras = {"sd": over_frames}
+        if repeats > 1:
+            extras["sd_runs"] = float(np.std(each_run, ddof=1)) if len(each_run) > 1 else math.nan
+        # The paper prints no deviation for a success rate, where it follows from the rate.
+        plain = measure == "success" or math.isnan(over_frames)
+        return Number(value, digits, "" if plain else f"± {over_frames:.{digits}f}", extras)
+
+    def of_cell(cell: Cell | None) -> Number:
+        if cell is None:
+            return entry(math.nan, math.nan, [])
+        each_run = np.array([score[measure] for score in cell.scores])
+        spread = (
+            np.sqrt(each_run * (1 - each_run)).mean() if measure == "success" else cell.score[f"{measure}_sd"]
+        )
+        return entry(cell.score[measure], spread, each_run.tolist())
+
+    rows: list[list[Entry]] = []
+    for name, key in thirteen().items():
+        numbers = with_best([of_cell(section.cells.get((label, key))) for label in labels], measure)
+        if source := section.sources.get(key):
+            rows.append(
+                [Name(name, key, source.stand_in), *numbers, series.origin(source), str(source.stand_in)]
+            )
+        else:
+            rows.append([name, *numbers, "", ""])
+    averages = [
+        entry(
+            mean(section, label, list(section.sources), measure), math.nan, _averages(section, label, measure)
+        )
+        for label in labels
+    ]
+    return Table(
+        f"table{number}_{measure}",
+        f"Table {number}: {title}",
+        sentences(
+            f"Our runs on {len(section.sources)} of the paper's {len(rows)} sequences.",
+            "The share of labelled frames with overlap above 0.5; the best is in bold."
+            if measure == "success"
+            else "Mean ± deviation over the labelled frames; the best is in bold.",
+            f"Cells are means over up to {counted(repeats, 'run')}." * (repeats > 1),
+            left_out(section),
+            stand_ins(section),
+        ),
+        [Column("sequence", "Sequence"), *columns_for(labels), Column("source", ""), Column("stand_in", "")],
+        rows,
+        [["Average", *with_best(averages, measure), "", ""]],
+    )
+
+
+def _averages(section: Section, label: str, measure: str) -> list[float]:
+    """The average over sequences, for each repeat that has them all."""
+    if label not in section.complete:
+        return []
+    by_variant: dict[str, list[float]] = {}
+    for key in section.sources:
+        cell = section.cells[label, key]
+        for run, score in zip(cell.runs, cell.scores, strict=True):
+            by_variant.setdefault(run.variant, []).append(score[measure])
+    return [float(np.mean(values)) for values in by_variant.values() if len(values) == len(section.sources)]
+
+
+def challenges(section: Section, labels: list[str]) -> Table:
+    rows: list[list[Entry]] = []
+    for measure, (_, title, digits) in MEASURES.items():
+        for challenge, members in published.printed()["challenges"].items():
+            found = [name for name in members if thirteen()[name] in section.sources]
+            keys = [thirteen()[name] for name in found]
+            numbers = with_best(
+                [Number(mean(section, label, keys, measure), digits) for label in labels], measure
+            )
+            rows.append([challenge, title, f"{len(found)} of {len(members)}", *numbers, " ".join(found)])
+    return Table(
+        "table2_challenges",
+        "Table 2: results by challenge",
+        sentences(
+            "Means of our runs over the sequences that the paper lists for each challenge.", left_out(section)
+        ),
+        [
+            Column("challenge", "Challenge"),
+            Column("measure", "Measure"),
+            Column("available", "Sequences"),
+            *columns_for(labels),
+            Column("sequences", ""),
+        ],
+        rows,
+    )

@@ -1,0 +1,102 @@
+"""The paper's Figs. 2 and 3, which look inside the tracker. Each is drawn with or without its frame."""
+
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from parttrack_cli.geometry import Floats, Frame
+from parttrack_cli.report.figures import annotated_frames, canvas, charts, style
+from parttrack_cli.report.figures.annotated_frames import Mark, Scene
+
+_PART_COLOURS = (style.BLUE, style.GREEN, style.ORANGE, style.PINK)
+_GAP = 12  # places between two parts' weights
+
+
+class Ranking(NamedTuple):
+    """One tracker's best candidates in one frame, by falling score."""
+
+    title: str
+    scores: Floats
+    overlaps: Floats  # with the truth
+    first: Mark  # the highest score
+    truest: Mark  # the highest overlap
+
+
+def weights(title: str, mark: Mark, parts: list[Floats], frames: list[Frame] | None = None) -> Figure:
+    """The tracker's boxes, each part's appearance weights, and their lengths."""
+    figure = canvas.sheet()
+    boxes = canvas.place(figure, 0, 0, 1.85, 1.6)
+    mark = mark._replace(part_colours=_PART_COLOURS)
+    if frames:
+        annotated_frames.show(boxes, Scene("", [mark], mark.box), frames[0])
+    else:
+        annotated_frames.outline(boxes, mark, close=True)
+        boxes.autoscale()
+        boxes.set(aspect="equal", ylim=boxes.get_ylim()[::-1])
+        boxes.set_axis_off()
+    boxes.set_anchor("NW")
+    boxes.set_title(title, loc="left", fontweight="bold")
+
+    colours = [_PART_COLOURS[index % len(_PART_COLOURS)] for index in range(len(parts))]
+    values = canvas.place(figure, 2.35, 0, 3.0, 1.6)
+    starts = np.cumsum([0] + [len(part) + _GAP for part in parts[:-1]])
+    for start, part, colour in zip(starts, parts, colours, strict=True):
+        values.vlines(start + np.arange(len(part)), 0, part, color=colour, linewidth=0.35)
+    names = [f"u{number}" for number in range(1, len(parts) + 1)]
+    values.set_xticks(starts + len(parts[0]) / 2, names)
+    values.set(
+        xlabel="features, part by part", ylabel="weight", xlim=(-_GAP, starts[-1] + len(parts[-1]) + _GAP)
+    )
+    values.set_title("Appearance weights", loc="left", fontweight="bold")
+
+    lengths = canvas.place(figure, 5.85, 0, 1.15, 1.6)
+    lengths.bar(names, [np.linalg.norm(part) for part in parts], color=colours, width=0.7)
+    lengths.set(xlabel="part", ylabel="Euclidean norm")
+    lengths.set_title("Their size", loc="left", fontweight="bold")
+    for axes in (values, lengths):
+        axes.grid(False, axis="x")
+    return figure
+
+
+def training(
+    rankings: list[Ranking], course: charts.Panel, row: int, frames: list[Frame] | None = None
+) -> Figure:
+    """For each way of training, its candidates' scores and overlaps; below, the overlap over all frames."""
+    figure, top = canvas.sheet(), 0.0
+    for column, ranking in enumerate(rankings):
+        left, top = column * 3.6, 0.0
+        if frames:
+            height = min(1.47 * frames[0].shape[0] / frames[0].shape[1], 1.5)
+            shown = {"highest score": ranking.first, "highest overlap": ranking.truest}
+            for place, (caption, mark) in enumerate(shown.items()):
+                scene = Scene(caption, [mark], ranking.truest.box)
+                annotated_frames.show(
+                    canvas.place(figure, left + place * 1.53, 0, 1.47, height), scene, frames[0]
+                )
+            top = height + 0.15
+        figure.text(left, 0.06, ranking.title, fontsize=8.5, fontweight="bold")
+        scores, overlaps = (canvas.place(figure, left, top + down, 3, 0.8) for down in (0, 0.92))
+        _ranks(scores, overlaps, ranking)
+        overlaps.set_ylim(np.floor(10 * min(0.9, *(one.overlaps.min() for one in rankings))) / 10, 1)
+    axes = canvas.place(figure, 0, top + 2.45, 3.6 * len(rankings) - 0.6, 1.1)
+    charts.time_panel(axes, course, "overlap", 0.95)
+    axes.axvline(row + 1, color="black", linewidth=0.6, linestyle=(0, style.DOTTED))
+    pens = [line.pen for line in course.lines]
+    canvas.legend(axes, pens, loc="upper center", bbox_to_anchor=(0.5, -0.3), ncols=len(pens))
+    return figure
+
+
+def _ranks(scores: Axes, overlaps: Axes, ranking: Ranking) -> None:
+    ranks, colour = np.arange(1, len(ranking.scores) + 1), ranking.first.pen.colour
+    truest = int(ranking.overlaps.argmax())
+    for axes, values in ((scores, ranking.scores), (overlaps, ranking.overlaps)):
+        axes.plot(ranks, values, "o", color=colour, markersize=1.8, clip_on=False)
+        axes.plot(ranks[truest], values[truest], "o", ms=6, mfc="none", mec="black", mew=0.8, clip_on=False)
+        axes.set_xlim(-1, len(ranks) + 2)
+    scores.set_ylabel("score")
+    scores.tick_params(labelbottom=False)
+    scores.ticklabel_format(axis="y", useOffset=False)
+    overlaps.set_ylabel("overlap")
+    overlaps.set_xlabel(f"rank by score; ringed: the highest overlap, at rank {truest + 1}")

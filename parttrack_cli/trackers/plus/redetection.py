@@ -1,0 +1,62 @@
+"""The search of the frame after a loss. A few tiles a frame keep its cost apart from the frame's size."""
+
+from collections.abc import Iterator
+from itertools import cycle, islice
+
+from parttrack_cli.geometry import Frame
+from parttrack_cli.trackers.plus.features import Viewer, Weights
+from parttrack_cli.trackers.plus.pose import Pose
+from parttrack_cli.trackers.plus.settings import PlusSettings
+
+TILE = 24  # cells that a tile reaches from its centre
+RINGS = 16  # of tiles around the last sighting
+TILES = sorted(
+    ((row, column) for row in range(-RINGS, RINGS + 1) for column in range(-RINGS, RINGS + 1)),
+    key=lambda tile: (tile[0] * tile[0] + tile[1] * tile[1], abs(tile[0])),
+)
+NEAR = 9  # the first ring and its centre, which are revisited most often
+AXES = 5  # the centre and its four neighbours, which are also tried at other sizes
+GROWTH = 0.24  # the logarithm of those sizes
+PATIENCE = 6  # frames before the search goes beyond them, and the clutter is known
+REGAIN = 1.1  # times lost_below ends a short loss, so that the flag does not flicker
+STAND_OUT = 1.5  # times the clutter ends a long one
+FADING = 0.985  # of the clutter, each frame
+
+
+class Sweep:
+    def __init__(self, frame: Frame, last: Pose, viewer: Viewer, settings: PlusSettings) -> None:
+        self._viewer, self._settings, self._frames = viewer, settings, 0
+        self._clutter = 0.0  # the best recent score of anything else in the frame
+        self._near = cycle(_tiles(TILES[:NEAR], last, *frame.shape[:2]))
+        others = [last.deformed(change, 0, 0) for change in (GROWTH, -GROWTH) if settings.scale_rate]
+        self._resized = cycle(
+            [tile for pose in others for tile in _tiles(TILES[:AXES], pose, *frame.shape[:2])]
+        )
+        self._far = cycle(_tiles(TILES[NEAR:], last, *frame.shape[:2]))
+
+    def needed(self, far: bool) -> float:
+        """The share of the usual score that ends the loss. A changed target can pass in a plain scene."""
+        least, most = self._settings.lost_below, self._settings.found_above
+        if self._frames < PATIENCE:
+            return most if far else max(min(self._clutter, most), REGAIN * least)
+        return max(min(STAND_OUT * self._clutter, most), least)
+
+    def reject(self, share: float) -> None:
+        self._clutter = max(FADING * self._clutter, share)
+
+    def candidate(self, frame: Frame, weights: Weights) -> Pose:
+        """The filter's best place in the next tiles."""
+        self._frames += 1
+        tiles = [next(self._near)]
+        if self._frames > PATIENCE:
+            tiles += [next(self._near), *islice(self._resized, 2), *islice(self._far, 2)]
+        return max(self._viewer.best_place(frame, tile, TILE, weights) for tile in dict.fromkeys(tiles))[1]
+
+
+def _tiles(places: list[tuple[int, int]], last: Pose, height: int, width: int) -> Iterator[Pose]:
+    """Those that reach into the frame."""
+    slack = TILE * max(last.across, last.down)
+    for row, column in places:
+        tile = last.moved(row * (2 * TILE + 1), column * (2 * TILE + 1))
+        if -slack < tile.x < width + slack and -slack < tile.y < height + slack:
+            yield tile

@@ -1,0 +1,134 @@
+import pickle
+import shutil
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+import pytest
+from square_clips import ffmpeg, square_frames, square_video
+
+from parttrack_cli.errors import InputError
+from parttrack_cli.media.video import VideoFrames
+
+PATTERN = "-f lavfi -i testsrc2=s=160x120:r=25:d=2.4"  # 60 frames
+H264 = "-c:v libx264 -preset veryfast -pix_fmt yuv420p -g 20"
+AUDIO = "-f lavfi -i sine=d=5"
+KINDS = {
+    "h264.mp4": f"{H264} -movflags faststart",
+    "h264.mkv": H264,
+    "h264.avi": H264,
+    "h264.ts": H264,
+    "vp9.webm": "-c:v libvpx-vp9 -deadline realtime -cpu-used 8",
+    "mjpeg.avi": "-c:v mjpeg",
+}
+
+
+def read_until_error(path):
+    frames = []
+    with pytest.raises(InputError, match=f"{path.name}.*damaged") as caught:
+        for frame in VideoFrames(path).read():
+            frames.append(frame)
+    return frames, str(caught.value)
+
+
+def test_tags_that_are_not_utf8(need):
+    path = ffmpeg(need, f"{PATTERN} -c:v mjpeg -metadata title=cafe! tagged.avi")
+    assert b"cafe!" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"cafe!", "café!".encode("latin-1")))
+    assert len(list(VideoFrames(path).read())) == 60
+
+
+def test_frames_protocol_under_an_awkward_name(tmp_path):
+    path = square_video(tmp_path / "données 图" / "a:b %d.mp4")
+    video = pickle.loads(pickle.dumps(VideoFrames(path)))
+    frames = list(video.read())
+    assert len(video) == len(frames) == 12
+    assert np.abs(np.array(frames, float) - square_frames()).mean() < 5
+    assert np.array_equal(list(video.read(7)), frames[7:])
+    assert video.fingerprint() == VideoFrames(shutil.copy(path, "copy.mp4")).fingerprint()
+    assert video.fingerprint() != VideoFrames(square_video("other.mp4", 11)).fingerprint()
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_orientation_tags(degrees, mirrored):
+    plain = square_video("plain.mp4", 2)
+    with av.open(str(plain)) as source, av.open("tagged.mp4", "w") as target:
+        stream = target.add_stream_from_template(source.streams.video[0])
+        stream.set_display_rotation(degrees, hflip=mirrored)
+        for packet in source.demux():
+            if packet.size:
+                packet.stream = stream
+                target.mux(packet)
+    expected = np.rot90(next(VideoFrames(plain).read()), degrees // 90)
+    assert np.array_equal(next(VideoFrames("tagged.mp4").read()), expected[:, ::-1] if mirrored else expected)
+
+
+@pytest.mark.parametrize("output", ["vfr.mp4", "vfr.mkv", "-bf 0 vfr.avi"])
+def test_variable_rate_keeps_true_times(need, output):
+    path = ffmpeg(need, f"{PATTERN} -vf select='lt(n\\,20)+not(mod(n\\,3))' -vsync vfr {H264} {output}")
+    kept = [n for n in range(60) if n < 20 or n % 3 == 0]
+    assert [time for _, time in VideoFrames(path).timed()] == pytest.approx([n / 25 for n in kept])
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
+def test_longer_audio_is_no_damage(need, name):
+    assert len(VideoFrames(ffmpeg(need, f"{PATTERN} {AUDIO} {H264} {name}"))) == 60
+
+
+@pytest.mark.parametrize("options", ["", "-x264-params open-gop=1:scenecut=0"])
+def test_edit_list_hides_frames(need, options):
+    whole = list(VideoFrames(ffmpeg(need, f"{PATTERN} {H264} {options} whole.mp4")).read())
+    cut = VideoFrames(ffmpeg(need, "-ss 1 -i whole.mp4 -c copy cut.mp4"))
+    assert cut.stated_length > 35
+    assert np.array_equal(list(cut.read()), whole[25:])
+
+
+@pytest.mark.parametrize("options", ["-seekable 0 a.avi", "-live 1 a.mkv", "a.h264"])
+def test_files_that_state_no_length(need, options):
+    times = [time for _, time in VideoFrames(ffmpeg(need, f"{PATTERN} {H264} {options}")).timed()]
+    assert times == pytest.approx(np.arange(60) / 25)
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_damage_is_an_error_after_only_sound_frames(need, name, capfd):
+    path = ffmpeg(need, f"{PATTERN} {KINDS[name]} {name}")
+    data, whole = path.read_bytes(), list(VideoFrames(path).read())
+    with av.open(str(path)) as container:
+        place = [packet.pos for packet in container.demux()][40]
+    faults = [data[: place + 100], data[: place - 200] + bytes(3000) + data[place + 2800 :]]
+    if path.suffix != ".ts":  # cut between frames, that is a sound, shorter recording
+        faults.append(data[:place])
+    for fault in faults:
+        path.write_bytes(fault)
+        frames, message = read_until_error(path)
+        assert 30 < len(frames) <= 41
+        assert f"after {len(frames)} frames" in message
+        assert np.array_equal(frames[:-2], whole[: len(frames) - 2])
+        with pytest.raises(InputError):
+            len(VideoFrames(path))
+    assert capfd.readouterr().err == ""
+
+
+def test_recording_without_its_index():
+    path = square_video("phone.mp4")
+    path.write_bytes(path.read_bytes()[:-600])
+    assert read_until_error(path)[0] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("empty.mp4", b""), ("notes.txt", b"1,2,3,4\n" * 500), ("missing.mp4", None)]
+)
+def test_not_a_video(name, content):
+    if content is not None:
+        Path(name).write_bytes(content)
+    with pytest.raises(InputError, match=name):
+        VideoFrames(name)
+
+
+def test_song_with_a_cover(need):
+    cv2.imwrite("cover.png", square_frames(1)[0])
+    song = ffmpeg(need, f"{AUDIO} -i cover.png -map 0 -map 1 -c:v png -disposition:v attached_pic song.m4a")
+    with pytest.raises(InputError, match="holds no video"):
+        VideoFrames(song)
