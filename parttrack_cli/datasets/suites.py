@@ -1,12 +1,16 @@
 """The data sets, the suites and the paper's thirteen, as configs/suites/ describes them."""
 
 import re
+from dataclasses import replace
 from functools import cache
 
 import msgspec
+import numpy as np
 
 from parttrack_cli.config import shipped
 from parttrack_cli.datasets.resolve.names import name_key, otb_target
+from parttrack_cli.datasets.sequence import Annotation
+from parttrack_cli.geometry import centres, has_area
 
 
 class Described(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -32,6 +36,20 @@ class Source(Described, frozen=True):
     path: str
     scale: float = 1.0
     stand_in: bool = False
+    box_size: tuple[float, float] | None = None
+    first_box: tuple[float, float, float, float] | None = None
+
+    def adapt(self, annotation: Annotation) -> Annotation:
+        """The source's annotation as the paper's suite scores it."""
+        if not self.box_size:
+            return replace(annotation, rules="paper")
+        truth, size = annotation.truth.copy(), np.array(self.box_size)
+        labelled = has_area(truth)
+        truth[labelled, :2] = centres(truth[labelled]) - annotation.origin - size / 2
+        truth[labelled, 2:] = size
+        if self.first_box:
+            truth[0] = self.first_box
+        return replace(annotation, truth=truth, origin=0, rules="paper")
 
 
 class Download(Described, frozen=True):

@@ -24,7 +24,14 @@ class Sources:
         if not path.startswith("*/"):
             return self.library.find(path)
         name = path[2:]
+        stand_ins = [
+            source.path.partition("/")[0]
+            for source in paper_sources()[name]
+            if source.path.endswith(f"/{name}")
+        ]
         for parent in (self.root.path, *self.library.folders()):
+            if parent != self.root.path and parent in map(self.library.folder, stand_ins):
+                continue
             if (parent / name).is_dir() and (target := next(find_targets(parent / name), None)):
                 return target
             refuse_remains(parent, name)
@@ -82,7 +89,7 @@ class Sources:
         sequence = self.library.read(target)
         return replace(
             sequence,
-            annotation=replace(sequence.annotation, rules="paper"),
+            annotation=source.adapt(sequence.annotation),
             scale=source.scale,
             alias=alias,
             stand_in=source.stand_in,

@@ -13,6 +13,7 @@ from parttrack_cli.datasets.resolve.members import members_of
 from parttrack_cli.datasets.resolve.names import name_key, otb_target
 from parttrack_cli.datasets.root import DataRoot, MissingSequence, plain_path
 from parttrack_cli.datasets.sequence import Annotation
+from parttrack_cli.datasets.suites import paper_sources
 from parttrack_cli.errors import InputError
 
 ORIGINS = {layout.rules: layout.origin for layout in LAYOUTS}
@@ -30,7 +31,9 @@ def read_truth(folder_or_suite: str, root: DataRoot, rules: str | None = None) -
     if not targets:
         raise MissingSequence(f"{folder_or_suite}: none of its annotations are in {root.path}")
     annotations = [target.annotation(_set_of(target, sources)) for target in targets]
-    rules = rules or ("paper" if is_paper else None)
+    if is_paper:
+        found = filter(None, map(sources.local_paper, paper_sources()))
+        annotations = [source.adapt(target.annotation(_set_of(target, sources))) for source, target in found]
     return [replace(annotation, rules=rules) for annotation in annotations] if rules else annotations
 
 
