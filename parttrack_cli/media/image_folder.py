@@ -1,5 +1,6 @@
 """A folder of images as the frames of a clip."""
 
+import json
 import os
 import re
 from collections import Counter, defaultdict
@@ -11,8 +12,8 @@ from pathlib import Path
 import numpy as np
 from natsort import natsorted, ns
 
+from parttrack_cli import files, fingerprints
 from parttrack_cli.errors import InputError
-from parttrack_cli.files import digest
 from parttrack_cli.geometry import Frame
 from parttrack_cli.media.image_file import decode, read_file, stated_size
 
@@ -28,6 +29,7 @@ class ImageFrames:
         # Strings, since a large suite has close to a million. Absolute, for workers in other folders.
         here = str(Path.cwd())
         self._files = [os.path.join(here, path) for path in paths]  # noqa: PTH118
+        files.protect(self._files)
 
     @property
     def paths(self) -> list[Path]:
@@ -42,7 +44,10 @@ class ImageFrames:
             yield image if image.dtype == np.uint8 else (image >> self._spare_bits).astype(np.uint8)
 
     def fingerprint(self) -> str:
-        return digest(*(digest(read_file(file)).encode() for file in self._files))
+        try:
+            return fingerprints.of_files(self._files)
+        except OSError as error:
+            raise InputError(f"{error.filename}: {error.strerror}") from None
 
     @cached_property
     def _spare_bits(self) -> int:
@@ -79,9 +84,11 @@ def holds_frames(names: Iterable[str]) -> bool:
 def first_image_size(folder: Path) -> tuple[int, int] | None:
     """(width, height) from the first frame's header, where there is one to read."""
     try:
-        return stated_size(read_file(folder / next(iter(numbered_images(folder).values()))))
-    except InputError:
+        file = (folder / next(iter(numbered_images(folder).values()))).absolute()
+        size = fingerprints.remembered("size", [file], lambda: json.dumps(stated_size(read_file(file))))
+    except (InputError, OSError):
         return None
+    return tuple(json.loads(size) or ()) or None
 
 
 def list_images(folder: Path) -> list[Path]:

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import cast
 
 import cv2
 import numpy as np
 
-from parttrack_cli.files import atomic
+from parttrack_cli import files
 from parttrack_cli.geometry import Box, Frame, pixel_box
-from parttrack_cli.trackers.adapters.plugin import bgr_copy
 
 Colour = tuple[int, int, int]  # blue, green, red
 
@@ -32,7 +32,7 @@ FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 def canvas(frame: Frame) -> Frame:
     """A BGR copy to draw on."""
-    return bgr_copy(frame)
+    return cast(Frame, cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR)) if frame.ndim == 2 else frame.copy()
 
 
 def draw(
@@ -56,18 +56,24 @@ def draw(
 
 @contextmanager
 def video_writer(path: Path, fps: float) -> Iterator[Callable[..., None]]:
-    """Yield `write(frame, time=None)`. The file appears when the block ends, or on Ctrl-C."""
+    """Yield `write(frame, time=None)`. The file appears when the block ends.
+
+    Ctrl-C keeps the frames so far: as NAME.partial.SUFFIX if there is an earlier file.
+    """
     from parttrack_cli.media.encoder import Encoder, codec_for  # FFmpeg is slow to load
 
     codec_for(path)
     interrupt = None
-    with atomic(path) as draft, closing(Encoder(draft, fps)) as encoder:
-        try:
-            yield encoder.write
-        except KeyboardInterrupt as error:
-            if not encoder.count:
-                raise
-            interrupt = error
+    with files.output(path) as draft:
+        with closing(Encoder(draft, fps)) as encoder:
+            try:
+                yield encoder.write
+            except KeyboardInterrupt as error:
+                if not encoder.count:
+                    raise
+                interrupt = error
+        if interrupt and path.exists():
+            files.set_aside(draft, path)
     if interrupt:
         raise interrupt
 

@@ -18,8 +18,8 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
 
+from parttrack_cli import files, fingerprints
 from parttrack_cli.errors import InputError
-from parttrack_cli.files import digest
 from parttrack_cli.geometry import Frame
 
 VIDEO_SUFFIXES = frozenset(
@@ -45,6 +45,7 @@ class VideoFrames:
     def __init__(self, path: Path) -> None:
         self.path = Path(path)
         self._location = self.path.absolute()
+        files.protect([self._location])
         with self._open() as container:
             stream = self._stream(container)
             self.fps = float(stream.average_rate or stream.guessed_rate or DEFAULT_FPS)
@@ -69,12 +70,18 @@ class VideoFrames:
             yield _upright(cast(Frame, frame), matrix), time
 
     def fingerprint(self) -> str:
+        return fingerprints.remembered("video", [self._location], self._hash)
+
+    def _hash(self) -> str:
         with self._location.open("rb") as file:
-            return digest(hashlib.file_digest(file, "sha256").digest())
+            return files.digest(hashlib.file_digest(file, "sha256").digest())
 
     @cached_property
     def _length(self) -> int:
-        return sum(1 for _ in self._decode())
+        topic = f"length, PyAV {av.__version__}"
+        return int(
+            fingerprints.remembered(topic, [self._location], lambda: str(sum(1 for _ in self._decode())))
+        )
 
     def _open(self) -> InputContainer:
         if av.logging.get_level() is None:

@@ -75,8 +75,8 @@ def test_bad_name_is_refused_before_any_frame(name, error):
         pytest.fail("the block ran")
 
 
-@pytest.mark.parametrize(("error", "kept"), [(KeyboardInterrupt, 5), (ValueError, 2)])
-def test_only_an_interrupt_replaces_the_earlier_video(error, kept, tmp_path):
+@pytest.mark.parametrize(("error", "kept"), [(KeyboardInterrupt, [2, 5]), (ValueError, [2])])
+def test_an_unfinished_video_leaves_the_earlier_one(error, kept, tmp_path):
     path, frames = Path("out.mp4"), square_frames(5)
     with video_writer(path, 25) as write:
         write(frames[0])
@@ -85,8 +85,7 @@ def test_only_an_interrupt_replaces_the_earlier_video(error, kept, tmp_path):
         for frame in frames:
             write(frame)
         raise error
-    assert len(VideoFrames(path)) == kept
-    assert [file.name for file in tmp_path.iterdir()] == ["out.mp4"]
+    assert [len(VideoFrames(file)) for file in sorted(tmp_path.glob("*.mp4"))] == kept
 
 
 @pytest.mark.parametrize("suffix", CODECS)
