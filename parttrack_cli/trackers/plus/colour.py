@@ -11,7 +11,7 @@ RATE = 0.015  # slow, so that an occluder's colours are not taken up
 RARE = 1e-4  # a colour less common than this is taken to be background
 
 
-class Colours:
+class ColourModel:
     """Learns from patches that reach `margin` cells beyond the target's grid."""
 
     def __init__(self, patch: Patches, grid: Grid, margin: int) -> None:

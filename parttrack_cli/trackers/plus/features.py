@@ -10,7 +10,7 @@ from parttrack_cli._ext.plus_colour import mute
 from parttrack_cli._ext.plus_features import describe
 from parttrack_cli._ext.plus_filters import correlate
 from parttrack_cli.geometry import Frame
-from parttrack_cli.trackers.plus.colour import Colours
+from parttrack_cli.trackers.plus.colour import ColourModel
 from parttrack_cli.trackers.plus.patches import Patches, cut
 from parttrack_cli.trackers.plus.peaks import Scores, highest, offset
 from parttrack_cli.trackers.plus.pose import Grid, Pose
@@ -20,28 +20,30 @@ Cells = NDArray[np.int16]  # (rows, columns, channels)
 Weights = NDArray[np.float32]  # a filter's, shaped like the cells that it covers
 
 
-class View(NamedTuple):
+class Features(NamedTuple):
     patch: Patches
     cells: Cells
     likelihood: Scores  # that each cell's colours are the target's
 
 
-class Viewer:
+class Extractor:
     def __init__(self, frame: Frame, pose: Pose, grid: Grid, settings: PlusSettings) -> None:
         self.grid, self._muting = grid, settings.muting
-        self.colours = Colours(cut(frame, [pose], self._padded(settings.margin))[0], grid, settings.margin)
+        self.colours = ColourModel(
+            cut(frame, [pose], self._padded(settings.margin))[0], grid, settings.margin
+        )
 
-    def views(self, frame: Frame, poses: Sequence[Pose], grid: Grid) -> View:
+    def features(self, frame: Frame, poses: Sequence[Pose], grid: Grid) -> Features:
         """One view for each pose, stacked on a first axis."""
         patches = cut(frame, poses, grid)
         cells, likelihood = describe(patches), self.colours.likelihood(patches)
         mute(cells, likelihood, self._muting)
-        return View(patches, cells, likelihood)
+        return Features(patches, cells, likelihood)
 
-    def window(self, frame: Frame, pose: Pose, margin: int) -> View:
+    def window(self, frame: Frame, pose: Pose, margin: int) -> Features:
         """The target's grid, and a margin of cells all round it."""
-        patches, cells, likelihood = self.views(frame, [pose], self._padded(margin))
-        return View(patches[0], cells[0], likelihood[0])
+        patches, cells, likelihood = self.features(frame, [pose], self._padded(margin))
+        return Features(patches[0], cells[0], likelihood[0])
 
     def best_place(self, frame: Frame, pose: Pose, margin: int, weights: Weights) -> tuple[float, Pose]:
         """One filter's highest score within `margin` cells, and where it is."""

@@ -5,25 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parttrack_cli import config
 from parttrack_cli._ext.plus_filters import correlate, spread
 from parttrack_cli.geometry import Box
-from parttrack_cli.trackers.haar import PixelBox
-from parttrack_cli.trackers.paper.layout import part_boxes
-from parttrack_cli.trackers.paper.settings import PartSettings
 from parttrack_cli.trackers.plus.features import Cells
 from parttrack_cli.trackers.plus.learner import Filter, overlap_loss
 from parttrack_cli.trackers.plus.peaks import Place, Scores, highest, squared_distances
 from parttrack_cli.trackers.plus.pose import Grid, Pose
-from parttrack_cli.trackers.plus.score_baseline import Usual
+from parttrack_cli.trackers.plus.score_baseline import ScoreBaseline
 from parttrack_cli.trackers.plus.settings import PlusSettings
-from parttrack_cli.trackers.settings import validate
 
 REACH = 2  # cells that a part may stray from its rest position, on each axis
 STRETCHES = squared_distances(REACH)
 PART_MARGIN = 6  # cells within which a part's rivals lie
 PART_COST = 1.7  # times the root's
 LEAST_TRUST = 0.1  # in a part that is wholly hidden
+
+Rectangle = tuple[int, int, int, int]  # x, y, w, h, in cells of the root's grid
 
 
 class Match(NamedTuple):
@@ -34,12 +31,14 @@ class Match(NamedTuple):
 
 
 class Part:
-    def __init__(self, cells: Cells, rest: PixelBox, settings: PlusSettings) -> None:
+    """A filter over one piece of the grid, tied to its `rest` position by a spring."""
+
+    def __init__(self, cells: Cells, rest: Rectangle, settings: PlusSettings) -> None:
         self.column, self.row, columns, rows = rest
         self.grid = rows, columns
         self.stretch = 0, 0
         self.visibility = 1.0  # its latest score, as a share of its usual one
-        self._usual, self._settings = Usual(0.02), settings
+        self._baseline, self._settings = ScoreBaseline(0.02), settings
         loss = overlap_loss(self.grid, PART_MARGIN)
         self.filter = Filter(self.example(cells), loss, settings.cost * PART_COST, settings)
 
@@ -57,8 +56,8 @@ class Part:
         near = near - self._settings.stiffness * STRETCHES
         best = highest(near)
         self.stretch = best[0] - REACH, best[1] - REACH
-        self._usual.add(float(near[best]))
-        self.visibility = min(self._usual.share(float(near[best])), 1.0)
+        self._baseline.add(float(near[best]))
+        self.visibility = min(self._baseline.share(float(near[best])), 1.0)
 
     def example(self, cells: Cells) -> Cells:
         """The cells around the part, out of those around the root."""
@@ -112,7 +111,14 @@ class Model:
         return tuple(boxes)
 
 
-def _layout(grid: Grid) -> list[PixelBox]:
-    """The paper's rule, in cells, for a target of any size."""
-    values = config.shipped("trackers/parttrack") | {"parts": "auto", "min_area": 0, "part_size": 1.0}
-    return part_boxes(grid[1], grid[0], validate("parttrack", PartSettings, values))
+def _layout(grid: Grid) -> list[Rectangle]:
+    """The paper's rule: four quarters, or three thirds of a grid at least twice as long as it is wide."""
+    rows, columns = grid
+    down, across = (2, 2) if 2 * min(grid) > max(grid) else (1, 3) if columns > rows else (3, 1)
+    return [(x, y, w, h) for y, h in _split(rows, down) for x, w in _split(columns, across)]
+
+
+def _split(length: int, count: int) -> list[tuple[int, int]]:
+    """Starts and lengths of equal pieces from end to end."""
+    piece = round(length / count)
+    return [((length - piece) * i // max(count - 1, 1), piece) for i in range(count)]

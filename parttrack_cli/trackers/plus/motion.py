@@ -7,10 +7,10 @@ from parttrack_cli.trackers.plus.pose import Pose
 
 MOMENTUM = 0.6  # the share of the recent velocity that is expected to go on
 COASTING = 0.85  # what is left of it after each frame unseen
-SLOPE, CALM, MOST = 0.06, 1.5, 0.4  # penalty = SLOPE * distance / (CALM + recent error), up to MOST
+SLOPE, MIN_ERROR, MAX_PENALTY = 0.06, 1.5, 0.4
 
 
-class Motion:
+class MotionPrior:
     def __init__(self, margin: int) -> None:
         self._distances = np.sqrt(squared_distances(margin) + 1)
         self._dx, self._dy = 0.0, 0.0
@@ -21,7 +21,7 @@ class Motion:
 
     def penalty(self) -> Scores:
         """As a share of the usual score: steep for a steady target, gentle for an erratic one."""
-        return np.minimum(self._distances * (SLOPE / (CALM + self._error)), MOST)
+        return np.minimum(self._distances * (SLOPE / (MIN_ERROR + self._error)), MAX_PENALTY)
 
     def seen(self, last: Pose, now: Pose, place: Place) -> None:
         self._dx, self._dy = (self._dx + now.x - last.x) / 2, (self._dy + now.y - last.y) / 2

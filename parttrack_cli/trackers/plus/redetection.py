@@ -1,10 +1,10 @@
 """The search of the frame after a loss. A few tiles a frame keep its cost apart from the frame's size."""
 
+from collections import deque
 from collections.abc import Iterator
-from itertools import cycle, islice
 
 from parttrack_cli.geometry import Frame
-from parttrack_cli.trackers.plus.features import Viewer, Weights
+from parttrack_cli.trackers.plus.features import Extractor, Weights
 from parttrack_cli.trackers.plus.pose import Pose
 from parttrack_cli.trackers.plus.settings import PlusSettings
 
@@ -23,16 +23,16 @@ STAND_OUT = 1.5  # times the clutter ends a long one
 FADING = 0.985  # of the clutter, each frame
 
 
-class Sweep:
-    def __init__(self, frame: Frame, last: Pose, viewer: Viewer, settings: PlusSettings) -> None:
-        self._viewer, self._settings, self._frames = viewer, settings, 0
+class Redetector:
+    def __init__(self, frame: Frame, last: Pose, extractor: Extractor, settings: PlusSettings) -> None:
+        self._extractor, self._settings, self._frames = extractor, settings, 0
         self._clutter = 0.0  # the best recent score of anything else in the frame
-        self._near = cycle(_tiles(TILES[:NEAR], last, *frame.shape[:2]))
+        self._near = deque(_tiles(TILES[:NEAR], last, *frame.shape[:2]))
         others = [last.deformed(change, 0, 0) for change in (GROWTH, -GROWTH) if settings.scale_rate]
-        self._resized = cycle(
+        self._resized = deque(
             [tile for pose in others for tile in _tiles(TILES[:AXES], pose, *frame.shape[:2])]
         )
-        self._far = cycle(_tiles(TILES[NEAR:], last, *frame.shape[:2]))
+        self._far = deque(_tiles(TILES[NEAR:], last, *frame.shape[:2]))
 
     def needed(self, far: bool) -> float:
         """The share of the usual score that ends the loss. A changed target can pass in a plain scene."""
@@ -47,10 +47,17 @@ class Sweep:
     def candidate(self, frame: Frame, weights: Weights) -> Pose:
         """The filter's best place in the next tiles."""
         self._frames += 1
-        tiles = [next(self._near)]
+        tiles = _take(self._near, 1)
         if self._frames > PATIENCE:
-            tiles += [next(self._near), *islice(self._resized, 2), *islice(self._far, 2)]
-        return max(self._viewer.best_place(frame, tile, TILE, weights) for tile in dict.fromkeys(tiles))[1]
+            tiles += [*_take(self._near, 1), *_take(self._resized, 2), *_take(self._far, 2)]
+        return max(self._extractor.best_place(frame, tile, TILE, weights) for tile in dict.fromkeys(tiles))[1]
+
+
+def _take(tiles: deque[Pose], count: int) -> list[Pose]:
+    """The first tiles of a queue, which then go to its back."""
+    taken = [tiles[i] for i in range(min(count, len(tiles)))]
+    tiles.rotate(-count)
+    return taken
 
 
 def _tiles(places: list[tuple[int, int]], last: Pose, height: int, width: int) -> Iterator[Pose]:

@@ -3,7 +3,7 @@
 FLOOR = 0.3  # filters aim for a margin of 1; a target that never comes near it is not there
 
 
-class Usual:
+class ScoreBaseline:
     """The mean of the scores so far, in which the latest never counts for less than `rate`."""
 
     def __init__(self, rate: float) -> None:

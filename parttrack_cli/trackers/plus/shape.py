@@ -5,7 +5,7 @@ import numpy as np
 from parttrack_cli._ext.plus_colour import mute
 from parttrack_cli._ext.plus_filters import correlate
 from parttrack_cli.geometry import Frame
-from parttrack_cli.trackers.plus.features import Cells, Viewer
+from parttrack_cli.trackers.plus.features import Cells, Extractor
 from parttrack_cli.trackers.plus.learner import Filter
 from parttrack_cli.trackers.plus.peaks import vertex
 from parttrack_cli.trackers.plus.pose import Pose, dome, fit_grid
@@ -25,9 +25,9 @@ MOMENTUM, TREND_RATE = 0.6, 0.1  # the size also takes up its recent trend, or i
 GROWTH = 0.001  # each frame, since a filter that teaches itself tends to shrink onto inner detail
 
 
-class Shape:
-    def __init__(self, frame: Frame, pose: Pose, viewer: Viewer, settings: PlusSettings) -> None:
-        self._viewer, self._grid = viewer, fit_grid(pose.box(viewer.grid), SIDE)
+class ShapeFilter:
+    def __init__(self, frame: Frame, pose: Pose, extractor: Extractor, settings: PlusSettings) -> None:
+        self._extractor, self._grid = extractor, fit_grid(pose.box(extractor.grid), SIDE)
         self._aspect = pose.across / pose.down
         self._fade = (dome(self._grid, EDGE) / 2).astype(np.float32)  # as likelihoods, for `mute`
         self._rates = np.array([settings.scale_rate, settings.aspect_rate, settings.turn_rate])
@@ -57,15 +57,19 @@ class Shape:
         aspect -= ASPECT_SPRING * (widened - 1) / (widened + 1)
         return pose.deformed(scale, aspect, turn - TURN_SPRING * pose.sin)
 
+    def settle(self, pose: Pose) -> None:
+        """Makes the pose's aspect the resting one, and drops the size's trend."""
+        self._aspect, self._trend = pose.across / pose.down, 0.0
+
     def learn(self, frame: Frame, pose: Pose, time: int) -> None:
         self._filter.learn(self._describe(frame, pose, self._rivals), time)
 
     def _describe(self, frame: Frame, pose: Pose, changes: list[list[float]]) -> Cells:
         """A column of cells, each of which holds all the features of one deformed box."""
-        (rows, columns), own = self._viewer.grid, self._grid
+        (rows, columns), own = self._extractor.grid, self._grid
         across, down = CONTEXT * pose.across * columns / own[1], CONTEXT * pose.down * rows / own[0]
         pose = pose._replace(across=across, down=down)
         poses = [pose.deformed(*change) for change in changes]
-        cells = self._viewer.views(frame, poses, own).cells
+        cells = self._extractor.features(frame, poses, own).cells
         mute(cells, self._fade[None].repeat(len(cells), axis=0), 1.0)
         return cells.reshape(len(cells), 1, -1)

@@ -1,5 +1,7 @@
 """What `plus` does beyond the contract that every tracker keeps."""
 
+import copy
+import pickle
 from itertools import islice
 
 import cv2
@@ -165,6 +167,30 @@ def test_every_instruction_set_gives_the_same_estimates():
         results.append(run(frames, boxes[0]))
     assert any(one.lost for one in results[0][1:])
     assert all(result == results[0] for result in results)
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda tracker: pickle.loads(pickle.dumps(tracker))])
+def test_a_copy_made_while_lost_goes_on_with_the_same_estimates(duplicate):
+    box, tracker = (40, 40, 40, 40), create("plus")
+    frames = [scene(box)] * 5 + [GROUND] * 12 + [scene((200, 140, 40, 40))] * 8
+    tracker.init(frames[0], box)
+    assert [tracker.update(frame) for frame in frames[1:14]][-1].lost
+    twin = duplicate(tracker)
+    assert list(map(twin.update, frames[14:])) == list(map(tracker.update, frames[14:]))
+
+
+def test_another_estimator_can_steer_it(monkeypatch):
+    box, elsewhere, tracker = Box(40, 40, 40, 40), Box(200, 140, 60, 40), create("plus")
+    tracker.init(scene(box), box)
+    tracker.update(scene(box))
+    frame = scene(elsewhere)
+    assert tracker.update(frame).lost
+    assert tracker.score(frame, elsewhere) > 0.8 > 0.4 > tracker.score(frame, box)
+    tracker.move(frame, elsewhere)
+    tracker.learning = False
+    monkeypatch.setattr(Filter, "learn", lambda *_: pytest.fail("learned while held"))
+    last = [tracker.update(frame) for _ in range(20)][-1]
+    assert not last.lost and overlap(last.box, elsewhere) > 0.85
 
 
 def test_the_loss_is_one_minus_overlap():
