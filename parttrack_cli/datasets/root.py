@@ -18,13 +18,13 @@ class DataRoot:
     path: Path
     offline: bool
 
-    def __init__(self, path: Path | None = None, offline: bool = False) -> None:
+    def __init__(self, path: str | os.PathLike[str] | None = None, offline: bool = False) -> None:
         chosen = path or os.environ.get("PARTTRACK_DATA") or user_cache_path("parttrack")
         switch = os.environ.get("PARTTRACK_OFFLINE", "").lower()
         object.__setattr__(self, "path", plain_path(chosen))
         object.__setattr__(self, "offline", offline or switch not in ("", "0", "false", "no"))
 
 
-def plain_path(path: str | Path) -> Path:
+def plain_path(path: str | os.PathLike[str]) -> Path:
     """Absolute and without `..`. Links stay, so that a set linked into the data root is inside it."""
     return Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111

@@ -41,6 +41,12 @@ class Annotation:
     frame_size: tuple[int, int] | None = None  # (width, height), where the annotation states it
     lead_in: Floats | None = None  # the file's rows before the benchmark's first frame (Tiger1 has five)
     omit: tuple[tuple[int, int], ...] = ()  # inclusive, 0-based ranges of rows where no TRE run may start
+    data_set: str = ""  # the public set that it was recognised as, wherever it lies: a key of sets.toml
+    # (frames,), from VOT's anchor.value: a run starts forwards where it is positive, backwards where negative
+    anchors: Floats | None = None
+    # One for each frame, where the truth is masks: "x,y,w,h,RUNS" for `regions.mask_pixels`, or "" for none
+    masks: tuple[str, ...] | None = None
+    open_ended: bool = False  # the clip may go on past the last row, as after a MOT track's last box
 
 
 @dataclass(frozen=True, eq=False)

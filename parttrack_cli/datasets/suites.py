@@ -26,7 +26,10 @@ class DataSet(Described, frozen=True):
 
 
 class NamedSuite(Described, frozen=True):
+    title: str
     set: str
+    size: int = 0
+    prefix: str = ""
     also: tuple[str, ...] = ()
     split: str = ""
     members: str = ""
