@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from parttrack_cli import files
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.version import VERSION
 
@@ -26,7 +27,8 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with files.guard():
+                return super().invoke(ctx)
         except InputError as error:
             raise BadInput(str(error)) from None
         except click.UsageError as error:

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from parttrack_cli import files
 from parttrack_cli.config import read_toml
 from parttrack_cli.datasets.catalog import DataRoot
 from parttrack_cli.errors import InputError
@@ -38,6 +39,17 @@ timeout_option = click.option(
     help="Stop a tracker that takes longer than this to load, or on one frame.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
+
+
+def force_option(help: str = "Replace files that parttrack did not write.") -> Callable[[Command], Command]:
+    """--force, which lifts the refusals in files.py and reaches the command as `force`."""
+
+    def apply(ctx: click.Context, option: click.Parameter, value: bool) -> bool:
+        if value:
+            files.force()
+        return value
+
+    return click.option("--force", is_flag=True, callback=apply, help=help)
 
 
 def tracker_option(*names: str, **details: Any) -> Callable[[Command], Command]:
