@@ -31,7 +31,7 @@ setup(
     package_dir={"parttrack_cli.configs": "configs", "parttrack_cli.results": "results"},
     package_data={
         "": ["py.typed", "*.pyi", "templates/*"],
-        "parttrack_cli.configs": ["**/*.toml"],
+        "parttrack_cli.configs": ["**/*.toml", "annotations/*/*"],
         "parttrack_cli.results": ["reference.json"],
     },
     include_package_data=False,

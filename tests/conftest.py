@@ -7,13 +7,16 @@ from click.testing import CliRunner
 from parttrack_cli.commands.main import main
 
 REAL_DATA = os.environ.get("PARTTRACK_DATA")
+# Tests get a cache folder of their own, but pretrained weights stay where they are.
+os.environ.setdefault("HF_HOME", str(Path(os.environ.get("XDG_CACHE_HOME", "~/.cache")) / "huggingface"))
 
 
 @pytest.fixture(autouse=True)
-def isolated(monkeypatch, tmp_path):
+def isolated(monkeypatch, tmp_path, tmp_path_factory):
     """No test downloads, sees the user's data without asking for it, or writes into the checkout."""
     monkeypatch.setenv("PARTTRACK_OFFLINE", "1")
     monkeypatch.setenv("PARTTRACK_DATA", str(tmp_path / "data-root"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
     monkeypatch.chdir(tmp_path)
 
 
