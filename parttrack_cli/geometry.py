@@ -6,11 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Frame = NDArray[np.uint8]
+Frame = NDArray[np.uint8]  # (height, width) grey, or (height, width, 3) BGR
 Floats = NDArray[np.float64]
 
 
 class Box(NamedTuple):
+    """An upright box in pixels: its top left corner (x, y), and its width and height.
+
+    x grows to the right and y downwards. Trackers count from 0, so Box(0, 0, 1, 1) is the first pixel.
+    Fractions are allowed. It is a tuple, and prints as `x,y,w,h`.
+    """
+
     x: float
     y: float
     w: float
@@ -40,6 +46,7 @@ def overlap(a: ArrayLike, b: ArrayLike) -> Floats:
 
 
 def centres(boxes: ArrayLike) -> Floats:
+    """The (x, y) centres, shaped (..., 2), of boxes shaped (..., 4)."""
     boxes = np.asarray(boxes, float)
     return boxes[..., :2] + boxes[..., 2:] / 2
 
