@@ -1,106 +1,239 @@
-"""Scores a run by its benchmark's rules."""
+"""Scores a stored run, or plain arrays of boxes, by a benchmark's rules."""
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.measures import curves, regions
-from parttrack_cli.evaluation.measures.curves import CURVES as CURVES
+from parttrack_cli.evaluation.measures import curves, regions, vot
 from parttrack_cli.evaluation.measures.curves import FrameScores
 from parttrack_cli.evaluation.measures.curves import thresholds as thresholds
-from parttrack_cli.evaluation.measures.rules import RESET, RULES, Rules
+from parttrack_cli.evaluation.measures.rules import RULES, Rules, under_protocol
 from parttrack_cli.evaluation.records import Pass, Run
 from parttrack_cli.geometry import Floats, has_area, overlap
-
-BURN_IN = 10  # frames from each start that the reset protocol's accuracy leaves out
 
 
 @dataclass(frozen=True)
 class Score:
-    """Of one run, or the mean of several. A measure is NaN where nothing could be scored."""
+    """Of one run, or of several together. `score["auc"]` gives a measure, or NaN if nothing was scored."""
 
-    measures: dict[str, float]  # see `score`
-    curves: dict[str, Floats]  # for CURVES, at `thresholds`
+    measures: dict[str, float]  # by the keys of docs/measures.md
+    curves: dict[str, Floats]  # over `thresholds`; the long-term ones over falling confidence
     frames: int  # how many were scored
     weight: float  # of this sequence in a mean over sequences
-    updates: float = 0  # timed updates, and the seconds that they took
-    seconds: float = 0
+    updates: float  # timed updates, and the seconds that they took
+    seconds: float
+    rules: Rules
+    tallies: tuple[vot.Tally, ...] = ()  # of one sequence's repeats, under VOT's protocols
 
     def __getitem__(self, measure: str) -> float:
         if measure == "fps":
             return self.updates / self.seconds if self.seconds else math.nan
         return self.measures[measure]
 
+    def summary(self) -> dict[str, Any]:
+        """The figures that --json prints."""
+        named = {name: value for name, value in self.measures.items() if not name.endswith("_sd")}
+        return named | {"fps": self["fps"], "frames": self.frames}
+
+
+def rules_for(protocol: str, annotation: Annotation) -> Rules:
+    """The rules by which runs on this truth are scored under a protocol."""
+    return under_protocol(annotation.rules, protocol)
+
 
 def rules_of(run: Run) -> Rules:
-    return RESET if run.protocol == "reset" else RULES[run.source.annotation.rules]
+    """The rules by which a run is scored."""
+    return rules_for(run.protocol, run.source.annotation)
+
+
+def score(run: Run) -> Score:
+    """A stored run's measures and curves, by the rules of its benchmark and protocol."""
+    return _score(run.passes, run.source.annotation, rules_of(run), run.source.scale)
 
 
 def frame_scores(run: Run) -> FrameScores:
     """Frame by frame, with the run's passes one after another."""
-    each = [_pass_scores(one, run.source.annotation, rules_of(run), run.source.scale) for one in run.passes]
-    return each[0] if len(each) == 1 else FrameScores(*map(np.concatenate, zip(*each, strict=True)))
+    return _frame_scores(run.passes, run.source.annotation, rules_of(run), run.source.scale)[0]
 
 
-def score(run: Run) -> Score:
-    """overlap and centre_error (each with its `_sd` over frames), success, success_75, auc, precision and
-    normalised_precision; and for the reset protocol, accuracy and failures."""
-    rules, scored = rules_of(run), frame_scores(run)
-    withheld = np.isnan(run.source.annotation.truth[1:, 0]).all()  # a test set gives only the first box
+def score_boxes(
+    boxes: ArrayLike,
+    truth: ArrayLike,
+    rules: str = "otb",
+    *,
+    visible: ArrayLike | None = None,
+    frame_size: tuple[int, int] | None = None,
+) -> dict[str, Any]:
+    """Score one pass over one sequence. The result has the keys and values of `parttrack score --json`.
+
+    boxes, truth: a row x, y, w, h for each frame, the first included, in pixels and with the same origin.
+        A row of zeros or NaN stands for no box.
+    rules: whose measures apply, as for `--rules`. "plain" has none of the benchmarks' quirks.
+    visible: a flag for each frame, false where the data set marks the target as absent.
+    frame_size: (width, height). "got10k" needs it, and VOT's rules use it if it is given.
+
+    What cannot be known, such as `fps` or `tracker`, is None. Bad input raises InputError.
+    """
+    if (name := str(rules).lower()) not in RULES:
+        raise InputError(f"no rules are called {rules!r}; choose from {', '.join(RULES)}")
+    chosen, boxes, truth = RULES[name], _as_boxes(boxes, "boxes"), _as_boxes(truth, "truth")
+    if len(boxes) < len(truth) or (len(boxes) > len(truth) and not chosen.cuts_long):
+        raise InputError(f"boxes has {len(boxes)} rows, but truth has {len(truth)}")
+    flags = None if visible is None else np.asarray(visible, bool)
+    if flags is not None and flags.shape != (len(truth),):
+        raise InputError(
+            f"visible must hold {len(truth)} flags, one a frame, but has the shape {flags.shape}"
+        )
+    if chosen.regions == "clamped" and frame_size is None:
+        raise InputError(f"{chosen.title}'s rules need frame_size=(width, height)")
+    annotation = Annotation("", "", truth, 0, name, visible=flags, frame_size=frame_size)
+    figures = _score([Pass(0, boxes[: len(truth)])], annotation, chosen, 1).summary()
+    return {
+        "tracker": None,
+        "suite": None,
+        "protocol": "ope",
+        "rules": chosen.title,
+        **{key: None if math.isnan(value) else value for key, value in figures.items()},
+        "intervals": {measure: [None, None] for measure in chosen.headline},
+        "sequences": 1,
+        "missing": [],
+    }
+
+
+def _as_boxes(rows: ArrayLike, name: str) -> Floats:
+    wanted = f"{name} must be rows of four numbers, x, y, w, h"
+    try:
+        boxes = np.asarray(rows, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{wanted}: {error}") from None
+    if boxes.shape[1:] != (4,) or not len(boxes):
+        raise InputError(f"{wanted}, but has the shape {boxes.shape}")
+    if np.isinf(boxes).any():
+        raise InputError(f"{name}[{np.isinf(boxes).any(axis=1).argmax()}] holds a number that is not finite")
+    return boxes
+
+
+def _score(passes: list[Pass], annotation: Annotation, rules: Rules, scale: float) -> Score:
+    scored, overlaps = _frame_scores(passes, annotation, rules, scale)
+    withheld = np.isnan(annotation.truth[1:, 0]).all()  # a test set gives only the first box
     if withheld or not scored.labelled.any():
         scored = FrameScores._make(column[:0] for column in scored)
-    count, shares = len(scored.rows), curves.curves_of(scored, rules)
-    measures = curves.measures_of(scored, shares, rules)
-    weight = count if rules.pooled else 1
-    if run.protocol == "reset":
-        measures |= {"accuracy": measures["overlap"], "failures": sum(one.failed for one in run.passes)}
-        weight = len(run.source.annotation.truth)
-    timed = np.concatenate([np.empty(0), *(one.seconds[1:] for one in run.passes if one.seconds is not None)])
+    shares = curves.curves_of(scored, rules)
+    measures, count = curves.measures_of(scored, shares, rules), len(scored.rows)
+    tallies: tuple[vot.Tally, ...] = ()
+    if rules.protocol:
+        tallies = (_tally(passes, overlaps, annotation, rules),)
+        pooled_measures, pooled_curves = vot.pool([tallies], rules).first()
+        measures |= dict.fromkeys(pooled_measures, math.nan) if withheld else pooled_measures
+        shares |= pooled_curves
+    return Score(
+        measures, shares, count, count if rules.pooled else 1, *_speed(passes, rules), rules, tallies
+    )
+
+
+def _speed(passes: list[Pass], rules: Rules) -> tuple[float, float]:
+    """Updates, and their seconds. For a mean of rates, each frame counts as a second at its own rate."""
+    each = [one.seconds[0 if rules.mean_rate else 1 :] for one in passes if one.seconds is not None]
+    if not each:
+        return 0, 0
+    timed = np.concatenate(each)
     timed = timed[timed > 0]
-    return Score(measures, shares, count, weight, len(timed), float(timed.sum()))
+    return (float((1 / timed).sum()), len(timed)) if rules.mean_rate else (len(timed), float(timed.sum()))
+
+
+def _tally(passes: list[Pass], overlaps: list[Floats], annotation: Annotation, rules: Rules) -> vot.Tally:
+    present = _present(annotation)
+    if rules.protocol == "reset" or RULES[annotation.rules].sparse:
+        overlaps = [
+            _interpolated(own, present[_rows(one)]) for one, own in zip(passes, overlaps, strict=True)
+        ]
+        if rules.protocol == "reset":
+            fragments = [(one.start, own, one.failed) for one, own in zip(passes, overlaps, strict=True)]
+            return vot.reset_tally(fragments, present)
+        present = np.ones_like(present)
+    overlaps = [np.append(0, own[1:]) for own in overlaps]  # the toolkit has no box for a start
+    if rules.protocol == "anchors":
+        each = [(own, present[_rows(one)]) for one, own in zip(passes, overlaps, strict=True)]
+        return vot.anchors_tally(each, len(present))
+    (one,) = passes
+    confidence = np.zeros(len(one.boxes)) if one.confidence is None else np.append(0, one.confidence[1:])
+    return vot.longterm_tally(overlaps[0], confidence, int(present[_rows(one)].sum()))
+
+
+def _present(annotation: Annotation) -> NDArray[np.bool_]:
+    return has_area(annotation.truth) & (True if annotation.visible is None else annotation.visible)
+
+
+def _interpolated(overlaps: Floats, labelled: NDArray[np.bool_]) -> Floats:
+    """VOT's measures need an overlap on every frame, where some data sets label only every fifth."""
+    known = np.flatnonzero(labelled)
+    return np.interp(np.arange(len(overlaps)), known, overlaps[known]) if len(known) else overlaps
+
+
+def _frame_scores(
+    passes: list[Pass], annotation: Annotation, rules: Rules, scale: float
+) -> tuple[FrameScores, list[Floats]]:
+    """The frames that the rules count, and each pass's overlaps on all of its frames."""
+    each, overlaps = zip(*(_pass_scores(one, annotation, rules, scale) for one in passes), strict=True)
+    joined = each[0] if len(each) == 1 else FrameScores(*map(np.concatenate, zip(*each, strict=True)))
+    return joined, list(overlaps)
 
 
 @np.errstate(invalid="ignore", divide="ignore", over="ignore")
-def _pass_scores(one: Pass, annotation: Annotation, rules: Rules, scale: float) -> FrameScores:
-    span = slice(one.start, one.start + len(one.boxes))
+def _pass_scores(one: Pass, annotation: Annotation, rules: Rules, scale: float) -> tuple[FrameScores, Floats]:
+    rows = _rows(one)
     # Column by column in memory, which is how everything below reads them.
-    truth = np.asfortranarray(annotation.truth[span])
+    truth = np.asfortranarray(annotation.truth.take(rows, axis=0))
     boxes = curves.as_scored(one.boxes, truth, rules, one.rescale)
     if rules.rounded:
         boxes, truth = boxes.round(), truth.round()
-    overlaps = _overlaps(boxes, truth, annotation, one.start, rules)
+    measured = _overlaps(boxes, truth, one, annotation, rules)
     errors, normalised = curves.centre_errors(boxes, truth)
-    errors *= scale
 
     valid = truth.min(axis=1) > 0 if rules.invalid == "otb" else has_area(truth)
     counted = valid.copy() if rules.invalid == "skipped" else np.ones(len(truth), bool)
-    overlaps[~valid] = 0
+    overlaps, errors = measured * valid, errors * scale
     errors[~valid] = normalised[~valid] = 0 if rules.invalid == "otb" else np.inf
     labelled = np.isfinite(truth.sum(axis=1)) if rules.invalid == "miss" else valid
     if annotation.visible is not None:
-        absent = ~annotation.visible[span]
+        absent = ~annotation.visible[rows]
         overlaps[absent], errors[absent], normalised[absent] = 0, np.inf, np.inf
         labelled &= ~absent
         if rules.absent == "skipped":
             counted &= ~absent
     if rules.first_frame == "dropped":
-        counted[: BURN_IN if rules is RESET else 1] = False
+        counted[: vot.BURN_IN if rules.protocol == "reset" else 1] = False
     if one.failed:
         counted[-1] = False
-    rows = np.flatnonzero(counted)
-    return FrameScores(rows + one.start, overlaps[rows], errors[rows], normalised[rows], labelled[rows])
+    scored = FrameScores(rows, overlaps, errors, normalised, labelled)
+    return scored if counted.all() else FrameScores._make(column[counted] for column in scored), measured
 
 
-def _overlaps(boxes: Floats, truth: Floats, annotation: Annotation, start: int, rules: Rules) -> Floats:
-    if rules.bounds == "none":
+def _overlaps(boxes: Floats, truth: Floats, one: Pass, annotation: Annotation, rules: Rules) -> Floats:
+    size = annotation.frame_size
+    if rules.regions == "boxes":
         return overlap(boxes, truth)
-    if rules.bounds == "cut":
-        return regions.visible_overlap(boxes, annotation, start)
-    if annotation.frame_size is None:
-        raise InputError(f"{annotation.name}: {rules.title}'s rules need the frame size, from meta_info.ini")
-    return overlap(
-        regions.clamped(boxes, annotation.frame_size), regions.clamped(truth, annotation.frame_size)
-    )
+    if rules.regions == "clamped":
+        if size is None:
+            raise InputError(
+                f"{annotation.name}: {rules.title}'s rules need the frame size, from meta_info.ini"
+            )
+        return regions.clamped_overlap(boxes, truth, size)
+    if annotation.polygons is not None:
+        truth = annotation.polygons[_rows(one)]
+    truth = np.where(_present(annotation)[_rows(one), None], truth, np.nan)
+    measure = {
+        "exact": regions.exact_overlap,
+        "pysot": regions.pysot_overlap,
+        "toolkit": regions.toolkit_overlap,
+    }[rules.regions]
+    return measure(boxes if (own := getattr(one, "polygons", None)) is None else own, truth, size)
+
+
+def _rows(one: Pass) -> NDArray[np.intp]:
+    return one.start + np.arange(len(one.boxes)) * (-1 if getattr(one, "backward", False) else 1)

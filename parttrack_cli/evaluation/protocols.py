@@ -1,27 +1,37 @@
-"""Where and how a tracker is started: one pass, OTB's two robustness tests, and VOT's resets."""
+"""Where and how a tracker is started: one pass, OTB's two robustness tests, and VOT's protocols."""
 
 import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
+from parttrack_cli.evaluation.measures.regions import exact_overlap
+from parttrack_cli.evaluation.measures.rules import RULES
+from parttrack_cli.evaluation.measures.vot import RESET_DELAY
 from parttrack_cli.evaluation.records import Pass, Protocol
 from parttrack_cli.geometry import Floats, has_area
 
 TRE_STARTS = 20
 TRE_SHORTEST = 20  # frames that the last start leaves
-RESET_DELAY = 5  # frames from a failure to the next start
+ANCHOR_SPACING = 50  # frames between VOT's anchors
 
 
 class Start(NamedTuple):
+    """Where one pass begins."""
+
     row: int
     box: Floats  # in the annotation's coordinates
-    rescale: float = 1.0
-    until_failure: bool = False
+    rescale: float = 1.0  # the box is this many times the true size
+    until_failure: bool = False  # the pass ends at the first frame for which `has_failed`
+    backward: bool = False  # the pass runs towards the first frame
+
+    def rows(self, length: int) -> range:
+        """The rows that the pass covers, in running order, in a sequence of this length."""
+        return range(self.row, -1, -1) if self.backward else range(self.row, length)
 
 
 def run_protocol(protocol: Protocol, annotation: Annotation, follow: Callable[[Start], Pass]) -> list[Pass]:
@@ -41,19 +51,43 @@ def starts(protocol: Protocol, annotation: Annotation) -> list[Start]:
     """The starts that are known beforehand, which for the reset protocol is the first alone."""
     if not has_area(annotation.truth[0]):
         raise InputError(f"{annotation.name}: the first row of the annotation holds no box to start from")
-    if protocol in ("tre", "reset") and not has_area(annotation.truth[1:]).any():
+    if protocol not in ("ope", "sre") and not has_area(annotation.truth[1:]).any():
         raise InputError(f"{annotation.name}: {protocol} needs more of the truth than its first row")
     if protocol == "tre":
         return [Start(row, annotation.truth[row]) for row in temporal_rows(annotation)]
     if protocol == "sre":
         return spatial_starts(annotation)
+    if str(protocol) == "anchors":
+        return anchor_starts(annotation)
     return [Start(0, annotation.truth[0])]
+
+
+def has_failed(box: ArrayLike, annotation: Annotation, row: int) -> bool:
+    """Whether a box, in the annotation's coordinates, misses a target that is there."""
+    if not has_area(annotation.truth[row]) or (
+        annotation.visible is not None and not annotation.visible[row]
+    ):
+        return False
+    truth = annotation.truth if annotation.polygons is None else annotation.polygons
+    return bool(exact_overlap(np.array([box], float), truth[row : row + 1], annotation.frame_size)[0] <= 0)
+
+
+def anchor_starts(annotation: Annotation) -> list[Start]:
+    """The data set's anchors. Without any: every 50th frame and the last, each towards the farther end."""
+    truth = annotation.truth
+    if annotation.anchors is not None and annotation.anchors.any():
+        rows = np.flatnonzero(annotation.anchors).tolist()
+        return [Start(row, truth[row], backward=bool(annotation.anchors[row] < 0)) for row in rows]
+    usable = _startable(annotation) if len(_startable(annotation)) else np.zeros(1, np.intp)
+    wanted = [*range(0, len(truth), ANCHOR_SPACING), len(truth) - 1]
+    rows = sorted({int(usable[np.abs(usable - row).argmin()]) for row in wanted})
+    return [Start(row, truth[row], backward=row > len(truth) - 1 - row) for row in rows]
 
 
 def temporal_rows(annotation: Annotation) -> list[int]:
     """Twenty starts, evenly spread over the rows where a start is allowed."""
     rows = _startable(annotation)
-    if annotation.rules == "otb":
+    if RULES[annotation.rules].invalid == "otb":
         rows = rows[(annotation.truth[rows] > 0).all(axis=1)]
     for first, last in annotation.omit:
         rows = rows[(rows < first) | (rows > last)]
@@ -65,21 +99,34 @@ def temporal_rows(annotation: Annotation) -> list[int]:
 
 
 def spatial_starts(annotation: Annotation) -> list[Start]:
-    """Four shifts, four corners pushed outwards and four scales, cut to the image."""
+    """Four shifts, four corners pushed outwards and four scales, to the pixel as in OTB's shiftInitBB.m."""
     x, y, w, h = annotation.truth[0]
-    dx, dy = math.ceil(w / 10), math.ceil(h / 10)
+    dx, dy = math.ceil(0.1 * w), math.ceil(0.1 * h)
     boxes: list[tuple[float, ...]] = [
-        (x + sx * dx, y + sy * dy, w, h) for sx, sy in ((-1, 0), (1, 0), (0, -1), (0, 1))
+        (x - dx, y, w, h),
+        (x + dx, y, w, h),
+        (x, y - dy, w, h),
+        (x, y + dy, w, h),
     ]
-    gx, gy = _nearest(w / 10), _nearest(h / 10)
-    boxes += [(x - left * gx, y - top * gy, w + gx, h + gy) for top in (1, 0) for left in (1, 0)]
+    for top, height in _pushed_out(y, h):
+        boxes += [(left, top, width, height) for left, width in _pushed_out(x, w)]
     scales = (0.8, 0.9, 1.1, 1.2)
-    boxes += [tuple(map(_nearest, (x + w * (1 - s) / 2, y + h * (1 - s) / 2, w * s, h * s))) for s in scales]
+    boxes += [
+        tuple(map(_nearest, (x + w / 2 - s * w / 2, y + h / 2 - s * h / 2, s * w, s * h))) for s in scales
+    ]
+    # A box moves in from the left and top edges with its size, and is cut at the other two.
     exact = np.array(boxes, float)
     corners = np.maximum(exact[:, :2], annotation.origin)
-    ends = np.minimum(exact[:, :2] + exact[:, 2:], np.add(annotation.frame_size or np.inf, annotation.origin))
-    inside = np.hstack([corners, np.maximum(ends - corners, 1)])
+    sizes = np.minimum(exact[:, 2:], np.add(annotation.frame_size or np.inf, annotation.origin) - corners)
+    inside = np.hstack([corners, np.maximum(sizes, 1)])
     return [Start(0, box, scale) for box, scale in zip(inside, (1.0,) * 8 + scales, strict=True)]
+
+
+def _pushed_out(first: float, side: float) -> list[tuple[float, float]]:
+    """Along one axis, (first pixel, side) after the first pixel or the last has moved out by a tenth."""
+    last = first + side - 1
+    moved = _nearest(first - 0.1 * side)
+    return [(moved, last - moved + 1), (first, _nearest(last + 0.1 * side) - first + 1)]
 
 
 def shifts(count: int) -> list[tuple[int, int]]:
@@ -97,4 +144,5 @@ def _startable(annotation: Annotation) -> NDArray[np.intp]:
 
 
 def _nearest(value: float) -> int:
-    return math.floor(value + 0.5)
+    """Halves go away from zero, as in MATLAB."""
+    return int(math.copysign(math.floor(abs(value) + 0.5), value))

@@ -160,7 +160,7 @@ def test_vot_reset_results(cli, score):
     assert (row["protocol"], row["failures"], row["accuracy"]) == (
         "reset",
         1,
-        pytest.approx((2 * 0.5 + 3) / 5),
+        pytest.approx((2 * 11 / 21 + 3) / 5),
     )
     write("mine/baseline/Alpha/Alpha_001.txt", ["1", "2", half])
     assert "line 3" in cli("score", "mine", "--truth", "truth", "--rules", "vot").stderr

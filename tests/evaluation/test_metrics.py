@@ -125,7 +125,7 @@ def test_lasot_counts_absence_as_a_miss_and_reads_normalised_precision_at_a_fift
 
 def test_trackingnet_rounds_and_integrates():
     result = score(make_run([BOX, [10.4, 9.6, 20.2, 20]], [BOX] * 2, "trackingnet"))
-    assert [result["auc"], result["precision"]] == pytest.approx([0.975, 1])
+    assert [result["auc"], result["precision"]] == pytest.approx([1, 1])
 
 
 @pytest.mark.parametrize("rules", ["got10k", "trackingnet", "paper", "otb"])
@@ -146,7 +146,9 @@ def test_reset_accuracy_leaves_out_burn_in_and_failure():
     first = Pass(0, np.array([BOX] * 10 + [HALF] * 2 + [FAR], float), failed=True)
     second = Pass(17, np.array([HALF] * 10 + [BOX] * 2, float))
     result = score(make_run([first, second], [BOX] * 29, protocol="reset"))
-    assert (result["accuracy"], result["failures"], result.frames) == (0.75, 1, 4)
+    half = 11 / 21  # pysot counts the pixels on both edges of a box
+    assert (result["accuracy"], result["failures"], result.frames) == pytest.approx(((half + 1) / 2, 1, 4))
+    assert result["robustness"] == pytest.approx(100 / 29)
 
 
 def test_speed_is_frames_over_seconds_without_init():

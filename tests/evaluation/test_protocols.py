@@ -31,7 +31,7 @@ def test_sre_has_the_twelve_starts():
     starts = protocols.starts("sre", annotation(3, frame_size=(320, 240)))
     assert [start.box.tolist() for start in starts] == [
         *([16, 31, 45, 20], [26, 31, 45, 20], [21, 29, 45, 20], [21, 33, 45, 20]),
-        *([16, 29, 50, 22], [21, 29, 50, 22], [16, 31, 50, 22], [21, 31, 50, 22]),
+        *([17, 29, 49, 22], [21, 29, 50, 22], [17, 31, 49, 22], [21, 31, 50, 22]),
         *([26, 33, 36, 16], [23, 32, 41, 18], [19, 30, 50, 22], [17, 29, 54, 24]),
     ]
     assert [start.rescale for start in starts] == [1] * 8 + [0.8, 0.9, 1.1, 1.2]

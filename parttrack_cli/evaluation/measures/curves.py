@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parttrack_cli.evaluation.measures.rules import Rules
+from parttrack_cli.evaluation.measures.vot import LENGTHS
 from parttrack_cli.geometry import Floats, has_area
 
 CURVES = ("success", "precision", "normalised_precision")
@@ -27,7 +28,7 @@ class FrameScores(NamedTuple):
 def thresholds(rules: Rules) -> dict[str, Floats]:
     """The x axis of each curve."""
     ends = zip(CURVES, (1, 50, 0.5), (rules.steps[0], rules.steps[1], rules.steps[1]), strict=True)
-    return {curve: np.linspace(0, end, steps) for curve, end, steps in ends}
+    return {curve: np.linspace(0, end, steps) for curve, end, steps in ends} | {"eao": LENGTHS.astype(float)}
 
 
 def as_scored(boxes: Floats, truth: Floats, rules: Rules, rescale: float = 1) -> Floats:
@@ -52,8 +53,10 @@ def centre_errors(boxes: Floats, truth: Floats) -> tuple[Floats, Floats]:
 def curves_of(scored: FrameScores, rules: Rules) -> dict[str, Floats]:
     """The share of frames that pass each threshold, for each of CURVES. NaN if there is no frame."""
     count, at = len(scored.rows), thresholds(rules)
+    # A box of NaN has no overlap at all, so it fails even an inclusive threshold of 0.
+    overlaps = np.sort(scored.overlap[~np.isnan(scored.centre_error)] if rules.inclusive else scored.overlap)
     passed = (
-        count - np.sort(scored.overlap).searchsorted(at["success"], "right"),
+        len(overlaps) - overlaps.searchsorted(at["success"], "left" if rules.inclusive else "right"),
         np.sort(scored.centre_error).searchsorted(at["precision"], "right"),
         np.sort(scored.normalised_error).searchsorted(at["normalised_precision"], "right"),
     )

@@ -1,59 +1,146 @@
-"""Overlap where the edge of the image, or a rotated true box, matters."""
+"""Overlap where the edge of the image, a rotated box, or a toolkit's way of counting pixels matters.
+
+Regions are (frames, 4) boxes, or (frames, 8) convex polygons given as x1, y1, ..., x4, y4.
+"""
+
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.geometry import Floats, has_area, overlap
 
+Size = tuple[int, int]  # of the image: width, height
 Point = tuple[float, float]
 
-
-def clamped(boxes: Floats, size: tuple[int, int]) -> Floats:
-    """GOT-10k's way: the corner moves into the image and keeps its size, as far as that fits."""
-    corner = np.clip(boxes[:, :2], 0, size)
-    return np.hstack([corner, np.clip(boxes[:, 2:], 0, size - corner)])
+LARGEST = (8192, 8192)  # pixels are counted inside an image of this size where the real one is unknown
+BATCH = 32  # frames that are rasterised at once
 
 
-def cut(boxes: Floats, size: tuple[int, int]) -> Floats:
+def clamped_overlap(boxes: Floats, truth: Floats, size: Size) -> Floats:
+    """GOT-10k's way: each box's corner moves into the image and keeps its size, as far as that fits."""
+
+    def clamped(these: Floats) -> Floats:
+        corner = np.clip(these[:, :2], 0, size)
+        return np.hstack([corner, np.clip(these[:, 2:], 0, size - corner)])
+
+    return overlap(clamped(boxes), clamped(truth))
+
+
+def exact_overlap(regions: Floats, truth: Floats, size: Size | None) -> Floats:
+    """Intersection over union of the areas that lie inside the image."""
+    if regions.shape[1] == truth.shape[1] == 4:
+        return overlap(_cut(regions, size), _cut(truth, size)) if size else overlap(regions, truth)
+    image = _corners(np.array([[0, 0, *size]], float))[0].tolist() if size else None
+    overlaps = np.zeros(len(regions))
+    rows = np.flatnonzero(is_region(regions) & is_region(truth))
+    for row, a, b in zip(rows, _corners(regions[rows]).tolist(), _corners(truth[rows]).tolist(), strict=True):
+        inside_a, inside_b = (_inside(a, image), _inside(b, image)) if image else (a, b)
+        if (shared := abs(_area(_inside(inside_a, b)))) > 0:
+            overlaps[row] = min(shared / (abs(_area(inside_a)) + abs(_area(inside_b)) - shared), 1)
+    return overlaps
+
+
+def pysot_overlap(regions: Floats, truth: Floats, size: Size | None) -> Floats:
+    """Overlap in whole pixels, as pysot counts them: corners are rounded, and a box covers x to x + w."""
+    a, b = (np.floor(_corners(one) + 0.5) for one in (regions, truth))
+    return _pixel_overlap(a, b, is_region(regions) & is_region(truth), size or LARGEST, tips=False)
+
+
+def toolkit_overlap(regions: Floats, truth: Floats, size: Size | None) -> Floats:
+    """Overlap in whole pixels, as the VOT toolkit counts them: a rounded box covers x to x + w - 1.
+
+    Two empty regions overlap by 1.
+    """
+    regions, truth, size = regions.round(), truth.round(), size or LARGEST
+    found, present = is_region(regions), is_region(truth)
+    if regions.shape[1] == truth.shape[1] == 4:
+        overlaps = exact_overlap(regions, truth, size)
+    else:
+        a, b = (_corners(one - [0, 0, 1, 1] if one.shape[1] == 4 else one) for one in (regions, truth))
+        overlaps = _pixel_overlap(a, b, found & present, size, tips=True)
+    return np.where(found | present, overlaps, 1)
+
+
+def is_region(regions: Floats) -> NDArray[np.bool_]:
+    """Which boxes or polygons have a width and a height."""
+    return has_area(regions) if regions.shape[1] == 4 else (np.ptp(_corners(regions), axis=1) > 0).all(axis=1)
+
+
+def as_polygons(regions: Floats) -> Floats:
+    """The regions as (frames, 8) polygons."""
+    return _corners(regions).reshape(-1, 8)
+
+
+def _corners(regions: Floats) -> Floats:
+    """Shaped (frames, 4, 2)."""
+    if regions.shape[1] == 8:
+        return regions.reshape(-1, 4, 2)
+    return regions[:, None, :2] + regions[:, None, 2:] * np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
+
+
+def _cut(boxes: Floats, size: Size) -> Floats:
     """The part of each box that lies in the image."""
     corner = np.clip(boxes[:, :2], 0, size)
     return np.hstack([corner, np.clip(boxes[:, :2] + boxes[:, 2:], 0, size) - corner])
 
 
-def visible_overlap(boxes: Floats, annotation: Annotation, start: int) -> Floats:
-    """VOT's overlap of boxes with the truth from row `start`: of polygons if any, and inside the image."""
-    rows = slice(start, start + len(boxes))
-    size, truth = annotation.frame_size, annotation.truth[rows]
-    if size:
-        boxes, truth = cut(boxes, size), cut(truth, size)
-    if annotation.polygons is None:
-        return overlap(boxes, truth)
-    overlaps = np.zeros(len(boxes))
-    for row in np.flatnonzero(has_area(boxes) & has_area(annotation.truth[rows])):
-        polygon = annotation.polygons[start + row].reshape(4, 2).tolist()
-        if size:
-            polygon = _inside(polygon, 0, 0, *size)
-        x, y, w, h = boxes[row]
-        shared = _area(_inside(polygon, x, y, w, h))
-        overlaps[row] = min(shared / (_area(polygon) + w * h - shared), 1)
-    return overlaps
-
-
-def _inside(polygon: list[Point], x: float, y: float, w: float, h: float) -> list[Point]:
-    """Clip a polygon to a box, one side at a time (Sutherland and Hodgman)."""
-    for axis, edge, sign in ((0, x, 1), (0, x + w, -1), (1, y, 1), (1, y + h, -1)):
+def _inside(polygon: list[Point], convex: list[Point]) -> list[Point]:
+    """Clip a polygon to a convex one, a side at a time (Sutherland and Hodgman)."""
+    turn = 1 if _area(convex) > 0 else -1
+    for (x0, y0), (x1, y1) in zip(convex, convex[1:] + convex[:1], strict=True):
+        depths = [turn * ((x1 - x0) * (y - y0) - (y1 - y0) * (x - x0)) for x, y in polygon]
         kept = []
-        for a, b in zip(polygon, polygon[1:] + polygon[:1], strict=True):
-            depth_a, depth_b = sign * (a[axis] - edge), sign * (b[axis] - edge)
-            if depth_a >= 0:
-                kept.append(a)
+        for i, (b, depth_b) in enumerate(zip(polygon, depths, strict=True)):
+            a, depth_a = polygon[i - 1], depths[i - 1]
             if depth_a * depth_b < 0:
                 share = depth_a / (depth_a - depth_b)
                 kept.append((a[0] + share * (b[0] - a[0]), a[1] + share * (b[1] - a[1])))
+            if depth_b >= 0:
+                kept.append(b)
         polygon = kept
     return polygon
 
 
 def _area(polygon: list[Point]) -> float:
+    """Its sign tells which way round the corners go."""
     pairs = zip(polygon, polygon[1:] + polygon[:1], strict=True)
-    return abs(sum(a[0] * b[1] - b[0] * a[1] for a, b in pairs)) / 2
+    return sum(a[0] * b[1] - b[0] * a[1] for a, b in pairs) / 2
+
+
+def _pixel_overlap(a: Floats, b: Floats, real: NDArray[np.bool_], size: Size, tips: bool) -> Floats:
+    """Of (frames, 4, 2) whole-numbered corners. `tips` counts a line of a polygon that is one pixel long."""
+    low, high = np.stack([a, b]).min(axis=2), np.stack([a, b]).max(axis=2)
+    rows = np.flatnonzero(real & (low.max(axis=0) <= high.min(axis=0)).all(axis=1))
+    top, bottom = np.clip([low.min(axis=0)[:, 1], high.max(axis=0)[:, 1]], 0, size[1] - 1)
+    overlaps = np.zeros(len(a))
+    for begin in range(0, len(rows), BATCH):
+        batch = rows[begin : begin + BATCH]
+        lines = top[batch, None] + np.arange((bottom - top)[batch].max() + 1)
+        (left_a, right_a), (left_b, right_b) = (_spans(one[batch], lines, size, tips) for one in (a, b))
+        shared = _pixels(np.maximum(left_a, left_b), np.minimum(right_a, right_b))
+        overlaps[batch] = shared / np.maximum(_pixels(left_a, right_a) + _pixels(left_b, right_b) - shared, 1)
+    return overlaps
+
+
+def _spans(corners: Floats, lines: Floats, size: Size, tips: bool) -> tuple[Floats, Floats]:
+    """Each polygon's first and last column in the image, on each of its (frames, n) `lines` of pixels."""
+    x, y = corners.T[..., None]
+    across, down = x[[3, 0, 1, 2]] - x, y[[3, 0, 1, 2]] - y
+    along = (lines - y) / np.where(down == 0, 0.5, down)  # so a level side meets its own line alone
+    along[(along < 0) | (along > 1)] = np.nan
+    crossings = x + along * across
+    left, right = np.floor(np.fmin.reduce(crossings)), np.floor(np.fmax.reduce(crossings))
+    covered = (lines < size[1]) & ((left <= right) if tips else (left < right))
+    return np.where(covered, np.maximum(left, 0), np.inf), np.where(
+        covered, np.minimum(right, size[0] - 1), -1
+    )
+
+
+def _pixels(left: Floats, right: Floats) -> Floats:
+    return np.asarray(np.maximum(right - left + 1, 0).sum(axis=1))
+
+
+def visible_overlap(boxes: Floats, annotation: Any, start: int) -> Floats:
+    truth = annotation.truth if annotation.polygons is None else annotation.polygons
+    return exact_overlap(boxes, truth[start : start + len(boxes)], annotation.frame_size)

@@ -1,11 +1,14 @@
 """Each benchmark's own way of scoring, as data. docs/measures.md gives the sources."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal
 
 
 @dataclass(frozen=True)
 class Rules:
+    """How one benchmark turns boxes into figures."""
+
     title: str
     summary: str
     headline: tuple[str, ...]  # the measures that the benchmark reports; it ranks by the first
@@ -14,13 +17,26 @@ class Rules:
     # Rows of the truth that hold no box. "otb" also counts those with x or y <= 0, and makes them all
     # a miss for success but a hit for precision.
     invalid: Literal["skipped", "otb", "miss"] = "skipped"
+    sparse: bool = False  # such rows were never labelled, which does not mean that the target is absent
     absent: Literal["skipped", "miss"] = "skipped"  # frames that the data set flags
-    bounds: Literal["none", "clamped", "cut"] = "none"  # what the edge of the image does to boxes
+    # How overlap is measured: of the boxes as they are, or as a function of regions.py does it.
+    regions: Literal["boxes", "clamped", "exact", "pysot", "toolkit"] = "boxes"
     rounded: bool = False
+    cuts_long: bool = False  # a result with more rows than the truth is scored on its first rows
     pooled: bool = False  # a sequence weighs as much as it has scored frames
     steps: tuple[int, int] = (21, 51)  # thresholds of the success curve, and of the precision curves
+    inclusive: bool = False  # an overlap equal to the threshold is a success
     trapezoid: bool = False  # all three scores are areas under their curves
     normalised_at: float | None = None  # None takes the mean of the curve
+    mean_rate: bool = False  # speed is the mean of 1/t over all frames, not updates over their seconds
+    eao_window: tuple[int, int] = (100, 356)  # EAO is the mean over runs of these lengths, inclusive
+    protocol: Literal["reset", "anchors", "longterm"] | None = None  # one of VOT's, with its own measures
+    prefix: str = ""  # what pytracking puts before a sequence's name in its result files
+    names: tuple[tuple[str, str], ...] = ()  # measures that the benchmark has its own name for
+
+    def lower_is_better(self, measure: str) -> bool:
+        """Robustness counts failures under resets, but tracked frames under anchors."""
+        return measure in LOWER_IS_BETTER or (measure == "robustness" and self.protocol == "reset")
 
 
 _OTB = Rules(
@@ -29,15 +45,40 @@ _OTB = Rules(
     ("auc", "precision", "success"),
     invalid="otb",
 )
+_PLAIN = Rules(
+    "plain",
+    "labelled frames only; success is overlap above 0.5; mean over sequences",
+    ("overlap", "centre_error", "success", "auc", "precision"),
+    first_frame="given",
+)
+_LASOT = replace(
+    _OTB,
+    title="LaSOT",
+    summary="as OTB; absent frames are misses; normalised precision at 0.2",
+    headline=("auc", "normalised_precision", "precision"),
+    absent="miss",
+    cuts_long=True,
+    normalised_at=0.2,
+)
+_VOT = Rules(
+    "VOT",
+    "overlap with the true polygon inside the image; frames after the first, pooled",
+    ("overlap", "auc", "success"),
+    first_frame="dropped",
+    carry=False,
+    regions="exact",
+    pooled=True,
+)
+
+
+def _as_otb(title: str, prefix: str = "") -> Rules:
+    return replace(_OTB, title=title, summary=f"as OTB: {_OTB.summary}", prefix=prefix)
+
 
 RULES = {
+    "plain": _PLAIN,
     "otb": _OTB,
-    "paper": Rules(
-        "Yao et al.",
-        "labelled frames only; success is overlap above 0.5; mean over sequences",
-        ("overlap", "centre_error", "success", "auc", "precision"),
-        first_frame="given",
-    ),
+    "paper": replace(_PLAIN, title="Yao et al.", sparse=True),
     "got10k": Rules(
         "GOT-10k",
         "AO and SR over the pooled visible frames after the first, boxes clamped to the image",
@@ -45,19 +86,20 @@ RULES = {
         first_frame="dropped",
         carry=False,
         invalid="miss",
-        bounds="clamped",
+        regions="clamped",
         pooled=True,
         steps=(101, 51),
+        mean_rate=True,
+        names=(("overlap", "AO"), ("success", "SR 0.5"), ("success_75", "SR 0.75")),
     ),
-    "lasot": replace(
-        _OTB,
-        title="LaSOT",
-        summary="as OTB; absent frames are misses; normalised precision at 0.2",
-        headline=("auc", "normalised_precision", "precision"),
-        absent="miss",
-        normalised_at=0.2,
-    ),
-    "uav123": replace(_OTB, title="UAV123", summary=f"as OTB: {_OTB.summary}"),
+    "lasot": _LASOT,
+    "lasot-ext": replace(_LASOT, title="LaSOT-ext"),
+    "tnl2k": replace(_LASOT, title="TNL2K"),
+    "uav123": _as_otb("UAV123", "uav_"),
+    "uav123-10fps": _as_otb("UAV123@10fps", "uav_"),
+    "dtb70": _as_otb("DTB70"),
+    "tc128": _as_otb("TC128", "tpl_"),
+    "nfs": _as_otb("NfS", "nfs_"),
     "trackingnet": Rules(
         "TrackingNet",
         "boxes rounded; success and both precisions are trapezoid areas over 21 thresholds",
@@ -65,26 +107,55 @@ RULES = {
         carry=False,
         invalid="miss",
         rounded=True,
+        cuts_long=True,
         steps=(21, 21),
+        inclusive=True,
         trapezoid=True,
     ),
-    "vot": Rules(
-        "VOT",
-        "overlap with the true polygon inside the image; frames after the first, pooled",
-        ("overlap", "auc", "success"),
-        first_frame="dropped",
-        carry=False,
-        bounds="cut",
-        pooled=True,
-    ),
+    "vot": _VOT,
+    "vot2016": replace(_VOT, title="VOT2016", eao_window=(108, 371)),
+    "vot2019": replace(_VOT, title="VOT2019", eao_window=(46, 291)),
 }
 
-RESET = replace(
-    RULES["vot"],
-    title="VOT reset",
-    summary="failure at zero overlap, restart 5 frames later; accuracy leaves out 10 frames from each start",
-    headline=("accuracy", "failures"),
+_ANCHORS = replace(
+    _VOT,
+    title="VOT anchors",
+    summary="failure is 10 frames in a row at an overlap of 0.1 or less; EAO over 115 to 754 frames",
+    headline=("eao", "accuracy", "robustness"),
+    regions="toolkit",
+    eao_window=(115, 754),
+    protocol="anchors",
 )
+_LONGTERM = replace(
+    _VOT,
+    title="VOT long-term",
+    summary="precision and recall of overlap, at the confidence threshold that gives the best F-score",
+    headline=("f_score", "precision", "recall"),
+    regions="toolkit",
+    pooled=False,
+    protocol="longterm",
+)
+
+
+@cache
+def under_protocol(name: str, protocol: str) -> Rules:
+    """The rules that a key of RULES stands for under a protocol. VOT's protocols bring their own."""
+    own = RULES[name]
+    if protocol == "reset":
+        return replace(
+            _VOT,
+            title="VOT reset",
+            summary="failure at zero overlap, restart 5 frames later; robustness is failures in 100 frames; "
+            "EAO over {} to {} frames".format(*own.eao_window),
+            headline=("eao", "accuracy", "robustness", "failures"),
+            regions="pysot",
+            eao_window=own.eao_window,
+            protocol="reset",
+        )
+    return {"anchors": _ANCHORS, "longterm": _LONGTERM}.get(protocol, own)
+
+
+RESET = under_protocol("vot", "reset")
 
 _NAMES = {
     "overlap": "mean overlap",
@@ -92,16 +163,14 @@ _NAMES = {
     "success": "success rate",
     "success_75": "success rate at 0.75",
     "auc": "success AUC",
-    "precision": "precision",
     "normalised_precision": "normalised precision",
-    "accuracy": "accuracy",
-    "failures": "failures",
+    "eao": "EAO",
+    "f_score": "F-score",
     "fps": "frames/s",
 }
-_GOT10K_NAMES = {"overlap": "AO", "success": "SR 0.5", "success_75": "SR 0.75"}
 LOWER_IS_BETTER = ("centre_error", "failures")
 
 
 def measure_name(measure: str, rules: Rules) -> str:
     """What the benchmark calls a measure."""
-    return (_NAMES | _GOT10K_NAMES if rules is RULES["got10k"] else _NAMES)[measure]
+    return (_NAMES | dict(rules.names)).get(measure, measure)

@@ -7,7 +7,9 @@ from itertools import combinations
 
 import numpy as np
 
-from parttrack_cli.evaluation.metrics import CURVES, Score
+from parttrack_cli.evaluation.measures import vot
+from parttrack_cli.evaluation.measures.curves import CURVES
+from parttrack_cli.evaluation.metrics import Score
 from parttrack_cli.geometry import Floats
 
 RESAMPLES = 5000
@@ -17,19 +19,19 @@ def over_repeats(scores: Sequence[Score]) -> Score:
     """The mean of one tracker's runs on one sequence."""
     if len(scores) == 1:
         return scores[0]
-    measures, curves = _means(scores, np.ones(len(scores)))
+    tallies = tuple(tally for one in scores for tally in one.tallies)
+    measures, curves = _combined(scores, np.ones(len(scores)), [tallies])
     updates, seconds = np.mean([(one.updates, one.seconds) for one in scores], axis=0)
-    return Score(measures, curves, scores[0].frames, scores[0].weight, updates, seconds)
+    first = scores[0]
+    return Score(measures, curves, first.frames, first.weight, updates, seconds, first.rules, tallies)
 
 
 def over_sequences(scores: Sequence[Score]) -> Score:
-    """The benchmark's mean over sequences. Failures add up, and speed is all frames over all seconds."""
+    """The benchmark's figures over sequences: a mean, or VOT's pooling. Speed pools all timed frames."""
     weights = np.array([one.weight for one in scores], float)
-    measures, curves = _means(scores, weights)
-    if "failures" in measures:
-        measures["failures"] = sum(one["failures"] for one in scores)
+    measures, curves = _combined(scores, weights, [one.tallies for one in scores])
     frames, updates, seconds = np.sum([(one.frames, one.updates, one.seconds) for one in scores], axis=0)
-    return Score(measures, curves, int(frames), weights.sum(), updates, seconds)
+    return Score(measures, curves, int(frames), weights.sum(), updates, seconds, scores[0].rules)
 
 
 def interval(scores: Sequence[Score], measure: str) -> tuple[float, float]:
@@ -49,26 +51,38 @@ def differences(
     return {(a, b): (means[a] - means[b], *_middle(drawn[a] - drawn[b])) for a, b in combinations(scores, 2)}
 
 
-def _means(scores: Sequence[Score], weights: Floats) -> tuple[dict[str, float], dict[str, Floats]]:
+def _combined(
+    scores: Sequence[Score], weights: Floats, tallies: vot.Tallies
+) -> tuple[dict[str, float], dict[str, Floats]]:
     names = list(scores[0].measures)
-    means = _weighted(np.array([[one[name] for name in names] for one in scores]), weights)
+    means = _weighted(np.array([[one.measures[name] for name in names] for one in scores]), weights)
+    measures = dict(zip(names, means.tolist(), strict=True))
     curves = {name: _weighted(np.array([one.curves[name] for one in scores]), weights) for name in CURVES}
-    return dict(zip(names, means.tolist(), strict=True)), curves
+    if scores[0].rules.protocol:
+        pooled_measures, pooled_curves = vot.pool(tallies, scores[0].rules).first()
+        return measures | pooled_measures, curves | pooled_curves
+    return measures, curves
 
 
 @np.errstate(invalid="ignore")
 def _weighted(values: Floats, weights: Floats) -> Floats:
     """The mean over the first axis. A sequence with nothing to score (NaN) has no weight."""
-    return weights @ np.nan_to_num(values) / (weights @ np.isfinite(values))
+    known = np.isfinite(values)
+    return weights @ np.where(known, values, 0) / (weights @ known)
 
 
 def _resampled(scores: Sequence[Score], measure: str) -> Floats:
     if len(scores) < 2:
         return np.empty(0)
-    values, counts = np.array([one[measure] for one in scores], float), _counts(len(scores))
-    if measure == "failures":
-        return counts @ values
-    return _weighted(values, counts * [one.weight for one in scores])
+    counts, rules = _counts(len(scores)), scores[0].rules
+    if rules.protocol:
+        pooled = vot.pool([one.tallies for one in scores], rules, counts).measures
+        if measure in pooled:
+            return pooled[measure]
+    values = np.array([one[measure] for one in scores], float)
+    weights = np.array([one.weight for one in scores], float) * np.isfinite(values)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(counts @ np.where(weights, values * weights, 0) / (counts @ weights))
 
 
 @lru_cache(maxsize=4)
