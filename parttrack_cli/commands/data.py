@@ -7,10 +7,11 @@ import click
 
 from parttrack_cli.commands.options import data_options
 from parttrack_cli.datasets import verify
-from parttrack_cli.datasets.download.fetch import Sources
-from parttrack_cli.datasets.resolve.members import Member
+from parttrack_cli.datasets.resolve.library import Library
+from parttrack_cli.datasets.resolve.lookup import resolve
+from parttrack_cli.datasets.resolve.members import Member, PaperMember
 from parttrack_cli.datasets.root import DataRoot, MissingSequence
-from parttrack_cli.datasets.suites import download_for, paper_sources, suite_called
+from parttrack_cli.datasets.suites import PAPER, suite_called
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.progress import progress_bar
 
@@ -39,21 +40,20 @@ def fetch(names: Names, suite: str | None, seqs: Names, root: DataRoot) -> None:
     A stand-in gives way to the paper's own source where that can be had. For a set without a public
     address, this says what to get and where to put it.
     """
-    sources = Sources(root)
     names = tuple(suite_called(name) or name for name in names)  # `otb` is all of it, not what is there
     try:
-        chosen = _chosen(names, suite, seqs, sources)
+        chosen = _chosen(names, suite, seqs, root)
     except MissingSequence as error:
         raise RunError(str(error)) from None
     failed, told = 0, ""
-    for name, member in chosen:
+    for member in chosen:
         try:
-            sequence = verify.fetch(name, member, sources)
+            sequence = member.fetch()
         except InputError as error:
             if str(error) != told:  # a set without an address has one message for all its members
                 told = str(error)
                 click.echo(told, err=True)
-            failed += not (name == "paper" and _has_no_address(member.name))
+            failed += 1
         else:
             state = "stand-in" if sequence.stand_in else "ready"
             click.echo(f"{member.name}: {state} ({sequence.source}, {len(sequence.frames)} frames)")
@@ -70,17 +70,19 @@ def check(names: Names, suite: str | None, seqs: Names, root: DataRoot) -> None:
     Reports each missing or damaged frame and each annotation that does not match its frames, and then exits
     with status 1. Downloads nothing.
     """
-    chosen = _chosen(names, suite, seqs, Sources(DataRoot(root.path, offline=True)))
+    chosen = _chosen(names, suite, seqs, DataRoot(root.path, offline=True))
     sound = faulty = missing = excused = 0
     bar = progress_bar(None, "Checking", "sequence", iterable=chosen, leave=False, disable=None)
-    for name, member in bar:
+    for member in bar:
         try:
             lines = [f"{member.name}: {fault}" for fault in verify.faults(member)]
             sound, faulty = sound + (not lines), faulty + bool(lines)
         except MissingSequence as error:
             lines = [str(error)]
             missing += 1
-            excused += name == "paper"  # nobody has all thirteen
+            excused += (
+                isinstance(member, PaperMember) and member.name not in names + seqs
+            )  # they download on first use
         for line in lines:
             bar.write(line)
     summary = f"{sound} sound, {faulty} faulty, {missing} missing"
@@ -89,16 +91,12 @@ def check(names: Names, suite: str | None, seqs: Names, root: DataRoot) -> None:
     click.echo(summary)
 
 
-def _chosen(names: Names, suite: str | None, seqs: Names, sources: Sources) -> list[tuple[str, Member]]:
-    """Each member, with the name that it was asked for by."""
+def _chosen(names: Names, suite: str | None, seqs: Names, root: DataRoot) -> list[Member]:
     requests: list[tuple[str, Names]] = [(name, ()) for name in names]
     requests += [(suite, seqs)] if suite else [(name, ()) for name in seqs]
+    library = Library(root)
     return [
-        (name, member)
-        for name, only in requests or [("paper", ())]
-        for member in verify.members_named(name, sources, only)
+        member
+        for name, only in requests or [(PAPER, ())]
+        for member in resolve(name, library, "either", only).members
     ]
-
-
-def _has_no_address(alias: str) -> bool:
-    return not any(download_for(source.path) for source in paper_sources()[alias])

@@ -5,9 +5,8 @@ from dataclasses import replace
 import click
 
 from parttrack_cli.datasets.catalog import DataRoot, Suite, find_sequence, load_suite
+from parttrack_cli.datasets.suites import PAPER, paper_sources
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.sections import PAPER
 
 SEQ_HELP = "A name from the paper (david), set/Name (otb/David), a folder, or demo."
 
@@ -21,7 +20,7 @@ seqs_option = click.option(
 
 def select(suite: str | None, names: tuple[str, ...], root: DataRoot) -> Suite:
     """The named members of a suite, or else the named sequences, or else the paper's."""
-    if suite is None and not set(names) <= set(published.sequences()):
+    if suite is None and not set(names) <= set(paper_sources()):
         found = {(one := find_sequence(name, root)).key: one for name in names}
         return Suite("selected", list(found.values()), {})
     loaded = load_suite(suite or PAPER, root, names)

@@ -3,16 +3,15 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from parttrack_cli.datasets.demo import demo_sequence
-from parttrack_cli.datasets.download.fetch import Sources
 from parttrack_cli.datasets.layouts import find_targets
-from parttrack_cli.datasets.resolve.lookup import find_target
-from parttrack_cli.datasets.resolve.members import members_of, suite_names
+from parttrack_cli.datasets.resolve.library import Library
+from parttrack_cli.datasets.resolve.lookup import resolve
+from parttrack_cli.datasets.resolve.members import PaperMember
 from parttrack_cli.datasets.resolve.names import name_key
 from parttrack_cli.datasets.resolve.truth import read_truth
 from parttrack_cli.datasets.root import DataRoot, MissingSequence
 from parttrack_cli.datasets.sequence import Sequence
-from parttrack_cli.datasets.suites import download_for, paper_sources
+from parttrack_cli.datasets.suites import download_for, paper_sources, suite_names
 from parttrack_cli.errors import InputError
 
 __all__ = [
@@ -22,6 +21,7 @@ __all__ = [
     "find_sequence",
     "load_suite",
     "name_key",
+    "paper_copies",
     "read_truth",
     "states",
     "suite_names",
@@ -30,6 +30,8 @@ __all__ = [
 
 @dataclass(frozen=True)
 class Suite:
+    """The sequences of a suite or a folder that are there, and the names of those that are not."""
+
     name: str
     sequences: list[Sequence]
     missing: dict[str, str]  # why each absent member is absent, in one line
@@ -37,17 +39,12 @@ class Suite:
 
 def find_sequence(name: str, root: DataRoot) -> Sequence:
     """`demo`, a name from the paper, a folder or a file in one, or `set/Name`. Downloads what is missing."""
-    if name == "demo":
-        return demo_sequence()
-    sources = Sources(root)
-    if name in paper_sources():
-        return sources.paper(name)
-    return sources.library.read(find_target(name, sources))
+    return resolve(name, Library(root), "sequence").members[0].load()
 
 
 def load_suite(name_or_folder: str, root: DataRoot, only: Collection[str] = ()) -> Suite:
-    """Decodes nothing, and downloads only the paper's. A broken member raises InputError."""
-    name, members = members_of(name_or_folder, Sources(root), only)
+    """Opens no frame, and downloads only the paper's. A broken member raises InputError."""
+    name, members = resolve(name_or_folder, Library(root), "suite", only)
     suite = Suite(name, [], {})
     for member in members:
         try:
@@ -57,12 +54,18 @@ def load_suite(name_or_folder: str, root: DataRoot, only: Collection[str] = ()) 
     return suite
 
 
+def paper_copies(alias: str, root: DataRoot) -> list[Sequence]:
+    """One of the paper's thirteen from each of its sources that is on disk, best first."""
+    member = PaperMember(Library(root), alias)
+    return [member.read(*found) for found in member.on_disk()]
+
+
 def states(root: DataRoot) -> list[tuple[str, str, str]]:
     """(name, state, source) for the demo, the paper's thirteen, and each folder in the data root."""
-    sources = Sources(root)
+    library = Library(root)
     rows = [("demo", "ready", "generated")]
-    rows += [(alias, *_paper_state(alias, sources)) for alias in paper_sources()]
-    for folder in sources.library.folders():
+    rows += [(alias, *_paper_state(PaperMember(library, alias))) for alias in paper_sources()]
+    for folder in library.folders():
         try:
             count = sum(target.boxes.is_file() for target in find_targets(folder))
         except InputError as error:
@@ -72,13 +75,12 @@ def states(root: DataRoot) -> list[tuple[str, str, str]]:
     return rows
 
 
-def _paper_state(alias: str, sources: Sources) -> tuple[str, str]:
+def _paper_state(member: PaperMember) -> tuple[str, str]:
     try:
-        if found := sources.local_paper(alias):
-            sequence = sources.library.read(found[1])
-            return "stand-in" if found[0].stand_in else "ready", sequence.source
+        if member.locate():
+            sequence = member.load()
+            return "stand-in" if sequence.stand_in else "ready", sequence.source
     except InputError as error:
         return "broken", str(error)
-    paths = [source.path for source in paper_sources()[alias]]
-    downloadable = next(filter(download_for, paths), None)
-    return ("downloadable", downloadable) if downloadable else ("missing", sources.advice(paths[0]))
+    source = next((copy.path for copy in paper_sources()[member.name] if download_for(copy.path)), "")
+    return "downloadable" if source else "missing", source

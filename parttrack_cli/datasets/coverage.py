@@ -8,7 +8,7 @@ from typing import NamedTuple
 from parttrack_cli.config import shipped
 from parttrack_cli.datasets.resolve.names import name_key
 from parttrack_cli.datasets.sequence import Annotation
-from parttrack_cli.datasets.suites import named_suites, paper_sources, suite_called
+from parttrack_cli.datasets.suites import PAPER, named_suites, paper_sources, suite_called
 
 
 class Benchmark(NamedTuple):
@@ -25,7 +25,7 @@ def benchmark_of(suite_name: str, annotations: Iterable[Annotation]) -> Benchmar
     """
     annotations = list(annotations)
     asked = suite_name.removesuffix("-selected")
-    if asked == "paper":
+    if asked == PAPER:
         return Benchmark("the paper's thirteen", len(paper_sources()))
     holding = {
         key: Benchmark(suite.title, suite.size or len(suite.members.split()))

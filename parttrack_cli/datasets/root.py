@@ -15,6 +15,8 @@ class MissingSequence(InputError):
 
 @dataclass(frozen=True, init=False)
 class DataRoot:
+    """Where the data is, and whether downloads are off. The defaults come from the environment."""
+
     path: Path
     offline: bool
 

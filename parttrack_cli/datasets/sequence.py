@@ -34,7 +34,7 @@ class Annotation:
     # them. Where only the first row is public, the others are NaN.
     truth: Floats
     origin: int  # 1 if the file calls the first pixel 1
-    rules: str  # whose measures apply: paper, otb, got10k, lasot, uav123, trackingnet or vot
+    rules: str  # whose measures apply: a key of evaluation.measures.rules.RULES
     visible: NDArray[np.bool_] | None = None  # (frames,), where the data set flags absence
     polygons: Floats | None = None  # (frames, 8), where `truth` was derived from rotated boxes
     attributes: tuple[str, ...] = ()
@@ -48,9 +48,16 @@ class Annotation:
     masks: tuple[str, ...] | None = None
     open_ended: bool = False  # the clip may go on past the last row, as after a MOT track's last box
 
+    @property
+    def key(self) -> str:
+        """`set/name`."""
+        return f"{self.set}/{self.name}"
+
 
 @dataclass(frozen=True, eq=False)
 class Sequence:
+    """An annotation with its frames."""
+
     annotation: Annotation
     frames: Frames  # one for each row of the truth
     scale: float = 1.0  # trackers see the frames resized by this factor
@@ -60,7 +67,8 @@ class Sequence:
 
     @property
     def source(self) -> str:
-        return f"{self.annotation.set}/{self.annotation.name}"
+        """Where it came from, as `set/name`."""
+        return self.annotation.key
 
     @property
     def key(self) -> str:
@@ -81,6 +89,7 @@ class Sequence:
         return (boxes - self._corner) * self.scale
 
     def from_tracker(self, boxes: Floats) -> Floats:
+        """The inverse of `to_tracker`."""
         return boxes / self.scale + self._corner
 
     def fingerprint(self) -> str:

@@ -1,8 +1,10 @@
 """The data sets, the suites and the paper's thirteen, as configs/suites/ describes them."""
 
+import os
 import re
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -11,6 +13,8 @@ from parttrack_cli.config import shipped
 from parttrack_cli.datasets.resolve.names import name_key, otb_target
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.geometry import centres, has_area
+
+PAPER = "paper"  # the suite of the paper's thirteen
 
 
 class Described(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -35,7 +39,9 @@ class NamedSuite(Described, frozen=True):
     members: str = ""
 
 
-class Source(Described, frozen=True):
+class Copy(Described, frozen=True):
+    """One source of one of the paper's thirteen."""
+
     path: str
     scale: float = 1.0
     stand_in: bool = False
@@ -63,6 +69,10 @@ class Download(Described, frozen=True):
     addresses: tuple[str, ...]
     blob: str | None
 
+    def advice(self, destination: Path) -> str:
+        """How to do it by hand."""
+        return f"get {self.addresses[0]} and unpack it as {destination}"
+
 
 @cache
 def data_sets() -> dict[str, DataSet]:
@@ -75,12 +85,18 @@ def named_suites() -> dict[str, NamedSuite]:
 
 
 @cache
-def paper_sources() -> dict[str, list[Source]]:
+def paper_sources() -> dict[str, list[Copy]]:
     """The thirteen in the paper's order, each with its sources in order of preference."""
-    return msgspec.convert(shipped("suites/paper"), dict[str, list[Source]])
+    return msgspec.convert(shipped("suites/paper"), dict[str, list[Copy]])
+
+
+def suite_names() -> list[str]:
+    """Every built-in suite."""
+    return [PAPER, *named_suites()]
 
 
 def squashed(name: str) -> str:
+    """In lower case and without separators: OTB-100 is otb100."""
     return re.sub(r"[-_ .]", "", name.lower())
 
 
@@ -99,4 +115,6 @@ def download_for(source: str) -> Download | None:
     if not data_set or not (folder in data_set.blobs or (known and set_name == "otb")):
         return None
     addresses = tuple(address.format(name=folder) for address in data_set.addresses)
+    if mirror := os.environ.get("PARTTRACK_MIRROR", "").rstrip("/"):
+        addresses = (f"{mirror}/{set_name}/{folder}.zip",)
     return Download(set_name, folder, addresses, data_set.blobs.get(folder))

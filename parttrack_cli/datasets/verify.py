@@ -1,52 +1,20 @@
-"""What `parttrack data` does: fetches sequences, and looks for faults in them before a long run."""
+"""Looks for faults in a sequence before a long run."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-from parttrack_cli.datasets.demo import demo_sequence
-from parttrack_cli.datasets.download.fetch import Sources
-from parttrack_cli.datasets.layouts.base import Listing
-from parttrack_cli.datasets.resolve.lookup import find_target
-from parttrack_cli.datasets.resolve.members import Member, members_of, paper_member, present
+from parttrack_cli.datasets.layouts.base import Contents
+from parttrack_cli.datasets.resolve.members import Member
 from parttrack_cli.datasets.resolve.names import otb_target
-from parttrack_cli.datasets.root import MissingSequence, plain_path
-from parttrack_cli.datasets.sequence import Annotation, Sequence
-from parttrack_cli.datasets.suites import download_for, named_suites, paper_sources, suite_called
+from parttrack_cli.datasets.root import MissingSequence
+from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import has_area, overlap
 from parttrack_cli.media.image_file import decode
 from parttrack_cli.media.image_folder import ImageFrames, is_image
-
-
-def members_named(name: str, sources: Sources, only: Collection[str] = ()) -> list[Member]:
-    """The members of a suite or a folder, or else the one sequence of that name."""
-    if name == "demo":
-        return [Member(name, demo_sequence, lambda: None)]
-    if name in paper_sources():
-        return [paper_member(name, sources)]
-    if (
-        name.lower() == "paper"
-        or suite_called(name)
-        or sources.library.folder(name)
-        or plain_path(name).is_dir()
-    ):
-        return members_of(name, sources, only)[1]
-    return [present(find_target(name, sources), sources)]
-
-
-def fetch(name: str, member: Member, sources: Sources) -> Sequence:
-    """A member of `members_named(name)`, downloaded if need be. The paper's get their best source."""
-    if name.lower() == "paper" or name in paper_sources():
-        sources.download_paper(member.name)
-    elif (key := suite_called(name)) and not member.locate():
-        path = f"{named_suites()[key].set}/{member.name}"
-        if not download_for(path):
-            raise MissingSequence(f"{key} has sequences missing; {sources.advice(path)}")
-        return sources.library.read(sources.get(path))
-    return member.load()
 
 
 def faults(member: Member) -> Iterator[str]:
@@ -59,7 +27,7 @@ def faults(member: Member) -> Iterator[str]:
         yield str(error)
         with suppress(InputError):  # which is the fault just reported
             if (target := member.locate()) and target.media.is_dir():
-                images = filter(is_image, Listing(target.media).files)
+                images = filter(is_image, Contents(target.media).files)
                 yield from _undecodable([target.media / name for name in images], [])
         return
     sizes: list[tuple[int, ...]] = []

@@ -12,7 +12,8 @@ import dataset_trees as trees
 import pytest
 
 from parttrack_cli.datasets.catalog import DataRoot, MissingSequence, find_sequence, load_suite
-from parttrack_cli.datasets.download import transfer, unzip
+from parttrack_cli.datasets.download import install as transfer
+from parttrack_cli.datasets.download import unzip
 from parttrack_cli.datasets.suites import data_sets
 
 

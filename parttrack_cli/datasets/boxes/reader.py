@@ -3,10 +3,8 @@
 import csv
 import math
 import re
-import struct
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
 from parttrack_cli.datasets.boxes.header import columns_in, select_boxes
@@ -26,14 +24,11 @@ THOUSANDS = re.compile(r"-?([1-9]|1\d),\d{3}")  # could as well be a coordinate 
 
 Row = tuple[int, list[str]]  # a line's number and its fields
 
-_JSON = msgspec.json.Decoder(list[float])
-_TO_COMMAS = bytes.maketrans(b"\t ", b",,")
-
 
 def read_boxes(path: Path) -> Floats:
     """The file's boxes as (n, 4) x, y, w, h. A line that is not clearly one box raises InputError."""
     data = read_limited(path)
-    boxes = _clean_boxes(data)
+    boxes = _four_columns(data)
     if boxes is not None:
         return boxes
     titles, rows = split_rows(path, data)
@@ -59,6 +54,7 @@ def format_boxes(boxes: Floats) -> str:
 
 
 def read_limited(path: Path) -> bytes:
+    """The bytes of an annotation or a result, which is refused if it is past MAX_BYTES."""
     try:
         with Path(path).open("rb") as file:
             data = file.read(1 << 16)  # asking for the limit at once would allocate that much
@@ -99,6 +95,7 @@ def split_rows(path: Path, data: bytes) -> tuple[list[Row], list[Row]]:
 
 
 def to_numbers(path: Path, rows: list[Row]) -> list[list[float]]:
+    """The fields of rows from `split_rows` as numbers; NaN where a word says that there is none."""
     values = [[_number(path, line, field) for field in fields] for line, fields in rows]
     commas = [(line, field) for line, fields in rows for field in fields if "," in field]
     if commas and all(THOUSANDS.fullmatch(field) for _, field in commas):
@@ -110,18 +107,17 @@ def to_numbers(path: Path, rows: list[Row]) -> list[list[float]]:
     return values
 
 
-def _clean_boxes(data: bytes) -> Floats | None:
-    """The fast path, for four plain numbers a line. JSON's parser is the quickest at hand."""
-    data = data.replace(b"\r\n", b"\n").rstrip() + b"\n"
-    separators = data.translate(None, b"0123456789.-+eE")
-    row, count = separators[:4], len(separators) // 4
-    if row not in (b",,,\n", b"\t\t\t\n", b"   \n") or separators != row * count:
+def _four_columns(data: bytes) -> Floats | None:
+    """The boxes of a file with nothing but four plain numbers a line, which most are."""
+    lines = data.decode("ascii", "replace").rstrip().split("\n")
+    if not lines[0].strip():
         return None
     try:
-        values = _JSON.decode(b"[" + data[:-1].translate(_TO_COMMAS).replace(b"\n", b",") + b"]")
-    except msgspec.DecodeError:
+        boxes = np.loadtxt(lines, delimiter="," if "," in lines[0] else None, comments=None, ndmin=2)
+    except ValueError:
         return None
-    return np.frombuffer(bytearray(struct.pack(f"{len(values)}d", *values))).reshape(-1, 4)
+    # loadtxt skips empty lines and reads infinities, which must both be refused.
+    return boxes if boxes.shape == (len(lines), 4) and not np.isinf(boxes).any() else None
 
 
 def _without_empty_columns(titles: list[Row], rows: list[Row]) -> tuple[list[Row], list[Row]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from parttrack_cli.datasets.layouts.base import FRAME_FOLDERS, Listing, Target
+from parttrack_cli.datasets.layouts.base import FRAME_FOLDERS, Contents, Target
 from parttrack_cli.datasets.layouts.got10k import Got10k
 from parttrack_cli.datasets.layouts.lasot import Lasot
 from parttrack_cli.datasets.layouts.miltrack import MilTrack
@@ -20,16 +20,16 @@ MAX_DEPTH = 4
 
 def find_targets(folder: Path, wanted: str = "", depth: int = MAX_DEPTH) -> Iterator[Target]:
     """All targets in and below a folder. Folders whose names are part of `wanted` are searched first."""
-    listing = Listing(folder)
+    contents = Contents(folder)
     for layout in LAYOUTS:
-        if targets := layout.find(listing):
+        if targets := layout.find(contents):
             yield from targets
             return
-    own = Plain.find(listing)
+    own = Plain.find(contents)
     annotated = [target for target in own if target.boxes.is_file()]
     taken = {target.media for target in annotated}
     nested = False
-    for name in sorted(listing.folders, key=lambda name: -len(name) * (name.lower() in wanted.lower())):
+    for name in sorted(contents.folders, key=lambda name: -len(name) * (name.lower() in wanted.lower())):
         if depth and name.lower() not in FRAME_FOLDERS and folder / name not in taken:
             for target in find_targets(folder / name, wanted, depth - 1):
                 # Beside an annotated clip, a folder of bare images is masks or previews.

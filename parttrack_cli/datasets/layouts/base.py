@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -25,7 +25,7 @@ IGNORED = (
 )
 
 
-class Listing:
+class Contents:
     """A folder's visible entries, read once for all layouts."""
 
     def __init__(self, path: Path) -> None:
@@ -72,13 +72,14 @@ class Target:
     boxes: Path
     media: Path  # a folder of images, or a video
     home: Path  # the folder of the set that it belongs to
+    whole: bool = field(default=False, kw_only=True)  # keep the first rows, where the benchmark skips some
 
     rules: ClassVar[str] = "paper"
     origin: ClassVar[int] = 0
     may_withhold: ClassVar[bool] = False  # whether a file with only the first box is legal
 
     @classmethod
-    def find(cls, listing: Listing) -> list[Self]:
+    def find(cls, contents: Contents) -> list[Self]:
         """The targets in a folder, if it is in this layout. Reads no more than it must to tell."""
         raise NotImplementedError
 

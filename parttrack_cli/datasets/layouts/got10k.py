@@ -4,7 +4,7 @@ import re
 from typing import Self
 
 from parttrack_cli.datasets.boxes.reader import read_boxes
-from parttrack_cli.datasets.layouts.base import Listing, Target, read_flags, read_text
+from parttrack_cli.datasets.layouts.base import Contents, Target, read_flags, read_text
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.media.image_folder import first_image_size
 
@@ -17,15 +17,15 @@ class Got10k(Target):
     may_withhold = True
 
     @classmethod
-    def find(cls, listing: Listing) -> list[Self]:
-        folder = listing.path
+    def find(cls, contents: Contents) -> list[Self]:
+        folder = contents.path
         if not (
             re.fullmatch(r"GOT-10k_\w+_\d+", folder.name)
-            or {"meta_info.ini", "cover.label"} & {*listing.files}
+            or {"meta_info.ini", "cover.label"} & {*contents.files}
         ):
             return []
         home = folder.parent.parent if folder.parent.name.lower() in SPLITS else folder.parent
-        return [cls(folder.name, folder / "groundtruth.txt", listing.media(), home)]
+        return [cls(folder.name, folder / "groundtruth.txt", contents.media(), home)]
 
     def annotation(self, set_name: str) -> Annotation:
         truth = read_boxes(self.boxes)

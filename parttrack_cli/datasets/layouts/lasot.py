@@ -3,7 +3,7 @@
 from typing import Self
 
 from parttrack_cli.datasets.boxes.reader import read_boxes
-from parttrack_cli.datasets.layouts.base import Listing, Target, read_flags
+from parttrack_cli.datasets.layouts.base import Contents, Target, read_flags
 from parttrack_cli.datasets.sequence import Annotation
 
 ABSENCE = ("full_occlusion.txt", "out_of_view.txt")
@@ -14,13 +14,13 @@ class Lasot(Target):
     origin = 1
 
     @classmethod
-    def find(cls, listing: Listing) -> list[Self]:
-        folder = listing.path
-        if not any(name in listing.files for name in ABSENCE):
+    def find(cls, contents: Contents) -> list[Self]:
+        folder = contents.path
+        if not any(name in contents.files for name in ABSENCE):
             return []
         in_class = folder.parent.name == folder.name.rpartition("-")[0]
         home = folder.parent.parent if in_class else folder.parent
-        return [cls(folder.name, folder / "groundtruth.txt", listing.media(), home)]
+        return [cls(folder.name, folder / "groundtruth.txt", contents.media(), home)]
 
     def annotation(self, set_name: str) -> Annotation:
         truth = read_boxes(self.boxes)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from parttrack_cli.datasets.boxes.reader import read_boxes
-from parttrack_cli.datasets.layouts.base import Listing, Target, read_flags
+from parttrack_cli.datasets.layouts.base import Contents, Target, read_flags
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
 
@@ -17,12 +17,12 @@ class MilTrack(Target):
     may_withhold = True
 
     @classmethod
-    def find(cls, listing: Listing) -> list[Self]:
-        folder = listing.path
-        for file in listing.files:
+    def find(cls, contents: Contents) -> list[Self]:
+        folder = contents.path
+        for file in contents.files:
             stem = file.lower().removesuffix("_frames.txt")
-            if stem != file.lower() and (boxes := listing.file(f"{stem}_gt.txt")):
-                return [cls(folder.name, boxes, listing.media(), folder.parent, folder / file)]
+            if stem != file.lower() and (boxes := contents.file(f"{stem}_gt.txt")):
+                return [cls(folder.name, boxes, contents.media(), folder.parent, folder / file)]
         return []
 
     def annotation(self, set_name: str) -> Annotation:

@@ -1,29 +1,25 @@
 """OTB: img/ and groundtruth_rect.txt, or groundtruth_rect.N.txt for each of several targets."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from parttrack_cli.datasets.boxes.reader import read_boxes, read_limited
-from parttrack_cli.datasets.layouts.base import Listing, Target
+from parttrack_cli.datasets.layouts.base import Contents, Target
 from parttrack_cli.datasets.resolve.names import otb_target
 from parttrack_cli.datasets.sequence import Annotation
 
 BOX_FILE = re.compile(r"groundtruth_rect(?:\.(\d+))?\.txt", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
 class Otb(Target):
-    whole: bool = False  # keep the rows that the benchmark skips
-
     rules = "otb"
     origin = 1
 
     @classmethod
-    def find(cls, listing: Listing) -> list[Self]:
-        folder = listing.path
-        files = {match[1]: folder / match[0] for match in map(BOX_FILE.fullmatch, listing.files) if match}
+    def find(cls, contents: Contents) -> list[Self]:
+        folder = contents.path
+        files = {match[1]: folder / match[0] for match in map(BOX_FILE.fullmatch, contents.files) if match}
         known = otb_target(folder.name)
         if known and (own := files.get(known.name.partition("-")[2])):
             files = {None: own}  # Human4, whose first file is empty; or a copy of Jogging named Jogging-1
@@ -32,7 +28,7 @@ class Otb(Target):
         }
         filled = {name: path for name, path in named.items() if len(named) == 1 or read_limited(path).strip()}
         return [
-            cls.named(name, path, listing.media(), folder.parent) for name, path in (filled or named).items()
+            cls.named(name, path, contents.media(), folder.parent) for name, path in (filled or named).items()
         ]
 
     @classmethod

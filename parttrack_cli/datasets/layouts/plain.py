@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from parttrack_cli.datasets.boxes.reader import BOX_SUFFIXES
-from parttrack_cli.datasets.layouts.base import Listing, Target
+from parttrack_cli.datasets.layouts.base import Contents, Target
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
 from parttrack_cli.media.image_folder import holds_frames
@@ -18,40 +18,40 @@ class Plain(Target):
     """`boxes` is the folder itself where no one file is clearly the annotation."""
 
     @classmethod
-    def find(cls, listing: Listing) -> list[Self]:
-        folder, videos, files = listing.path, listing.videos(), box_files(listing)
+    def find(cls, contents: Contents) -> list[Self]:
+        folder, videos, files = contents.path, contents.videos(), box_files(contents)
         by_stem = {file.stem.lower(): file for file in files}
         if len(videos) > 1 and any(video.stem.lower() in by_stem for video in videos):
             return [
                 cls(video.stem, by_stem.get(video.stem.lower(), video.with_suffix(".txt")), video, folder)
                 for video in videos
             ]
-        media = listing.media()
-        if len(videos) > 1 and media == folder and not holds_frames(listing.files):
+        media = contents.media()
+        if len(videos) > 1 and media == folder and not holds_frames(contents.files):
             media = videos[0]
             return [cls(folder.name, folder, media, folder.parent)]
-        if media == folder and not holds_frames(listing.files) and files and len(listing.folders) == 1:
-            inner = Listing(folder / listing.folders[0])
+        if media == folder and not holds_frames(contents.files) and files and len(contents.folders) == 1:
+            inner = Contents(folder / contents.folders[0])
             media = inner.path if holds_frames(inner.files) and not box_files(inner) else folder
         usual = [file for file in files if USUAL.fullmatch(file.stem)]
         namesakes = [file for file in files if file.stem.lower() in (folder.name.lower(), media.stem.lower())]
         chosen = usual or namesakes or files
-        if media == folder and not holds_frames(listing.files) and len(usual) != 1:
+        if media == folder and not holds_frames(contents.files) and len(usual) != 1:
             return []
         return [cls(folder.name, chosen[0] if len(chosen) == 1 else folder, media, folder.parent)]
 
     def annotation(self, set_name: str) -> Annotation:
         if self.boxes.is_dir():
-            listing = Listing(self.boxes)
-            files = ", ".join(file.name for file in box_files(listing)[:4])
-            if len(listing.videos()) > 1:
+            contents = Contents(self.boxes)
+            files = ", ".join(file.name for file in box_files(contents)[:4])
+            if len(contents.videos()) > 1:
                 raise InputError(f"{self.boxes}: holds several videos; give each a box file of the same name")
             cause = f"cannot tell which is the annotation: {files}" if files else "has frames but no box file"
             raise InputError(f"{self.boxes}: {cause}; save the boxes there as groundtruth.txt")
         return super().annotation(set_name)
 
 
-def box_files(listing: Listing) -> list[Path]:
+def box_files(contents: Contents) -> list[Path]:
     """The files that might hold boxes."""
-    paths = (listing.path / file for file in listing.files if file.lower().endswith(BOX_SUFFIXES))
+    paths = (contents.path / file for file in contents.files if file.lower().endswith(BOX_SUFFIXES))
     return [path for path in paths if not NOT_BOXES.match(path.stem)]

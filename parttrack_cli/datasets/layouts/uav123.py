@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from parttrack_cli.config import shipped
 from parttrack_cli.datasets.boxes.reader import read_boxes
-from parttrack_cli.datasets.layouts.base import Listing, Target, read_flags
+from parttrack_cli.datasets.layouts.base import Contents, Target, read_flags
 from parttrack_cli.datasets.sequence import Annotation
 
 
@@ -23,16 +23,16 @@ class Uav123(Target):
     origin = 1
 
     @classmethod
-    def find(cls, listing: Listing) -> list[Self]:
+    def find(cls, contents: Contents) -> list[Self]:
         found = []
         for part in ("UAV123", "UAV20L"):
-            anno = listing.path / "anno" / part
-            if "anno" in listing.folders and anno.is_dir():
-                for name in (file[:-4] for file in Listing(anno).files if file.endswith(".txt")):
+            anno = contents.path / "anno" / part
+            if "anno" in contents.folders and anno.is_dir():
+                for name in (file[:-4] for file in Contents(anno).files if file.endswith(".txt")):
                     row = _table()[part.lower()].get(name)
-                    media = listing.path / "data_seq" / "UAV123" / (row[0] if row else name)
+                    media = contents.path / "data_seq" / "UAV123" / (row[0] if row else name)
                     found.append(
-                        cls(name, anno / f"{name}.txt", media, listing.path, row and (row[1], row[2]))
+                        cls(name, anno / f"{name}.txt", media, contents.path, row and (row[1], row[2]))
                     )
         return found
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from parttrack_cli.datasets.boxes.reader import read_boxes, read_limited, split_rows, to_numbers
-from parttrack_cli.datasets.layouts.base import Listing, Target, read_text
+from parttrack_cli.datasets.layouts.base import Contents, Target, read_text
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Floats
@@ -21,16 +21,16 @@ class Vot(Target):
     rules = "vot"
 
     @classmethod
-    def find(cls, listing: Listing) -> list[Self]:
-        folder = listing.path
-        boxes = listing.file("groundtruth.txt")
+    def find(cls, contents: Contents) -> list[Self]:
+        folder = contents.path
+        boxes = contents.file("groundtruth.txt")
         if boxes and (
-            "color" in listing.folders
-            or any(file == "sequence" or file.endswith((".tag", ".label")) for file in listing.files)
+            "color" in contents.folders
+            or any(file == "sequence" or file.endswith((".tag", ".label")) for file in contents.files)
             or (folder.parent / "list.txt").is_file()
             or POLYGON.match(read_text(boxes)[:200].partition("\n")[0])
         ):
-            return [cls(folder.name, boxes, listing.media(), folder.parent)]
+            return [cls(folder.name, boxes, contents.media(), folder.parent)]
         return []
 
     def annotation(self, set_name: str) -> Annotation:

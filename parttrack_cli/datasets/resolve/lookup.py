@@ -1,60 +1,186 @@
-"""Finds the one target that a path or `set/Name` means."""
+"""The one way from what a user types to the sequences that it stands for. It reads none of them."""
 
 import os
+from collections.abc import Collection, Iterable
 from itertools import islice
+from pathlib import Path
+from typing import Literal, NamedTuple
 
-from parttrack_cli.datasets.download.fetch import Sources
 from parttrack_cli.datasets.layouts import find_targets
-from parttrack_cli.datasets.layouts.base import Target
-from parttrack_cli.datasets.resolve.members import suggestion
-from parttrack_cli.datasets.resolve.names import otb_targets
+from parttrack_cli.datasets.layouts.base import Target, read_text
+from parttrack_cli.datasets.resolve.library import Library
+from parttrack_cli.datasets.resolve.members import (
+    AbsentMember,
+    DemoMember,
+    DownloadableMember,
+    Member,
+    PaperMember,
+)
+from parttrack_cli.datasets.resolve.names import name_key, otb_target, otb_targets, suggestion
 from parttrack_cli.datasets.root import MissingSequence, plain_path
-from parttrack_cli.datasets.suites import data_sets, download_for, paper_sources
+from parttrack_cli.datasets.suites import (
+    PAPER,
+    data_sets,
+    download_for,
+    named_suites,
+    paper_sources,
+    suite_called,
+    suite_names,
+)
 from parttrack_cli.errors import InputError
 
+Kind = Literal[
+    "sequence", "suite", "either"
+]  # what the name is meant as, which settles a clash with a folder
 
-def find_target(name: str, sources: Sources) -> Target:
-    """A path that exists comes first, then the data root, then a download."""
-    return _at_path(name) or _in_root(name, sources)
+
+class Resolved(NamedTuple):
+    name: str  # as reports spell it
+    members: list[Member]
 
 
-def _at_path(text: str) -> Target | None:
-    """The one target in a folder. Where there are several, its box file or video picks one."""
-    path = plain_path(text)
-    if not text or not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+def resolve(text: str, library: Library, kind: Kind, only: Collection[str] = ()) -> Resolved:
+    """A built-in name comes first, then a path that exists, then the data root, then a download.
+
+    `only` keeps the members of these names. A "sequence" has exactly one member.
+    """
+    found = (
+        (kind != "suite" and _built_in_sequence(text, library))
+        or (kind != "sequence" and _built_in_suite(text, library))
+        or (text and _at_path(plain_path(text), text, library, kind))
+        or _in_root(text, library, kind)
+    )
+    if not found:
+        raise _unknown(text, library, kind)
+    chosen: set[str] = set()
+    for asked in only:
+        names, bare = [member.name for member in found.members], asked.rpartition("/")[2]
+        matches = [bare] if bare in names else [name for name in names if name_key(name) == name_key(bare)]
+        if not matches:
+            raise InputError(f"{found.name} has no sequence {asked}{suggestion(asked, names)}")
+        chosen.update(matches)
+    return Resolved(found.name, [member for member in found.members if not only or member.name in chosen])
+
+
+def _built_in_sequence(text: str, library: Library) -> Resolved | None:
+    if text == "demo":
+        return Resolved(text, [DemoMember(library, text)])
+    return Resolved(text, [PaperMember(library, text)]) if text in paper_sources() else None
+
+
+def _built_in_suite(text: str, library: Library) -> Resolved | None:
+    if text.lower() == PAPER:
+        return Resolved(PAPER, [PaperMember(library, alias) for alias in paper_sources()])
+    if not (key := suite_called(text)):
+        return None
+    suite = named_suites()[key]
+    folder = library.folder_of_set(suite.set)
+    # The bare name of a set, such as got10k, means all that its folder holds.
+    if (text.lower() == suite.set != key) if folder else plain_path(text).is_dir():
+        return None
+    if folder and suite.split:
+        folder = _split_folder(folder, suite.split)
+    targets = _distinct(find_targets(folder), library) if folder else []
+    if suite.members:
+        found = {name_key(target.name): target for target in targets if library.set_of(target) == suite.set}
+        return Resolved(
+            key,
+            [
+                Member(library, target.name, target)
+                if (target := found.get(name_key(name)))
+                else AbsentMember(
+                    library, name, None, folder, suite.set, library.advice(f"{suite.set}/{name}")
+                )
+                for name in suite.members.split()
+            ],
+        )
+    if not targets:
+        place = library.root.path / suite.set / suite.split
+        page = data_sets()[suite.set].page if suite.set in data_sets() else "its publisher"
+        raise MissingSequence(f"{key} is missing; get it from {page} and unpack it as {place}")
+    return Resolved(key, _with_listed(targets, library))
+
+
+def _at_path(path: Path, text: str, library: Library, kind: Kind) -> Resolved | None:
+    """The targets in a folder, or the one whose box file or video this is."""
+    if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
         return None
     if path.is_dir():
-        targets = list(islice(find_targets(path), 2))
+        found = find_targets(path)
     else:
         # UAV123 and TrackingNet keep their box files one or two folders down.
         nearby = (target for folder in path.parents[:3] for target in find_targets(folder, depth=0))
-        targets = list(islice((target for target in nearby if path in (target.boxes, target.media)), 1))
+        found = islice((target for target in nearby if path in (target.boxes, target.media)), 1)
+    targets = list(islice(found, 2)) if kind == "sequence" else _distinct(found, library)
     if not targets:
-        raise InputError(f"{text}: not a sequence, which is a folder of images or a video, with a box file")
+        cause = "not a sequence" if kind == "sequence" else "holds no sequence"
+        raise InputError(f"{text}: {cause}, which is a folder of images or a video, with a box file")
+    if kind != "sequence":
+        return Resolved(path.name, _with_listed(targets, library))
     if len(targets) > 1:
         raise InputError(
             f"{text} holds several sequences; use it as a suite, or name one by its box file, "
             f"such as {targets[0].boxes}"
         )
-    return targets[0]
+    return Resolved(path.name, [Member(library, targets[0].name, targets[0])])
 
 
-def _in_root(name: str, sources: Sources) -> Target:
-    set_name, slash, _ = name.partition("/")
-    if set_name and slash and ".." not in name.split("/"):
-        if download_for(name):
-            return sources.get(name)
-        if target := sources.local(name):
-            return target
-        if target := _at_path(str(sources.root.path / name)):
-            return target
-        data_set = data_sets().get(set_name)
-        if data_set and not data_set.addresses:  # its members are not listed, so the name may well be right
-            raise MissingSequence(f"{name} is missing; {sources.advice(name)}")
-    elif (folder := sources.library.folder(name)) and (target := _at_path(str(folder))):
-        return target
-    known = ["demo", *paper_sources(), *(f"otb/{target.name}" for target in otb_targets().values())]
-    if folder := sources.library.folder(set_name):
-        known += [f"{folder.name}/{target.name}" for target in find_targets(folder)]
-    hint = suggestion(name, known) or "; give a name from `parttrack list`, set/Name or a folder"
-    raise InputError(f"no sequence or folder is called {name}{hint}")
+def _in_root(text: str, library: Library, kind: Kind) -> Resolved | None:
+    set_name, slash, _ = text.partition("/")
+    if not slash:
+        return (folder := library.folder(text)) and _at_path(folder, text, library, kind)
+    if not set_name or ".." in text.split("/"):
+        return None
+    path = library.root.path / text
+    if kind != "sequence" and (found := _at_path(path, text, library, kind)):
+        return found
+    if target := library.find(text):
+        return Resolved(target.name, [Member(library, target.name, target)])
+    if download_for(text):
+        return Resolved(text, [DownloadableMember(library, text)])
+    data_set = data_sets().get(set_name)
+    if data_set and not data_set.addresses and not os.path.exists(path):  # noqa: PTH110
+        raise MissingSequence(f"{text} is missing; {library.advice(text)}")  # the name may well be right
+    return _at_path(path, text, library, kind)
+
+
+def _unknown(text: str, library: Library, kind: Kind) -> InputError:
+    if kind == "suite":
+        names = suite_names() + [folder.name for folder in library.folders()]
+        hint = suggestion(text, names) or f"; the suites are {', '.join(suite_names())}"
+        return InputError(f"{text} is neither a suite nor a folder{hint}")
+    names = ["demo", *paper_sources(), *(f"otb/{target.name}" for target in otb_targets().values())]
+    if folder := library.folder(text.partition("/")[0]):
+        names += [f"{folder.name}/{target.name}" for target in find_targets(folder)]
+    hint = suggestion(text, names) or "; give a name from `parttrack list`, set/Name or a folder"
+    return InputError(f"no sequence or folder is called {text}{hint}")
+
+
+def _with_listed(targets: list[Target], library: Library) -> list[Member]:
+    """These targets, and the absent ones that GOT-10k's or VOT's own list.txt names."""
+    members = [Member(library, target.name, target) for target in targets]
+    found = {name_key(target.name) for target in targets}
+    for folder in sorted({t.boxes.parent.parent for t in targets if t.rules in ("got10k", "vot")}):
+        file = folder / "list.txt"
+        for name in dict.fromkeys(read_text(file).split() if file.is_file() else ()):
+            if name_key(name) not in found:
+                members.append(AbsentMember(library, name, None, folder, advice=f"{file} names it"))
+    return members
+
+
+def _distinct(targets: Iterable[Target], library: Library) -> list[Target]:
+    """In natural order. Some copies of OTB hold Jogging's targets twice, as Jogging and as Jogging-1."""
+    from natsort import natsorted, ns  # slow to import, and one sequence needs no order
+
+    found: dict[tuple[str, str], Target] = {}
+    for target in targets:
+        first = found.setdefault((library.set_of(target), target.name), target)
+        if first is not target and not otb_target(target.name):
+            raise InputError(f"{first.boxes} and {target.boxes} are both called {target.name}; rename one")
+    return [found[key] for key in natsorted(found, alg=ns.IGNORECASE)]
+
+
+def _split_folder(folder: Path, split: str) -> Path | None:
+    """The split's folder, which unpacking may have put one level down."""
+    inner = (path for pattern in ("*", "*/*") for path in sorted(folder.glob(pattern)))
+    return next((path for path in inner if path.name.lower() == split.lower() and path.is_dir()), None)

@@ -1,148 +1,114 @@
-"""Works out what a suite consists of, without reading any of it."""
+"""A member of a suite: one sequence that a name stands for, which may be absent, and is read on demand."""
 
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
-from difflib import get_close_matches
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from natsort import natsorted, ns
-
-from parttrack_cli.datasets.download.fetch import Sources
-from parttrack_cli.datasets.layouts import find_targets
-from parttrack_cli.datasets.layouts.base import Target, read_text
-from parttrack_cli.datasets.resolve.library import refuse_remains
-from parttrack_cli.datasets.resolve.names import name_key, otb_target
-from parttrack_cli.datasets.root import MissingSequence, plain_path
-from parttrack_cli.datasets.sequence import Sequence
-from parttrack_cli.datasets.suites import data_sets, named_suites, paper_sources, suite_called
-from parttrack_cli.errors import InputError
+from parttrack_cli.datasets.layouts.base import Target
+from parttrack_cli.datasets.resolve.library import Library, raise_if_incomplete
+from parttrack_cli.datasets.root import MissingSequence
+from parttrack_cli.datasets.sequence import Annotation, Sequence
+from parttrack_cli.datasets.suites import Copy, download_for, paper_sources
 
 
 @dataclass(frozen=True)
 class Member:
+    """A sequence that was found on disk. Its subclasses are those that may not be there."""
+
+    library: Library
     name: str
-    load: Callable[[], Sequence]  # raises MissingSequence if it is absent, InputError if it is broken
-    locate: Callable[[], Target | None]  # finds it on disk, and reads nothing
+    target: Target | None = None
+
+    def locate(self) -> Target | None:
+        """Find it on disk, and read nothing."""
+        return self.target
+
+    def annotation(self) -> Annotation | None:
+        """Its truth alone, if that is on disk."""
+        return self.target and self.library.annotation(self.target)
+
+    def load(self) -> Sequence:
+        """Raises MissingSequence if it is absent, and InputError if it is broken."""
+        assert self.target
+        return self.library.read(self.target)
+
+    def fetch(self) -> Sequence:
+        """As `load`, but downloads whatever can be downloaded."""
+        return self.load()
 
 
-def suite_names() -> list[str]:
-    return ["paper", *named_suites()]
+class DemoMember(Member):
+    """The generated clip."""
+
+    def annotation(self) -> Annotation:
+        return self.load().annotation
+
+    def load(self) -> Sequence:
+        from parttrack_cli.datasets.demo import demo_sequence  # only `demo` needs it
+
+        return demo_sequence()
 
 
-def members_of(text: str, sources: Sources, only: Collection[str] = ()) -> tuple[str, list[Member]]:
-    """A suite's proper name, and its members."""
-    name, members = _resolve(text, sources)
-    keys = {name_key(member.name) for member in members}
-    wanted = set()
-    for asked in only:
-        key = name_key(asked.rpartition("/")[2])
-        if key not in keys:
-            raise InputError(f"{name} has no sequence {asked}{suggestion(asked, (m.name for m in members))}")
-        wanted.add(key)
-    return name, [member for member in members if not only or name_key(member.name) in wanted]
+@dataclass(frozen=True)
+class AbsentMember(Member):
+    """A sequence that a list names, but that was not found in `folder`."""
+
+    folder: Path | None = None
+    set: str = ""
+    advice: str = ""  # what to do about it
+
+    def load(self) -> Sequence:
+        if self.folder:
+            raise_if_incomplete(self.folder, self.name)
+        raise MissingSequence(f"{self.name} is missing; {self.advice}")
+
+    def fetch(self) -> Sequence:
+        if download_for(source := f"{self.set}/{self.name}"):
+            return self.library.read(self.library.get(source))
+        raise MissingSequence(f"{self.set or 'the suite'} has sequences missing; {self.advice}")
 
 
-def suggestion(text: str, names: Iterable[str]) -> str:
-    """The end of a message about a mistyped name, if anything comes close."""
-    known = list(names)
-    bare = {name: name.rpartition("/")[2].lower() for name in known}
-    close = get_close_matches(text.rpartition("/")[2].lower(), set(bare.values()), n=1, cutoff=0.7)
-    matches = [name for name in dict.fromkeys(known) if bare[name] in close]
-    return f"; did you mean {' or '.join(matches[:3])}?" if matches else ""
+class DownloadableMember(Member):
+    """A `set/Name` that is downloaded when it is loaded."""
+
+    def load(self) -> Sequence:
+        return self.library.read(self.library.get(self.name))
 
 
-def _resolve(text: str, sources: Sources) -> tuple[str, list[Member]]:
-    if text.lower() == "paper":
-        return "paper", [paper_member(alias, sources) for alias in paper_sources()]
-    library, key, path = sources.library, suite_called(text), plain_path(text)
-    in_root = library.folder(text)
-    if key:
-        suite = named_suites()[key]
-        data_set = data_sets().get(suite.set)
-        folder = library.folder((data_set and data_set.folder) or suite.set)
-        # The bare name of a set, such as got10k, means all that its folder holds.
-        is_bare = folder and text.lower() == suite.set != key
-        if not is_bare and (folder or not path.is_dir()):
-            return key, _benchmark(key, folder, sources)
-    candidates = [path, in_root, sources.root.path / text] if text else []
-    folder = next((folder for folder in candidates if folder and folder.is_dir()), None)
-    if not folder:
-        names = suite_names() + [folder.name for folder in library.folders()]
-        hint = suggestion(text, names) or f"; the suites are {', '.join(suite_names())}"
-        raise InputError(f"{text} is neither a suite nor a folder{hint}")
-    targets = _distinct(find_targets(folder), sources)
-    if not targets:
-        raise InputError(
-            f"{folder}: holds no sequence, which is a folder of images or a video, with a box file"
-        )
-    return folder.name, _all(targets, sources)
+class PaperMember(Member):
+    """One of the paper's thirteen: the best of its copies that is on disk, or else a download."""
 
+    def on_disk(self) -> Iterator[tuple[Copy, Target]]:
+        """The copies that are there, best first."""
+        copies = paper_sources()[self.name]
+        for copy in copies:
+            if target := self.library.find(copy.path, other_than=[other.path for other in copies]):
+                yield copy, replace(target, whole=True)
 
-def _benchmark(key: str, folder: Path | None, sources: Sources) -> list[Member]:
-    suite = named_suites()[key]
-    if folder and suite.split:
-        folder = _split_folder(folder, suite.split)
-    targets = _distinct(find_targets(folder), sources) if folder else []
-    if suite.members:
-        found = {name_key(t.name): t for t in targets if sources.library.set_of(t) == suite.set}
-        return [
-            present(found[name_key(name)], sources)
-            if name_key(name) in found
-            else _absent(name, folder, sources.advice(f"{suite.set}/{name}"))
-            for name in suite.members.split()
-        ]
-    if not targets:
-        place = sources.root.path / suite.set / suite.split
-        page = data_sets()[suite.set].page if suite.set in data_sets() else "its publisher"
-        raise MissingSequence(f"{key} is missing; get it from {page} and unpack it as {place}")
-    return _all(targets, sources)
+    def locate(self) -> Target | None:
+        return next((target for _, target in self.on_disk()), None)
 
+    def annotation(self) -> Annotation | None:
+        return next((copy.adapt(self.library.annotation(target)) for copy, target in self.on_disk()), None)
 
-def _all(targets: list[Target], sources: Sources) -> list[Member]:
-    """These targets, and the absent ones that GOT-10k's or VOT's own list.txt names."""
-    members = [present(target, sources) for target in targets]
-    found = {name_key(target.name) for target in targets}
-    for folder in sorted({t.boxes.parent.parent for t in targets if t.rules in ("got10k", "vot")}):
-        file = folder / "list.txt"
-        for name in dict.fromkeys(read_text(file).split() if file.is_file() else ()):
-            if name_key(name) not in found:
-                members.append(_absent(name, folder, f"{file} names it"))
-    return members
+    def load(self) -> Sequence:
+        return self.read(*found) if (found := next(self.on_disk(), None)) else self.fetch()
 
+    def fetch(self) -> Sequence:
+        """The best copy that can be had, even if a worse one is on disk."""
+        present, failures = next(self.on_disk(), None), []
+        for copy in paper_sources()[self.name]:
+            if present and present[0] == copy:
+                return self.read(*present)
+            if download_for(copy.path):
+                try:
+                    return self.read(copy, replace(self.library.get(copy.path), whole=True))
+                except MissingSequence as error:
+                    failures.append(error)
+        raise MissingSequence(f"{self.name}: {failures[0] if failures else 'is missing'}")
 
-def present(target: Target, sources: Sources) -> Member:
-    return Member(target.name, partial(sources.library.read, target), lambda: target)
-
-
-def _absent(name: str, folder: Path | None, advice: str) -> Member:
-    def load() -> Sequence:
-        if folder:
-            refuse_remains(folder, name)
-        raise MissingSequence(f"{name} is missing; {advice}")
-
-    return Member(name, load, lambda: None)
-
-
-def paper_member(alias: str, sources: Sources) -> Member:
-    def locate() -> Target | None:
-        found = sources.local_paper(alias)
-        return found[1] if found else None
-
-    return Member(alias, partial(sources.paper, alias), locate)
-
-
-def _distinct(targets: Iterable[Target], sources: Sources) -> list[Target]:
-    """In natural order. Some copies of OTB hold Jogging's targets twice, as Jogging and as Jogging-1."""
-    found: dict[tuple[str, str], Target] = {}
-    for target in targets:
-        first = found.setdefault((sources.library.set_of(target), target.name), target)
-        if first is not target and not otb_target(target.name):
-            raise InputError(f"{first.boxes} and {target.boxes} are both called {target.name}; rename one")
-    return [found[key] for key in natsorted(found, alg=ns.IGNORECASE)]
-
-
-def _split_folder(folder: Path, split: str) -> Path | None:
-    """The split's folder, which unpacking may have put one level down."""
-    inner = (path for pattern in ("*", "*/*") for path in sorted(folder.glob(pattern)))
-    return next((path for path in inner if path.name.lower() == split.lower() and path.is_dir()), None)
+    def read(self, copy: Copy, target: Target) -> Sequence:
+        """One of the copies that `on_disk` gives, as the paper's suite runs it."""
+        sequence = self.library.read(target)
+        annotation = copy.adapt(sequence.annotation)
+        return Sequence(annotation, sequence.frames, copy.scale, self.name, copy.stand_in, address=self.name)

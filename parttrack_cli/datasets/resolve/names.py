@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import cache
 
 import msgspec
@@ -51,6 +52,16 @@ def name_key(name: str) -> str:
     """
     target = otb_target(name)
     return _folded(target.name if target else name)
+
+
+def suggestion(text: str, names: Iterable[str]) -> str:
+    """The end of a message about a mistyped name, if anything comes close."""
+    from difflib import get_close_matches  # only mistakes need it
+
+    bare = {name: name.rpartition("/")[2].lower() for name in names}
+    close = get_close_matches(text.rpartition("/")[2].lower(), set(bare.values()), n=1, cutoff=0.7)
+    matches = [name for name in bare if bare[name] in close]
+    return f"; did you mean {' or '.join(matches[:3])}?" if matches else ""
 
 
 def _folded(name: str) -> str:

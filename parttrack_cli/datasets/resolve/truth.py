@@ -3,17 +3,17 @@
 from dataclasses import replace
 from pathlib import Path
 
-from parttrack_cli.datasets.download.fetch import Sources
 from parttrack_cli.datasets.layouts import LAYOUTS, find_targets
-from parttrack_cli.datasets.layouts.base import Listing, Target
+from parttrack_cli.datasets.layouts.base import Contents, Target
 from parttrack_cli.datasets.layouts.otb import Otb
 from parttrack_cli.datasets.layouts.plain import box_files
 from parttrack_cli.datasets.layouts.vot import Vot
-from parttrack_cli.datasets.resolve.members import members_of
-from parttrack_cli.datasets.resolve.names import name_key, otb_target
+from parttrack_cli.datasets.resolve.library import Library
+from parttrack_cli.datasets.resolve.lookup import resolve
+from parttrack_cli.datasets.resolve.names import name_key
 from parttrack_cli.datasets.root import DataRoot, MissingSequence, plain_path
 from parttrack_cli.datasets.sequence import Annotation
-from parttrack_cli.datasets.suites import paper_sources
+from parttrack_cli.datasets.suites import PAPER
 from parttrack_cli.errors import InputError
 
 ORIGINS = {layout.rules: layout.origin for layout in LAYOUTS}
@@ -23,23 +23,20 @@ def read_truth(folder_or_suite: str, root: DataRoot, rules: str | None = None) -
     """From a flat folder of NAME.txt, a tree in any layout, or a suite. `rules` overrides the set's own."""
     if rules is not None and rules not in ORIGINS:
         raise InputError(f"no benchmark is called {rules}; choose from {', '.join(sorted(ORIGINS))}")
-    sources = Sources(root)
-    is_paper = folder_or_suite.lower() == "paper"
-    if not is_paper and (files := _flat_files(plain_path(folder_or_suite))):
-        return [_from_file(file, rules or "otb", sources) for file in files]
-    targets = [target for member in members_of(folder_or_suite, sources)[1] if (target := member.locate())]
-    if not targets:
+    library = Library(root)
+    if folder_or_suite.lower() != PAPER and (files := _flat_files(plain_path(folder_or_suite))):
+        return [_from_file(file, rules or "otb", library) for file in files]
+    annotations = [
+        one for member in resolve(folder_or_suite, library, "suite").members if (one := member.annotation())
+    ]
+    if not annotations:
         raise MissingSequence(f"{folder_or_suite}: none of its annotations are in {root.path}")
-    annotations = [target.annotation(_set_of(target, sources)) for target in targets]
-    if is_paper:
-        found = filter(None, map(sources.local_paper, paper_sources()))
-        annotations = [source.adapt(target.annotation(_set_of(target, sources))) for source, target in found]
     return [replace(annotation, rules=rules) for annotation in annotations] if rules else annotations
 
 
 def _flat_files(folder: Path) -> list[Path]:
     """The box files of a folder that holds no sequence."""
-    files = box_files(Listing(folder)) if folder.is_dir() else []
+    files = box_files(Contents(folder)) if folder.is_dir() else []
     if not files or any(target.boxes.is_file() for target in find_targets(folder)):
         return []
     seen: dict[str, Path] = {}
@@ -49,16 +46,10 @@ def _flat_files(folder: Path) -> list[Path]:
     return files
 
 
-def _from_file(file: Path, rules: str, sources: Sources) -> Annotation:
+def _from_file(file: Path, rules: str, library: Library) -> Annotation:
     folder = file.parent
     if rules == "otb":
         return Otb.named(file.stem, file, folder, folder).annotation("otb")
     target = (Vot if rules == "vot" else Target)(file.stem, file, folder, folder)
-    annotation = target.annotation(sources.library.set_of(target) if rules == "paper" else rules)
+    annotation = target.annotation(library.set_of(target) if rules == "paper" else rules)
     return replace(annotation, origin=ORIGINS[rules], rules=rules)
-
-
-def _set_of(target: Target, sources: Sources) -> str:
-    """The set that runs on these frames have. Without frames, OTB's annotations stand for the data root's."""
-    is_bare = isinstance(target, Otb) and otb_target(target.name) and target.media == target.boxes.parent
-    return "otb" if is_bare else sources.library.set_of(target)
