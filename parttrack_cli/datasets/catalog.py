@@ -82,5 +82,4 @@ def _paper_state(member: PaperMember) -> tuple[str, str]:
             return "stand-in" if sequence.stand_in else "ready", sequence.source
     except InputError as error:
         return "broken", str(error)
-    source = next((copy.path for copy in paper_sources()[member.name] if download_for(copy.path)), "")
-    return "downloadable" if source else "missing", source
+    return "downloadable", next(copy.path for copy in paper_sources()[member.name] if download_for(copy.path))

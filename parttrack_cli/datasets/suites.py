@@ -4,6 +4,7 @@ import os
 import re
 from dataclasses import replace
 from functools import cache
+from importlib.resources import files
 from pathlib import Path
 
 import msgspec
@@ -21,12 +22,26 @@ class Described(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Each subclass's fields are explained in its TOML file."""
 
 
+class LooseFrames(Described, frozen=True):
+    """A sequence that is published as the files 1.png, 2.png and so on, without an annotation."""
+
+    count: int
+    sha256: str
+
+    @property
+    def names(self) -> list[str]:
+        return [f"{number}.png" for number in range(1, self.count + 1)]
+
+
 class DataSet(Described, frozen=True):
+    """A public data set."""
+
     page: str
     folder: str = ""
     also: tuple[str, ...] = ()
     addresses: tuple[str, ...] = ()
     blobs: dict[str, str] = {}
+    frames: dict[str, LooseFrames] = {}
 
 
 class NamedSuite(Described, frozen=True):
@@ -62,15 +77,22 @@ class Copy(Described, frozen=True):
 
 
 class Download(Described, frozen=True):
-    """One zip, which becomes the folder SET/FOLDER of the data root."""
+    """One zip, or a folder of frames, which becomes the folder SET/FOLDER of the data root."""
 
     set: str
     folder: str
     addresses: tuple[str, ...]
     blob: str | None
+    frames: LooseFrames | None
 
     def advice(self, destination: Path) -> str:
         """How to do it by hand."""
+        if self.frames:
+            shipped_folder = files("parttrack_cli.configs").joinpath("annotations", self.folder)
+            return (
+                f"get {self.addresses[0]}1.png to {self.frames.count}.png into {destination / 'img'}, "
+                f"and copy {shipped_folder.joinpath('groundtruth.txt')} to {destination}"
+            )
         return f"get {self.addresses[0]} and unpack it as {destination}"
 
 
@@ -112,9 +134,11 @@ def download_for(source: str) -> Download | None:
     set_name, known = set_name.lower(), otb_target(name)
     data_set = data_sets().get(set_name)
     folder = known.folder if known and set_name == "otb" else name_key(name)
-    if not data_set or not (folder in data_set.blobs or (known and set_name == "otb")):
+    if not data_set or not (
+        folder in data_set.blobs or folder in data_set.frames or (known and set_name == "otb")
+    ):
         return None
     addresses = tuple(address.format(name=folder) for address in data_set.addresses)
     if mirror := os.environ.get("PARTTRACK_MIRROR", "").rstrip("/"):
-        addresses = (f"{mirror}/{set_name}/{folder}.zip",)
-    return Download(set_name, folder, addresses, data_set.blobs.get(folder))
+        addresses = (f"{mirror}/{set_name}/{folder}{'/' if folder in data_set.frames else '.zip'}",)
+    return Download(set_name, folder, addresses, data_set.blobs.get(folder), data_set.frames.get(folder))

@@ -15,6 +15,7 @@ from parttrack_cli.datasets.catalog import (
     find_sequence,
     load_suite,
     name_key,
+    paper_copies,
     read_truth,
     states,
     suite_names,
@@ -57,11 +58,24 @@ def test_the_first_choice_wins_and_has_its_own_key(root):
     assert david.key != find_sequence("otb/David", root).key
 
 
-@pytest.mark.parametrize("place", ["threemen", "caviar/threemen"])
+@pytest.mark.parametrize("place", ["threemen", "mine/threemen", "otb/threemen"])
 @pytest.mark.parametrize("build", [trees.plain, trees.otb, trees.miltrack])
-def test_threemen_is_the_users_folder(root, place, build):
+def test_the_users_own_threemen_comes_first(root, place, build):
+    trees.plain(root.path / "caviar/threemen")
     build(root.path / place)
-    assert [sequence.key for sequence in load_suite("paper", root).sequences] == ["paper/threemen"]
+    (own,) = load_suite("paper", root).sequences
+    assert (own.key, own.stand_in, own.annotation.truth[0, 2]) == ("paper/threemen", False, 8)
+    assert [copy.stand_in for copy in paper_copies("threemen", root)] == [False, True]
+
+
+def test_two_stand_ins_have_fixed_boxes_only_under_the_papers_names(root):
+    text(trees.plain(root.path / "caviar/threemen", 2) / "groundtruth.txt", "100,100,20,40\n0,0,0,0\n")
+    trees.otb(root.path / "otb/Skater", 2)
+    expected = [[[85, 50, 50, 140], [0, 0, 0, 0]], [[123, 52, 61, 158], [-25.5, -73.5, 61, 158]]]
+    assert [one.annotation.truth.tolist() for one in load_suite("paper", root).sequences] == expected
+    assert [one.truth.tolist() for one in read_truth("paper", root)] == expected
+    tight = find_sequence("caviar/threemen", root)
+    assert (tight.stand_in, tight.annotation.truth[0].tolist()) == (False, [100, 100, 20, 40])
 
 
 def test_a_missing_sequence_says_what_to_get_and_where_to_put_it(root):
@@ -144,7 +158,7 @@ def test_states_show_what_is_there(root):
     assert found["david"] == ("ready", "miltrack/david")
     assert found["coke"] == ("stand-in", "otb/Coke")
     assert found["board"] == ("downloadable", "otb/Board")
-    assert (found["threemen"][0], found["girl"][0]) == ("missing", "broken")
+    assert (found["threemen"][0], found["girl"][0]) == ("downloadable", "broken")
 
 
 def test_name_keys_join_spellings_and_nothing_else():

@@ -8,13 +8,13 @@ import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import cv2
 import dataset_trees as trees
 import pytest
 
 from parttrack_cli.datasets.catalog import DataRoot, MissingSequence, find_sequence, load_suite
-from parttrack_cli.datasets.download import install as transfer
-from parttrack_cli.datasets.download import unzip
-from parttrack_cli.datasets.suites import data_sets
+from parttrack_cli.datasets.download import transfer, unzip
+from parttrack_cli.datasets.suites import LooseFrames, data_sets, download_for
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -28,8 +28,10 @@ class Handler(BaseHTTPRequestHandler):
         else:
             self.send(reply, len(reply))
 
-    def send(self, body, length):
-        self.send_response(200)
+    def send(self, body, length, status=200, **headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name.replace("_", "-"), value)
         self.send_header("Content-Length", str(length))
         self.end_headers()
         self.wfile.write(body)
@@ -41,12 +43,36 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+class FlakyFile:
+    """Serves each of `versions` once and then the last, and hangs up after each of `cuts` bytes."""
+
+    def __init__(self, versions, cuts=(), ranges=True, tagged=True):
+        self.versions, self.cuts, self.ranges, self.tagged = list(versions), list(cuts), ranges, tagged
+        self.starts = []
+
+    def __call__(self, handler):
+        data = self.versions.pop(0) if len(self.versions) > 1 else self.versions[0]
+        tag = f'"{hashlib.sha256(data).hexdigest()}"'
+        headers = {"ETag": tag} if self.tagged else {}
+        start = int(handler.headers.get("Range", "bytes=0-")[6:-1])
+        if not self.ranges or handler.headers.get("If-Range", tag) != tag:
+            start = 0
+        self.starts.append(start)
+        if start >= len(data):
+            return handler.send_error(416)
+        if start:
+            headers["Content_Range"] = f"bytes {start}-{len(data) - 1}/{len(data)}"
+        body = data[start:][: self.cuts.pop(0) if self.cuts else None]
+        handler.send(body, len(data) - start, 206 if start else 200, **headers)
+
+
 @pytest.fixture
 def server(monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.replies, server.asked, server.over = {}, [], threading.Event()
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         monkeypatch.setenv("PARTTRACK_MIRROR", f"http://127.0.0.1:{server.server_port}/")
+        monkeypatch.setattr(transfer, "PAUSES", (0,) * len(transfer.PAUSES))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("PARTTRACK_OFFLINE", "0")
         yield server
@@ -160,7 +186,7 @@ def test_a_silent_server_is_waited_for_once(server, monkeypatch):
     monkeypatch.setattr(transfer, "TIMEOUT", 0.3)
     server.replies["/miltrack/faceocc.zip"] = Handler.stall
     assert "timed out" in load_suite("paper", DataRoot()).missing["tiger2"]
-    assert len(server.asked) <= 1
+    assert len(server.asked) <= 2  # one retry
 
 
 @pytest.mark.parametrize(
@@ -210,3 +236,72 @@ def test_two_downloads_of_one_sequence_both_succeed(server, deer):
     data = zipped(deer)
     server.replies["/otb/Deer.zip"] = after_another_process
     assert len(find_sequence("otb/Deer", DataRoot()).frames) == 71
+
+
+def assert_deer_arrives():
+    assert trees.shown(find_sequence("otb/Deer", DataRoot()).read()) == list(range(1, 72))
+    assert [path.name for path in (DataRoot().path / "otb").iterdir()] == ["Deer"]
+
+
+@pytest.mark.parametrize(
+    ("options", "starts"),
+    [
+        ({"cuts": [100] * 8}, list(range(0, 900, 100))),  # more drops than retries, but each gets further
+        ({"cuts": [100, 0, 50], "tagged": False}, [0, 100, 100, 150]),
+        ({"cuts": [100, 50], "ranges": False}, [0, 0, 0]),
+    ],
+)
+def test_a_dropped_connection_is_resumed(server, deer, options, starts):
+    file = server.replies["/otb/Deer.zip"] = FlakyFile([zipped(deer)], **options)
+    assert_deer_arrives()
+    assert file.starts == starts
+
+
+@pytest.mark.parametrize("tagged", [True, False])
+@pytest.mark.parametrize("old_size", [1, 1.5, 3])
+def test_a_file_that_changes_meanwhile_is_never_spliced(server, deer, tagged, old_size):
+    new = zipped(deer)
+    old = bytes(int(len(new) * old_size))
+    server.replies["/otb/Deer.zip"] = FlakyFile([old, new], [len(old) // 2], tagged=tagged)
+    assert_deer_arrives()
+
+
+def test_a_hang_up_and_a_busy_server_are_tried_again(server, deer):
+    replies = [lambda handler: None, lambda handler: handler.send_error(503), FlakyFile([zipped(deer)])]
+    server.replies["/otb/Deer.zip"] = lambda handler: replies.pop(0)(handler)
+    assert_deer_arrives()
+
+
+def test_the_next_command_goes_on_where_one_gave_up(server, deer):
+    file = server.replies["/otb/Deer.zip"] = FlakyFile([zipped(deer)], [1000, 0, 0, 0, 0])
+    with pytest.raises(MissingSequence, match="closed after 1000"):
+        find_sequence("otb/Deer", DataRoot())
+    assert_deer_arrives()
+    assert file.starts == [0] + [1000] * 5
+
+
+def test_threemen_is_downloaded_frames_with_the_shipped_annotation(server, monkeypatch):
+    frame = cv2.imencode(".png", trees.picture(7))[1].tobytes()
+    digest = hashlib.sha256(frame * 350).hexdigest()
+    monkeypatch.setitem(data_sets()["caviar"].frames, "threemen", LooseFrames(350, digest))
+    server.replies |= {f"/caviar/threemen/{number}.png": frame for number in range(1, 350)}
+    with pytest.raises(MissingSequence, match=r"HTTP 404.*1\.png to 350\.png"):
+        find_sequence("threemen", DataRoot())
+    server.replies["/caviar/threemen/350.png"] = frame
+    threemen = find_sequence("threemen", DataRoot())
+    assert len(server.asked) == 351  # only the last frame is asked for again
+    assert (threemen.stand_in, threemen.annotation.truth[5].tolist()) == (True, [135, 142.5, 50, 140])
+    assert "model-labelled" in (DataRoot().path / "caviar/threemen/README.md").read_text()
+
+
+def test_frames_that_fail_the_digest_are_not_kept(server, monkeypatch):
+    monkeypatch.setitem(data_sets()["caviar"].frames, "threemen", LooseFrames(2, "0" * 64))
+    server.replies |= {"/caviar/threemen/1.png": b"one", "/caviar/threemen/2.png": b"two"}
+    with pytest.raises(MissingSequence, match="checksum is wrong"):
+        find_sequence("threemen", DataRoot())
+    assert [path.name for path in DataRoot().path.rglob("*")] == ["caviar"]
+
+
+def test_the_internet_archive_is_asked_for_raw_bytes(monkeypatch):
+    monkeypatch.delenv("PARTTRACK_MIRROR", raising=False)
+    assert "id_/http://" in download_for("otb/Deer").addresses[0]

@@ -2,113 +2,155 @@
 
 import hashlib
 import os
+import shutil
 import sys
 import tempfile
-import time
-from contextlib import suppress
-from http.client import HTTPException, HTTPResponse
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.resources import files as resources
 from pathlib import Path
-from urllib.error import HTTPError, URLError
-from urllib.parse import urlsplit
-from urllib.request import Request, urlopen
 
+from parttrack_cli import files
 from parttrack_cli.datasets.download import unzip
+from parttrack_cli.datasets.download.transfer import Transfer
 from parttrack_cli.datasets.layouts import find_targets
 from parttrack_cli.datasets.resolve.names import otb_target
-from parttrack_cli.datasets.suites import Download
+from parttrack_cli.datasets.suites import Download, LooseFrames
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.progress import progress_bar
-from parttrack_cli.version import VERSION
 
-TIMEOUT = 30.0  # seconds of silence
-MIN_RATE = 1000  # bytes a second, on average once TIMEOUT has passed: a trickle must end too
+WRONG_CHECKSUM = "the checksum is wrong, so the download is damaged or has changed"
 
 
 def install(download: Download, destination: Path, unreachable: dict[str, str]) -> None:
-    """Try each address in turn. RunError gives the cause of each failure."""
+    """Try each address in turn; RunError gives each one's failure. For `unreachable`, see `Transfer`."""
     causes = []
-    for address in download.addresses:
-        try:
-            destination.parent.mkdir(parents=True, exist_ok=True)
-            # Hidden, and beside the destination, so that one rename finishes the job.
-            with tempfile.TemporaryDirectory(prefix=".download-", dir=destination.parent) as staging:
-                _install(download, address, Path(staging), destination, unreachable)
-            return
-        except RunError as error:
-            causes.append(f"{address}: {error}")
-        except OSError as error:
-            raise RunError(f"cannot write {destination}: {error.strerror}") from None
+    try:
+        with _staging(destination) as (staging, parts):
+            for address in download.addresses:
+                print(f"Downloading {download.set}/{download.folder} from {address}", file=sys.stderr)
+                own = parts / files.digest(address.encode())
+                try:
+                    _put_in_place(_sound_copy(download, address, own, staging, unreachable), destination)
+                    shutil.rmtree(parts)
+                    return
+                except RunError as error:
+                    causes.append(f"{address}: {error}")
+    except OSError as error:
+        raise RunError(f"cannot write {destination}: {error.strerror}") from None
     raise RunError("; ".join(causes))
 
 
-def _install(
-    download: Download, address: str, staging: Path, destination: Path, unreachable: dict[str, str]
-) -> None:
-    packed, unpacked = staging / "packed.zip", staging / "unpacked" / download.folder
-    _save(address, packed, f"{download.set}/{download.folder}", unreachable)
-    if download.blob and _blob_id(packed) != download.blob:
-        raise RunError("the checksum is wrong, so the file is damaged or has changed")
-    unzip.unpack(packed, unpacked)
-    ready = staging / download.set / download.folder
+@contextmanager
+def _staging(destination: Path) -> Iterator[tuple[Path, Path]]:
+    """A hidden folder beside the destination, so that one rename finishes the job, and in it one for parts.
+
+    Parts that can be resumed wait for the next command, which takes them by a rename: no two share a file.
+    """
+    waiting = destination.with_name(f".{destination.name}.partial")
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".download-", dir=destination.parent) as staging:
+        parts = Path(staging, "parts")
+        with suppress(OSError):
+            waiting.rename(parts)
+        parts.mkdir(exist_ok=True)
+        try:
+            yield Path(staging), parts
+        finally:
+            if any(path.suffix != ".part" for path in parts.glob("*/*")):
+                with suppress(OSError):
+                    parts.rename(waiting)
+
+
+def _sound_copy(
+    download: Download,
+    address: str,
+    parts: Path,
+    staging: Path,
+    unreachable: dict[str, str],
+    again: bool = True,
+) -> Path:
+    """The sequence's folder, complete and checked, somewhere in `staging`."""
+    was_begun = any(parts.glob("*"))
+    parts.mkdir(exist_ok=True)
+    resumed = _receive(download, address, parts, unreachable) or was_begun
+    work = Path(tempfile.mkdtemp(dir=staging))
+    ready = work / download.set / download.folder
     ready.parent.mkdir()
     try:
-        _sequence_folder(unpacked).rename(ready)
-        _verify(ready, download.set)
-    except InputError as error:
-        raise RunError(str(error).replace(f"{staging}{os.sep}", "")) from None
+        if download.frames:
+            _lay_out(download.frames, parts, ready)
+        else:
+            _unpack(download, parts / "sequence.zip", work / "unpacked" / download.folder).rename(ready)
+        _count_frames(ready, download.set)
+    except (InputError, RunError, OSError) as error:
+        shutil.rmtree(parts)
+        if isinstance(error, OSError):
+            raise
+        if resumed and again:  # the pieces may be of two versions of the file
+            return _sound_copy(download, address, parts, staging, unreachable, again=False)
+        raise RunError(str(error).replace(f"{work}{os.sep}", "")) from None
+    return ready
+
+
+def _receive(download: Download, address: str, parts: Path, unreachable: dict[str, str]) -> bool:
+    """Get the files that `parts` lacks, and tell whether any came in several pieces."""
+    names = download.frames.names if download.frames else ["sequence.zip"]
+    resumed = False
+    unit = "frame" if download.frames else "B"
+    with progress_bar(None, unit=unit, unit_scale=unit == "B", leave=False, disable=None) as bar:
+
+        def show(done: int, total: int | None) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        for number, name in enumerate(names):
+            if not (parts / name).exists():
+                part = parts / f"{name}.part"
+                transfer = (
+                    Transfer(address + name, part) if download.frames else Transfer(address, part, show)
+                )
+                transfer.run(unreachable)
+                part.rename(parts / name)
+                resumed |= transfer.resumed
+            show(number + 1, len(names))
+    return resumed
+
+
+def _lay_out(frames: LooseFrames, parts: Path, folder: Path) -> None:
+    """Join downloaded frames with the annotation that ships in configs/annotations/."""
+    joined = hashlib.sha256()
+    for name in frames.names:
+        joined.update((parts / name).read_bytes())
+    if joined.hexdigest() != frames.sha256:
+        raise RunError(WRONG_CHECKSUM)
+    for shipped in resources("parttrack_cli.configs").joinpath("annotations", folder.name).iterdir():
+        files.write(folder / shipped.name, shipped.read_bytes())
+    (folder / "img").mkdir()
+    for name in frames.names:
+        (parts / name).rename(folder / "img" / name)
+
+
+def _unpack(download: Download, archive: Path, folder: Path) -> Path:
+    """The archive's one folder with an annotation, however deep it lies."""
+    if download.blob and _blob_id(archive) != download.blob:
+        raise RunError(WRONG_CHECKSUM)
+    unzip.unpack(archive, folder)
+    found = {target.boxes.parent for target in find_targets(folder) if target.boxes.is_file()}
+    if len(found) != 1:
+        raise RunError(f"the archive holds {len(found)} annotated sequences, where one is expected")
+    return found.pop()
+
+
+def _put_in_place(ready: Path, destination: Path) -> None:
+    """A rename never replaces a file, nor a folder that holds anything."""
     with suppress(OSError):
-        destination.rmdir()  # only if it is empty
+        destination.rmdir()
     try:
         ready.rename(destination)
     except OSError:
         if not (destination.is_dir() and any(find_targets(destination))):  # else another process was first
             raise
-
-
-def _save(address: str, path: Path, label: str, unreachable: dict[str, str]) -> None:
-    with _open(address, unreachable) as response, path.open("wb") as file:
-        length = response.headers.get("Content-Length", "")
-        total = int(length) if length.isdecimal() else None
-        began = time.monotonic()
-        print(f"Downloading {label} from {address}", file=sys.stderr)
-        with progress_bar(total, unit="B", unit_scale=True, leave=False, disable=None) as bar:
-            while chunk := _receive(response):
-                bar.update(file.write(chunk))
-                if max(file.tell(), total or 0) > unzip.MAX_BYTES:
-                    raise RunError(f"past the limit of {unzip.MAX_BYTES >> 20} MB")
-                if time.monotonic() - began > TIMEOUT + file.tell() / MIN_RATE:
-                    raise RunError("the server is too slow")
-        if total is not None and file.tell() != total:
-            raise RunError(f"the connection closed after {file.tell()} of {total} bytes")
-
-
-def _open(address: str, unreachable: dict[str, str]) -> HTTPResponse:
-    try:
-        server = urlsplit(address).netloc
-        if server in unreachable:
-            raise RunError(unreachable[server])
-        return urlopen(Request(address, headers={"User-Agent": f"parttrack/{VERSION}"}), timeout=TIMEOUT)
-    except HTTPError as error:
-        error.close()
-        raise RunError(f"HTTP {error.code}") from None
-    except ValueError:
-        raise RunError("not a valid address") from None
-    except (OSError, HTTPException) as error:
-        cause = _one_line(error.reason if isinstance(error, URLError) else error)
-        if server:
-            unreachable[server] = cause
-        raise RunError(cause) from None
-
-
-def _receive(response: HTTPResponse) -> bytes:
-    try:
-        return response.read1(1 << 18)
-    except (OSError, HTTPException) as error:
-        raise RunError(f"the connection broke ({_one_line(error)})") from None
-
-
-def _one_line(cause: object) -> str:
-    return " ".join(str(cause).split())[:200]
 
 
 def _blob_id(path: Path) -> str:
@@ -118,15 +160,7 @@ def _blob_id(path: Path) -> str:
         return hashlib.file_digest(file, lambda: hashlib.sha1(prefix, usedforsecurity=False)).hexdigest()
 
 
-def _sequence_folder(unpacked: Path) -> Path:
-    """The one folder with an annotation, however deep the zip puts it."""
-    folders = {target.boxes.parent for target in find_targets(unpacked) if target.boxes.is_file()}
-    if len(folders) != 1:
-        raise RunError(f"the archive holds {len(folders)} annotated sequences, where one is expected")
-    return folders.pop()
-
-
-def _verify(folder: Path, set_name: str) -> None:
+def _count_frames(folder: Path, set_name: str) -> None:
     """OTB has no checksums, so frames and rows are counted."""
     for target in find_targets(folder):
         annotation = target.annotation(set_name)

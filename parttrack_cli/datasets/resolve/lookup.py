@@ -128,7 +128,7 @@ def _at_path(path: Path, text: str, library: Library, kind: Kind) -> Resolved | 
 def _in_root(text: str, library: Library, kind: Kind) -> Resolved | None:
     set_name, slash, _ = text.partition("/")
     if not slash:
-        return (folder := library.folder(text)) and _at_path(folder, text, library, kind)
+        return _at_path(folder, text, library, kind) if (folder := library.folder(text)) else None
     if not set_name or ".." in text.split("/"):
         return None
     path = library.root.path / text

@@ -25,7 +25,7 @@ class Member:
 
     def annotation(self) -> Annotation | None:
         """Its truth alone, if that is on disk."""
-        return self.target and self.library.annotation(self.target)
+        return self.library.annotation(self.target) if self.target else None
 
     def load(self) -> Sequence:
         """Raises MissingSequence if it is absent, and InputError if it is broken."""
@@ -105,7 +105,7 @@ class PaperMember(Member):
                     return self.read(copy, replace(self.library.get(copy.path), whole=True))
                 except MissingSequence as error:
                     failures.append(error)
-        raise MissingSequence(f"{self.name}: {failures[0] if failures else 'is missing'}")
+        raise MissingSequence(f"{self.name}: {failures[0]}")
 
     def read(self, copy: Copy, target: Target) -> Sequence:
         """One of the copies that `on_disk` gives, as the paper's suite runs it."""
