@@ -7,7 +7,7 @@ import numpy as np
 
 from parttrack_cli.datasets.catalog import DataRoot
 from parttrack_cli.datasets.sequence import Annotation, Sequence
-from parttrack_cli.evaluation.records import FORMAT, Choice, Listing, Pass, Run, Setup, Source
+from parttrack_cli.evaluation.records import FORMAT, Pass, Request, Run, SequenceRecord, Setup, TrackerChoice
 from parttrack_cli.evaluation.store import Store
 from parttrack_cli.report.build import build
 
@@ -18,7 +18,7 @@ AWKWARD = ["=1+1", "<img src=x onerror=alert(1)>", "_a$b^{$|*&%#\\", "../../up",
 
 def source(name, rules="otb", truth=TRUTH, attributes=()):
     annotation = Annotation("set", name, truth, 0, rules, attributes=attributes, frame_size=(80, 60))
-    return Source(f"set/{name}", annotation, fingerprint="same")
+    return SequenceRecord(f"set/{name}", annotation, fingerprint="same")
 
 
 def paper_source(alias, stand_in=False):
@@ -41,19 +41,19 @@ def run(label, on, off=0, *, fps=100, **changes):
 
 
 def store(folder, runs, name="suite", listed=None, missing=()):
-    """Save runs, and the listing that makes them one section."""
+    """Save runs, and the request that makes them one section."""
     made = Store(folder)
     for one in runs:
         made.save(one)
     labels = listed or [one.setup.label for one in runs]
-    listing = Listing(
+    request = Request(
         name=name,
         protocol=runs[0].protocol,
-        sequences={one.source.key: None for one in runs},
+        sequences={one.source.key: one.source.version for one in runs},
         missing=dict.fromkeys(missing, "not found"),
-        trackers=dict.fromkeys(labels, Choice(runs[0].setup.version, [])),
+        trackers=dict.fromkeys(labels, TrackerChoice(runs[0].setup.version, [])),
     )
-    made.save_listing(listing)
+    made.save_request(request)
     return made
 
 

@@ -1,155 +1,446 @@
-"""Sorts stored runs into sections, within which every figure is comparable."""
+"""A section: the scores of one request, within which every figure is comparable.
 
-from collections import defaultdict
-from dataclasses import dataclass, field
-from functools import cached_property
+A section holds scores and no boxes, which `ScoredRun.load` reads again when they are needed.
+"""
 
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import product
+from pathlib import Path
+
+import msgspec
+
+from parttrack_cli.datasets.coverage import Benchmark, benchmark_of, tuned_on
 from parttrack_cli.evaluation import metrics
+from parttrack_cli.evaluation.history import PAPER, History
 from parttrack_cli.evaluation.measures import statistics
-from parttrack_cli.evaluation.measures.rules import Rules
+from parttrack_cli.evaluation.measures.rules import Rules, under_protocol
 from parttrack_cli.evaluation.metrics import Score
-from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.records import Choice, Listing, Protocol, Run, Source
+from parttrack_cli.evaluation.records import (
+    Protocol,
+    Request,
+    Run,
+    SequenceRecord,
+    SequenceVersion,
+    Setup,
+    TrackerChoice,
+)
+from parttrack_cli.evaluation.store import Store
 
-PAPER = "paper"
+Place = tuple[str, str]  # a tracker's label, and a sequence's key
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class ScoredRun:
+    """A `Run` with its score in place of its boxes."""
+
+    setup: Setup
+    source: SequenceRecord
+    protocol: Protocol
+    variant: str
+    seed: int
+    shift: tuple[int, int]
+    created: float
+    package_version: str
+    dependencies: dict[str, str] | None
+    lengths: tuple[int, ...]  # the frames of each pass
+    score: Score
+    load: Callable[[], Run]
+
+    @classmethod
+    def of(cls, run: Run, keep: bool = True) -> "ScoredRun":
+        """Without `keep`, the boxes are let go, and `load` must not be called."""
+        return cls._scored(run, (lambda: run) if keep else _no_boxes)
+
+    @classmethod
+    def read(cls, store: Store, path: Path, run: Run | None = None) -> "ScoredRun":
+        """Of a stored run, which is read unless it is given."""
+        return cls._scored(run or store.load(path), partial(store.load, path))
+
+    @classmethod
+    def _scored(cls, run: Run, load: Callable[[], Run]) -> "ScoredRun":
+        about = (run.setup, run.source, run.protocol, run.variant, run.seed, run.shift, run.created)
+        lengths = tuple(len(one.boxes) for one in run.passes)
+        return cls(*about, run.package_version, run.dependencies, lengths, metrics.score(run), load)
+
+
+def _no_boxes() -> Run:
+    raise LookupError("the run's boxes were not kept")
 
 
 @dataclass(frozen=True)
 class Cell:
     """One tracker on one sequence."""
 
-    runs: list[Run]  # its repeats, the exact start or lowest seed first
+    scored: list[ScoredRun]  # its repeats, the exact start or lowest seed first
 
-    @cached_property
+    @property
+    def runs(self) -> list[Run]:
+        """The repeats with their boxes, which are read on each access."""
+        return [one.load() for one in self.scored]
+
+    @property
     def scores(self) -> list[Score]:
-        return [metrics.score(run) for run in self.runs]
+        return [one.score for one in self.scored]
 
     @cached_property
     def score(self) -> Score:
         return statistics.over_repeats(self.scores)
 
+    @property
+    def stamp(self) -> str:
+        """Changes whenever one of its runs is replaced."""
+        return " ".join(f"{one.variant} {one.created!r} {one.source.truth_id}" for one in self.scored)
+
 
 @dataclass(frozen=True)
 class Section:
-    """The runs of one suite under one protocol."""
+    """The runs that answer one request: one version of each tracker, on one version of each sequence."""
 
-    listing: Listing
-    cells: dict[tuple[str, str], Cell]  # by (tracker's label, sequence's key); never empty
-    notes: list[str] = field(default_factory=list)  # what was left out, and why
+    request: Request
+    cells: dict[Place, Cell]  # only those that have all their repeats; there may be none
+    unused: object = None  # until series.narrowed has gone
+    outdated: Collection[Place] = ()  # a stored run was left out here
+    unfinished: Collection[Place] = ()  # some repeats are stored here, but not all
+    # The runs that this section answers for. Over a folder's sections, each that is not outdated comes once.
+    owned: list[ScoredRun] = field(default_factory=list)
+
+    @property
+    def listing(self) -> Request:  # until the callers use `request`
+        return self.request
 
     @property
     def title(self) -> str:
-        name, protocol = self.listing.name, self.listing.protocol
+        name, protocol = self.request.name, self.request.protocol
         return name if protocol == "ope" else f"{name}-{protocol}"
 
     @property
     def is_paper(self) -> bool:
-        return self.listing.name == PAPER and self.listing.protocol == "ope"
+        return self.request.name == PAPER and self.request.protocol == "ope"
 
     @cached_property
-    def sources(self) -> dict[str, Source]:
-        """The sequences that have runs, by key, in the suite's order. One with frames is preferred."""
-        found = sorted((cell.runs[0].source for cell in self.cells.values()), key=lambda s: bool(s.address))
+    def rules(self) -> Rules:
+        name = _rules_name(self.request, [cell.scored[0] for cell in self.cells.values()])
+        return under_protocol(name, self.request.protocol)
+
+    @cached_property
+    def sources(self) -> dict[str, SequenceRecord]:
+        """The sequences that have a cell, by key, in the suite's order. One with frames is preferred."""
+        found = sorted((cell.scored[0].source for cell in self.cells.values()), key=lambda s: bool(s.address))
         by_key = {source.key: source for source in found}
-        return {key: by_key[key] for key in self.listing.sequences if key in by_key}
+        return {key: by_key[key] for key in self.request.sequences if key in by_key}
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """The sequences that every mean needs, whether or not they have runs."""
+        return [key for key, asked in self.request.sequences.items() if asked or key in self.sources]
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """By key. A sequence goes by its short name, unless another has the same."""
+        short = {key: key.rpartition("/")[2] for key in self.request.sequences}
+        uses = Counter(short.values())
+        return {key: name if uses[name] == 1 else key for key, name in short.items()}
 
     @cached_property
     def trackers(self) -> list[str]:
-        """All that have a run here: those asked for first, in the order asked."""
+        """All that have a cell: those asked for first, in the order asked."""
         present = {label for label, _ in self.cells}
-        return [label for label in self.listing.trackers if label in present] + sorted(
-            present - set(self.listing.trackers)
-        )
+        asked = [label for label in self.request.trackers if label in present]
+        return asked + sorted(present.difference(asked))
 
     @cached_property
     def complete(self) -> list[str]:
-        """The trackers that have a run on every sequence. Only they have means."""
-        return [label for label in self.trackers if all((label, key) in self.cells for key in self.sources)]
-
-    @property
-    def rules(self) -> Rules:
-        return metrics.rules_of(next(iter(self.cells.values())).runs[0])
+        """The trackers that have the same repeats on all of `keys`. Only they have means."""
+        return [label for label in self.trackers if self._has_all(label, self.keys)]
 
     def scores(self, label: str) -> list[Score]:
         """A complete tracker's score on each sequence."""
-        return [self.cells[label, key].score for key in self.sources]
+        return [self.cells[label, key].score for key in self.keys]
+
+    def total(self, label: str, keys: Collection[str] | None = None) -> Score | None:
+        """A tracker's mean over some sequences, by default all. None if it lacks a run."""
+        keys = self.keys if keys is None else keys
+        if not self._has_all(label, keys):
+            return None
+        return statistics.over_sequences([self.cells[label, key].score for key in keys])
+
+    @cached_property
+    def totals(self) -> dict[str, Score]:
+        """The means of the complete trackers, the best first."""
+        signs = {measure: 1 if self.rules.lower_is_better(measure) else -1 for measure in self.rules.headline}
+
+        def rank(label: str) -> list[float]:
+            values = (sign * totals[label][measure] for measure, sign in signs.items())
+            return [math.inf if math.isnan(value) else value for value in values]
+
+        totals = {label: statistics.over_sequences(self.scores(label)) for label in self.complete}
+        return {label: totals[label] for label in sorted(totals, key=rank)}
+
+    @cached_property
+    def attributes(self) -> dict[str, list[str]]:
+        """The keys of the sequences that have each attribute."""
+        members = defaultdict(list)
+        for key, source in self.sources.items():
+            for attribute in source.annotation.attributes:
+                members[attribute].append(key)
+        return dict(sorted(members.items()))
+
+    @cached_property
+    def benchmark(self) -> Benchmark | None:
+        """The known benchmark that the sequences are part of."""
+        return benchmark_of(self.request.name, (source.annotation for source in self.sources.values()))
+
+    @property
+    def size(self) -> int:
+        """How many sequences the whole benchmark has, or else the suite or folder."""
+        return max(self.benchmark.size if self.benchmark else 0, len(self.keys) + len(self.request.missing))
+
+    @property
+    def coverage(self) -> str:
+        """Such as "2 of the 100 sequences of OTB-100"."""
+        count, whole = len(self.keys), f" of {self.benchmark.title}" if self.benchmark else ""
+        if count < self.size:
+            return f"{count} of the {self.size} sequences{whole}"
+        return f"all {count} sequences{whole}" if whole else _counted(count, "sequence")
+
+    @property
+    def scope(self) -> str:
+        """The title, with the coverage if that is partial: "otb100 (2 of 100 sequences)"."""
+        count = len(self.keys)
+        return self.title if count == self.size else f"{self.title} ({count} of {self.size} sequences)"
+
+    @cached_property
+    def tuned(self) -> dict[str, list[str]]:
+        """For each tracker of ours that was tuned on some of these sequences, their keys."""
+        found = defaultdict(list)
+        for label, (key, source) in product(self.trackers, self.sources.items()):
+            cell = self.cells.get((label, key))
+            if cell and tuned_on(cell.scored[0].setup.tracker, source.annotation):
+                found[label].append(key)
+        return dict(found)
+
+    def cells_on(self, key: str) -> dict[str, Cell]:
+        """By label, for the trackers that have run on the sequence."""
+        return {label: self.cells[label, key] for label in self.trackers if (label, key) in self.cells}
+
+    def only(self, labels: Mapping[str, str]) -> "Section":
+        """With these trackers alone, in this order, each renamed to its value. Means need the same runs."""
+        unknown = TrackerChoice("", [])
+        request = msgspec.structs.replace(
+            self.request,
+            sequences=self.request.sequences
+            | {key: self.request.sequences[key] or SequenceVersion() for key in self.keys},
+            trackers={shown: self.request.trackers.get(label, unknown) for label, shown in labels.items()},
+        )
+        cells = {(labels[label], key): cell for (label, key), cell in self.cells.items() if label in labels}
+        outdated, unfinished = (
+            {(labels[label], key) for label, key in places if label in labels}
+            for places in (self.outdated, self.unfinished)
+        )
+        return replace(self, request=request, cells=cells, outdated=outdated, unfinished=unfinished)
+
+    def narrowed(self, labels: Iterable[str]) -> "Section":
+        return self.only({label: label for label in labels})
+
+    @cached_property
+    def unscored(self) -> list[str]:
+        """The sequences that have runs, but no truth to score them against."""
+        return [key for key in self.sources if not any(c.score.frames for c in self.cells_on(key).values())]
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """A sentence on each thing that the means leave out, or that a reader of them must know."""
+        notes = []
+        if self.request.missing:
+            notes.append(f"Missing, and left out of every mean: {some(self.request.missing)}.")
+        if unasked := [key for key in self.request.sequences if key not in self.keys]:
+            notes.append(f"No runs, and so left out of every mean: {self._some(unasked)}.")
+        if self.unscored and len(self.unscored) == len(self.sources):
+            notes.append(
+                f"Nothing to score for {some(self.trackers)}, as no frame after the start has a box "
+                "to score against. For a test set, `parttrack export` writes a submission."
+            )
+        elif self.unscored:
+            notes.append(f"Nothing to score on {self._some(self.unscored)}.")
+        left_out = sorted({label for label, _ in (*self.outdated, *self.unfinished)})
+        for label in dict.fromkeys([*self.request.trackers, *self.trackers, *left_out]):
+            if label not in self.complete:
+                notes.append(f"{label} has no mean, as it {self._lack(label)}.")
+        notes += self._other_lengths()
+        notes += [f"{label} was tuned on {self._some(keys)}." for label, keys in self.tuned.items()]
+        return notes
+
+    def _has_all(self, label: str, keys: Collection[str]) -> bool:
+        if not all((label, key) in self.cells for key in keys):
+            return False
+        return len({tuple(one.variant for one in self.cells[label, key].scored) for key in keys}) == 1
+
+    def _lack(self, label: str) -> str:
+        keys = self.keys or list(self.request.sequences)
+        causes = defaultdict(list)
+        for key in keys:
+            if (label, key) in self.outdated and (label, key) not in self.cells:
+                causes["has only results from other code, settings, data or rules on"].append(key)
+            elif (label, key) in self.unfinished:
+                causes["lacks some of its repeats on"].append(key)
+            elif (label, key) not in self.cells:
+                causes["has no run on"].append(key)
+        if len(causes.get("has no run on", ())) == len(keys) > 1:
+            return "has no run on any sequence"
+        lacks = (f"{cause} {self._some(where)}" for cause, where in causes.items())
+        return ", and ".join(lacks) or "has different repeats on different sequences"
+
+    def _other_lengths(self) -> list[str]:
+        """Imported boxes that were scored on other frames than the sequence's own."""
+        labels: dict[tuple[str, int], list[str]] = defaultdict(list)
+        for key, source in self.sources.items() if self.request.protocol == "ope" else ():
+            for label, cell in self.cells_on(key).items():
+                for count in sorted({one.lengths[0] for one in cell.scored} - {len(source.annotation.truth)}):
+                    labels[key, count].append(label)
+        return [
+            f"{self.names[key]} is scored on {count} frames, "
+            f"not {len(self.sources[key].annotation.truth)}, for {some(theirs)}."
+            for (key, count), theirs in labels.items()
+        ]
+
+    def _some(self, keys: list[str]) -> str:
+        return some([self.names[key] for key in keys])
 
 
-def listings_of(
-    sources: list[Source], name: str, protocol: Protocol, missing: dict[str, str], trackers: dict[str, Choice]
-) -> list[Listing]:
-    """The listing of a request; several if its sequences are scored by different rules."""
-    groups: dict[str, dict[str, str | None]] = defaultdict(dict)
+def some(names: Collection[str], most: int = 8) -> str:
+    """A list for a sentence, cut after `most` names."""
+    if len(names) <= most + 1:
+        return ", ".join(names)
+    return f"{', '.join(list(names)[:most])} and {len(names) - most} more"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def requests_of(
+    sources: list[SequenceRecord],
+    name: str,
+    protocol: Protocol,
+    missing: dict[str, str],
+    trackers: dict[str, TrackerChoice],
+) -> list[Request]:
+    """The request for these sequences; several if they are scored by different rules."""
+    groups: dict[str, dict[str, SequenceVersion | None]] = defaultdict(dict)
     mixed = len({source.annotation.rules for source in sources if not source.alias}) > 1
     name = f"{name}-folder" if name == PAPER and not sources[0].alias else name
     for source in sources:
         group = PAPER if source.alias else f"{name}-{source.annotation.rules}" if mixed else name
-        groups[group][source.key] = source.fingerprint
-    if PAPER in groups:  # its tables keep their rows when a later request is narrower
-        aliases = [alias for alias in published.sequences() if alias not in missing]
-        groups[PAPER] = {f"{PAPER}/{alias}": None for alias in aliases} | groups[PAPER]
+        groups[group][source.key] = source.version
     return [
-        Listing(name=group, protocol=protocol, sequences=prints, missing=missing, trackers=trackers)
-        for group, prints in groups.items()
+        Request(name=group, protocol=protocol, sequences=versions, missing=missing, trackers=trackers)
+        for group, versions in groups.items()
     ]
 
 
-def sections(runs: list[Run], listings: list[Listing]) -> list[Section]:
-    """A section for each listing, and for the runs that no listing covers."""
-    by_sequence = defaultdict(list)
-    for run in runs:
-        by_sequence[run.protocol, run.source.key].append(run)
-    covered = {(listing.protocol, key) for listing in listings for key in listing.sequences}
-    loose = _listings_for([group for place, group in by_sequence.items() if place not in covered], listings)
-    built = (
-        section(listing, [run for key in listing.sequences for run in by_sequence[listing.protocol, key]])
-        for listing in listings + loose
+listings_of = requests_of  # until the callers have moved
+
+
+def sections(runs: list[Run], requests: list[Request]) -> list[Section]:  # until they use stored_sections
+    from parttrack_cli.evaluation.outlines import in_memory
+
+    return in_memory(runs, requests)
+
+
+def asked_section(store: Store, request: Request) -> Section:
+    """The section with only the trackers, sequences and repeats of a request. It reads no other run."""
+    runs = []
+    for (label, choice), (key, version) in product(request.trackers.items(), request.sequences.items()):
+        for variant in choice.variants if version else ():
+            if version and (found := store.locate(label, key, version.truth_id, request.protocol, variant)):
+                runs.append(ScoredRun.read(store, *found))
+    return section(request, runs)
+
+
+def section(request: Request, runs: Iterable[Run | ScoredRun], history: History | None = None) -> Section:
+    """Sort runs into the cells of a request, leaving out those that do not go with it or with each other.
+
+    `history` has the folder's requests, which tell about trackers that this one does not name.
+    """
+    history = history or History([])
+    scored = (run if isinstance(run, ScoredRun) else ScoredRun.of(run) for run in runs)
+    newest_first = sorted(
+        (run for run in scored if run.source.key in request.sequences), key=lambda r: -r.created
     )
-    return sorted((one for one in built if one.cells), key=lambda one: (not one.is_paper, one.title))
+    rules_name = _rules_name(request, newest_first)
+    versions = dict(request.sequences)
+    by_label, outdated, unfinished = defaultdict(list), set(), set()
+    for run in newest_first:
+        label, key, version = run.setup.label, run.source.key, run.source.version
+        wanted = versions[key] or SequenceVersion()
+        if wanted.agrees_with(version) and version.rules == rules_name:
+            # What the request leaves open, the newest run decides.
+            versions[key] = SequenceVersion(version.truth_id, version.fingerprint or wanted.fingerprint)
+            by_label[label].append(run)
+        elif label in request.trackers or not wanted.truth_id or wanted.same_place(version):
+            outdated.add((label, key))
+
+    cells = {}
+    for label, own in by_label.items():
+        choice = request.trackers.get(label)
+        own = [run for run in own if not choice or run.variant in (choice.variants or [run.variant])]
+        current = _of_one_version([run for run in own if not is_withdrawn(run, history)], choice)
+        outdated |= {(label, run.source.key) for run in set(own).difference(current)}
+        by_key = defaultdict(list)
+        for run in sorted(current, key=lambda run: (sum(map(abs, run.shift)), run.seed, run.variant)):
+            by_key[run.source.key].append(run)
+        repeats = {}
+        for key, found in by_key.items():
+            asked = choice if choice and choice.variants else _last_choice(found[0], history)
+            stored = {run.variant for run in found}
+            needed = set(asked.variants) if asked and asked.variants else stored
+            if needed <= stored:
+                repeats[key] = needed
+            else:
+                unfinished.add((label, key))
+        shared = set.intersection(*repeats.values()) if repeats else set()
+        for key, needed in repeats.items():
+            cells[label, key] = Cell([run for run in by_key[key] if run.variant in (shared or needed)])
+    return Section(request, cells, outdated=outdated, unfinished=unfinished)
 
 
-def section(listing: Listing, runs: list[Run]) -> Section:
-    """Of `runs` on the listing's sequences, keep those of one version of each tracker and sequence."""
-    by_age = sorted(runs, key=lambda run: run.created)
-    choices = {run.setup.label: Choice(run.setup.version, []) for run in by_age} | listing.trackers
-    asked = [run for run in by_age if run.setup.label in listing.trackers] or by_age
-    cells: dict[tuple[str, str], Cell] = {}
-    outdated = defaultdict(set)
-    for run in sorted(runs, key=lambda run: (abs(run.shift[0]) + abs(run.shift[1]), run.seed, run.variant)):
-        label, source, choice = run.setup.label, run.source, choices[run.setup.label]
-        if choice.variants and run.variant not in choice.variants:
+def is_withdrawn(run: ScoredRun, history: History) -> bool:
+    """Whether a later request found the run outdated, and then failed to make it again."""
+    choice = _last_choice(run, history)
+    return bool(choice and choice.created > run.created and not _fits(run, choice))
+
+
+def _last_choice(run: ScoredRun, history: History) -> TrackerChoice | None:
+    return history.last_choice(run.protocol, run.source.key, run.setup.label, run.source.version)
+
+
+def _fits(run: ScoredRun, choice: TrackerChoice) -> bool:
+    return run.setup.version == choice.version and run.created not in choice.outdated
+
+
+def _of_one_version(newest_first: list[ScoredRun], choice: TrackerChoice | None) -> list[ScoredRun]:
+    """Of one tracker's runs, those of the version asked for, or else of the newest."""
+    kept = []
+    known: dict[str, str] = {}
+    agreed: set[int] = set()  # most runs share one dict of dependencies, which can be long
+    for run in newest_first:
+        choice = choice or TrackerChoice(run.setup.version, [])
+        needs = run.dependencies or {}
+        if not _fits(run, choice):
             continue
-        prints = {listing.sequences[source.key], source.fingerprint} - {None}
-        same_rules = metrics.rules_of(run) is metrics.rules_of(asked[-1])
-        if run.setup.version == choice.version and len(prints) < 2 and same_rules:
-            cells.setdefault((label, source.key), Cell([])).runs.append(run)
-        else:
-            outdated[label].add(source.key)
-    notes = [
-        f"{label} on {', '.join(sorted(keys))}: left out, as stored with other code, settings, data or rules"
-        for label, keys in sorted(outdated.items())
-    ]
-    done = {key for _, key in cells}
-    if undone := [
-        key.rpartition("/")[2] for key, known in listing.sequences.items() if known and key not in done
-    ]:
-        notes.append(f"No run on {', '.join(undone)}, so left out of every mean")
-    return Section(listing, cells, notes)
+        if id(run.dependencies) in agreed or all(known.get(name, one) == one for name, one in needs.items()):
+            known |= {} if id(run.dependencies) in agreed else needs
+            agreed.add(id(run.dependencies))
+            kept.append(run)
+    return kept
 
 
-def _listings_for(groups: list[list[Run]], listings: list[Listing]) -> list[Listing]:
-    """Sequences of one set go together if the same trackers ran on them; the paper's always do."""
-    keys = defaultdict(list)
-    for group in groups:
-        key = group[0].source.key
-        name = key.partition("/")[0]
-        trackers = () if name == PAPER else tuple(sorted({run.setup.label for run in group}))
-        keys[name, group[0].protocol, trackers].append(key)
-    taken = {(listing.name, listing.protocol) for listing in listings}
-    made = []
-    for (name, protocol, _), members in sorted(keys.items()):
-        while (name, protocol) in taken:
-            name += "+"
-        taken.add((name, protocol))
-        made.append(Listing(name=name, protocol=protocol, sequences=dict.fromkeys(sorted(members))))
-    return made
+def _rules_name(request: Request, newest_first: list[ScoredRun]) -> str:
+    """A request of format 1 does not name its rules, so its trackers' newest run decides."""
+    asked = [run for run in newest_first if run.setup.label in request.trackers] or newest_first
+    named = (version.rules for version in request.sequences.values() if version and version.rules)
+    return next(named, asked[0].source.annotation.rules if asked else PAPER)

@@ -1,80 +1,176 @@
-"""The output folder: stored runs under runs/, listings under suites/."""
+"""The output folder: runs under runs/, and requests under suites/. docs/formats.md has the layout."""
 
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import islice
+import json
+import os
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, NamedTuple, TypeVar, get_args
 
-import msgspec
-import numpy as np
+from msgspec.structs import replace
 
 from parttrack_cli import files
 from parttrack_cli.datasets.boxes.reader import format_boxes
+from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.records import FORMAT, Listing, Run
+from parttrack_cli.evaluation import encoding
+from parttrack_cli.evaluation.records import FORMAT, Pass, Protocol, Request, Run, SequenceRecord
 
-Record = TypeVar("Record", Run, Listing)
-CHECKSUM = b',"crc32":'
+Loaded = TypeVar("Loaded")
+
+_PROTOCOL = "|".join(get_args(Protocol))
+_REPEAT_FOLDER = re.compile(f"({_PROTOCOL})-.+")
+_REQUEST_FILE = re.compile(rf"[^.].*-({_PROTOCOL})(~\w{{16}})?\.json")
+_RUN_FILE = re.compile(r"([^.].*?)(~[0-9a-f]{16})?\.json")
 
 
 class Damaged(InputError):
     """A stored file that cannot be read back."""
 
 
+class Slot(NamedTuple):
+    """A sequence under a protocol, as the names of its runs' files show it."""
+
+    protocol: str
+    set: str
+    name: str
+
+    @classmethod
+    def of(cls, key: str, protocol: str) -> "Slot":
+        group, _, name = key.rpartition("/")
+        return cls(protocol, files.safe_name(group), files.safe_name(name))
+
+
 class Store:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    """The runs and requests in an output folder, which need not exist yet.
+
+    Each file appears whole or not at all. A run replaces the one of the same tracker, sequence and repeat,
+    unless their truths differ: then the older run moves to a name that holds the hash of its truth.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder)
+        self._runs = self.folder / "runs"
+        self._shared: dict[str, Any] = {}  # the shared files read so far, by name
+        if (self._runs / ".committed").exists():  # a transaction was killed while its files were moving
+            with self._transaction_lock():
+                self._finish_commit()
+
+    def runs(self) -> tuple[list[Run], list[str]]:
+        """Every stored run with its boxes, and a line about each damaged one."""
+        return load_all(sorted(path for paths in self.index().values() for path in paths), self.load)
+
+    def has_runs(self) -> bool:
+        return any(self._run_files(self._runs.glob("*")))
+
+    def index(self) -> dict[Slot, list[Path]]:
+        """The files of all runs. None is opened."""
+        found: dict[Slot, list[Path]] = {}
+        for slot, path in self._run_files(self._runs.glob("*")):
+            found.setdefault(slot, []).append(path)
+        return found
+
+    def files_of(self, label: str) -> list[tuple[Slot, Path]]:
+        """The files of one tracker's runs."""
+        return list(self._run_files([self._runs / files.safe_name(label)]))
+
+    def tracker_of(self, label: str) -> str | None:
+        """The `Setup.tracker` of the runs with this label, if there are any."""
+        for _, path in self._run_files([self._runs / files.safe_name(label)]):
+            with suppress(Damaged):
+                return self.load(path).setup.tracker
+        return None
+
+    def labels(self) -> dict[str, str]:  # until the callers use tracker_of
+        firsts = (path for folder in self._runs.glob("*") for _, path in list(self._run_files([folder]))[:3])
+        return {run.setup.label: run.setup.tracker for run in load_all(firsts, self.load)[0]}
 
     def path(self, label: str, key: str, protocol: str, variant: str) -> Path:
-        group, _, name = key.rpartition("/")
-        steps = (label, group, f"{protocol}-{variant}", name)
-        *folders, stem = map(files.safe_name, steps)
-        return self.folder.joinpath("runs", *folders, f"{stem}.json")
+        slot = Slot.of(key, protocol)
+        repeat = files.safe_name(f"{protocol}-{variant}")
+        return self._runs.joinpath(files.safe_name(label), slot.set, repeat, f"{slot.name}.json")
 
     def path_of(self, run: Run) -> Path:
         return self.path(run.setup.label, run.source.key, run.protocol, run.variant)
 
+    def log_path(self, label: str, key: str, protocol: str, variant: str) -> Path:
+        """Where to keep what the tracker printed during a run."""
+        return self.path(label, key, protocol, variant).with_suffix(".log")
+
+    def load(self, path: Path) -> Run:
+        with _reading(path) as members:
+            source = members["source"]
+            if isinstance(source["annotation"], str):  # format 1 has it in each run
+                source["annotation"] = self._load_shared(source["annotation"], Annotation)
+            dependencies = members.pop("dependencies", None)
+            run = encoding.from_members(members, Run)
+            return replace(run, dependencies=self._load_shared(dependencies, dict)) if dependencies else run
+
+    def locate(
+        self, label: str, key: str, truth_id: str, protocol: str, variant: str
+    ) -> tuple[Path, Run] | None:
+        """The run on this truth and its file, unless it is absent or damaged."""
+        usual = self.path(label, key, protocol, variant)
+        for path in (usual, _aside(usual, truth_id)):
+            with suppress(FileNotFoundError, NotADirectoryError, Damaged):
+                if (run := self.load(path)).source.truth_id == truth_id:
+                    return path, run
+        return None
+
+    def find(self, label: str, source: SequenceRecord, protocol: str, variant: str) -> Run | None:
+        """The run on this sequence's truth, unless it is absent or damaged. It may well be outdated."""
+        found = self.locate(label, source.key, source.truth_id, protocol, variant)
+        return found[1] if found else None
+
     def save(self, run: Run) -> None:
-        files.write(self.path_of(run), _sealed(run))
+        content = _encode_run(run, lambda record: _save_shared(self._runs, record))
+        path, truth_id = self.path_of(run), run.source.truth_id
+        self._make_room(path, truth_id)
+        files.write(path, content)
+        _aside(path, truth_id).unlink(missing_ok=True)
 
     def save_boxes(self, run: Run) -> Path:
-        """Write a one-pass run's box file beside it. It is a copy for other tools; we read only the JSON."""
+        """Write a stored one-pass run's box file beside it. It is for other tools; we read only the JSON."""
+        if _aside(self.path_of(run), run.source.truth_id).exists():
+            self.save(run)  # so that the two files of one name are about one run
         path = self.path_of(run).with_suffix(".txt")
-        text = format_boxes(run.passes[0].boxes).encode()
-        if not path.is_file() or path.read_bytes() != text:
-            files.write(path, text)
+        _write_if_changed(path, format_boxes(run.passes[0].boxes).encode())
         return path
 
-    def runs(self) -> tuple[list[Run], list[str]]:
-        """Every stored run, and a line about each damaged one."""
-        return _load_all(self.folder.glob("runs/*/*/*/[!.]*.json"), Run)
+    def requests(self) -> tuple[list[Request], list[str]]:
+        """Every stored request, and a line about each damaged one."""
+        paths = self.folder.glob("suites/*.json")
+        return load_all(sorted(path for path in paths if _REQUEST_FILE.fullmatch(path.name)), _load_request)
 
-    def labels(self) -> dict[str, str]:
-        """The tracker behind each label that has runs. For imported boxes, it is their folder."""
-        firsts = (
-            path for folder in self.folder.glob("runs/*") for path in islice(folder.glob("*/*/[!.]*.json"), 3)
-        )
-        return {run.setup.label: run.setup.tracker for run in _load_all(firsts, Run)[0]}
-
-    def listings(self) -> tuple[list[Listing], list[str]]:
-        return _load_all(self.folder.glob("suites/[!.]*.json"), Listing)
-
-    def save_listing(self, listing: Listing) -> None:
-        """Trackers that were listed for this suite before stay listed."""
-        path = self.folder / "suites" / f"{files.safe_name(listing.name)}-{listing.protocol}.json"
+    def save_request(self, request: Request) -> None:
+        """Add its trackers to the stored request for the same sequences, or else store it beside that."""
+        usual = self._request_path(request)
+        path = _aside(usual, _identity(request))
+        with suppress(FileNotFoundError, Damaged):
+            usual.replace(_aside(usual, _identity(_load_request(usual))))
         try:
-            earlier = load(path, Listing).trackers
+            earlier = _load_request(path).trackers
         except (FileNotFoundError, Damaged):
             earlier = {}
-        files.write(path, _sealed(msgspec.structs.replace(listing, trackers=earlier | listing.trackers)))
+        now = time.time()
+        trackers = earlier | {label: replace(one, created=now) for label, one in request.trackers.items()}
+        members = encoding.to_members(replace(request, format=FORMAT, trackers=trackers, created=now))
+        files.write(path, encoding.encode(members))
+        if not usual.exists() or _is_ours(usual):
+            path.replace(usual)
+
+    listings, save_listing = requests, save_request  # until the callers have moved
 
     def prepare(self) -> None:
         """Fail now, rather than after a long run, if the folder cannot be written."""
-        files.write(
-            self.folder / "runs" / ".gitignore", "# Stored runs hold the data sets' annotations.\n*\n"
-        )
+        self._runs.mkdir(parents=True, exist_ok=True)
+        if not any(self._runs.iterdir()):  # otherwise it may be the user's own folder
+            files.write(self._runs / ".gitignore", "# Stored runs hold the data sets' annotations.\n*\n")
+        tempfile.TemporaryFile(dir=self._runs).close()
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -82,7 +178,7 @@ class Store:
         import filelock
 
         self.prepare()
-        lock = filelock.FileLock(self.folder / "runs" / ".lock")
+        lock = filelock.FileLock(self._runs / ".lock")
         try:
             lock.acquire(timeout=0)
         except filelock.Timeout:
@@ -94,64 +190,230 @@ class Store:
         finally:
             lock.release()
 
+    @contextmanager
+    def transaction(self) -> Iterator["Transaction"]:
+        """Store several runs and requests: all of them if the block ends well, and otherwise none.
 
-class _Header(msgspec.Struct):
-    format: int
+        They are written to a hidden folder, whose renaming commits them. If we are killed while they move
+        into place, the next Store finishes the move.
+        """
+        self.prepare()
+        with self._transaction_lock():
+            self._finish_commit()
+            folder = self._runs / ".staged"
+            shutil.rmtree(folder, ignore_errors=True)
+            try:
+                yield (staged := Transaction(self, folder))
+                staged.write_plan()
+                folder.replace(self._runs / ".committed")
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
+            self._finish_commit()
+
+    def save_imported(self, runs: Iterable[Run], requests: Iterable[Request], whole: bool = True) -> None:
+        """Store them in one transaction. For `whole`, see `Transaction.save`."""
+        with self.transaction() as staged:
+            for run in runs:
+                staged.save(run, whole)
+            for request in requests:
+                staged.save_request(request)
+
+    def _transaction_lock(self) -> Any:
+        import filelock
+
+        return filelock.FileLock(self._runs / ".transaction-lock")
+
+    def _finish_commit(self) -> None:
+        """Each step may be repeated, since we can be killed here too."""
+        folder = self._runs / ".committed"
+        if (folder / ".plan").exists():
+            plan = json.loads((folder / ".plan").read_bytes())
+            for name, target in plan["moves"]:  # first, since a new run may then take the freed name
+                if (folder / name).exists() and (self._runs / name).exists():
+                    (self._runs / name).replace(self._runs / target)
+            for name in plan["removals"]:
+                (self._runs / name).unlink(missing_ok=True)
+            for entry in sorted(folder.iterdir(), key=lambda entry: entry.name != ".shared"):
+                if entry.name != ".plan":
+                    _move_into(entry, self._runs / entry.name)
+            for members in plan["requests"]:
+                self.save_request(encoding.from_members(members, Request))
+        shutil.rmtree(folder, ignore_errors=True)
+
+    def _request_path(self, request: Request) -> Path:
+        return self.folder / "suites" / f"{files.safe_name(request.name)}-{request.protocol}.json"
+
+    def _make_room(self, path: Path, truth_id: str) -> None:
+        with suppress(FileNotFoundError, Damaged):
+            if (other := self.load(path).source.truth_id) != truth_id:
+                path.replace(_aside(path, other))
+
+    def _load_shared(self, name: str, kind: type) -> Any:
+        if name not in self._shared:
+            path = self._runs / ".shared" / files.safe_name(name)
+            try:
+                with _reading(path) as members:
+                    self._shared[name] = encoding.from_members(members["content"], kind)
+            except FileNotFoundError:
+                raise ValueError(f"it needs {path}, which is missing") from None
+        return self._shared[name]
+
+    @staticmethod
+    def _run_files(trackers: Iterable[Path]) -> Iterator[tuple[Slot, Path]]:
+        for tracker in trackers:
+            for folder in () if tracker.name.startswith(".") else tracker.glob("*/*/"):
+                if repeat := _REPEAT_FOLDER.fullmatch(folder.name):
+                    group = folder.parent.name
+                    for path in folder.iterdir():
+                        if match := _RUN_FILE.fullmatch(path.name):
+                            yield Slot(repeat[1], group, match[1]), path
 
 
-def _sealed(record: Run | Listing) -> bytes:
-    return _with_checksum(_ENCODER.encode(record).removesuffix(b"}"))
+class Transaction:
+    """The runs and requests of `Store.transaction`. It holds no boxes in memory."""
+
+    def __init__(self, store: Store, folder: Path) -> None:
+        self._store, self._folder, self._runs = store, folder, store.folder / "runs"
+        self._requests: list[Request] = []
+        self._truth_ids: dict[Path, str] = {}  # by each run's final path
+        self._scopes: dict[str, set[tuple[str, str, str]]] = {}  # by label: protocol, place and rules
+        self._shared: dict[int, tuple[Any, str]] = {}  # by id: each record that is written, and its name
+
+    def save(self, run: Run, whole: bool = True) -> None:
+        """`whole` means that the tracker has no results on this truth but those of this transaction.
+
+        Its other stored runs from the same place, under the same protocol and rules, are then removed.
+        """
+        path, version = self._store.path_of(run), run.source.version
+        draft = self._folder / path.relative_to(self._runs)
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(_encode_run(run, self._share))
+        self._truth_ids[path] = version.truth_id
+        scopes = self._scopes.setdefault(run.setup.label, set())
+        if whole:
+            scopes.add((run.protocol, version.place, version.rules))
+
+    def save_request(self, request: Request) -> None:
+        self._requests.append(request)
+
+    def write_plan(self) -> None:
+        """Note which stored files must make way, and raise now whatever would stop the move halfway."""
+        for path in [*self._truth_ids, *map(self._store._request_path, self._requests)]:
+            if path.is_dir():
+                raise InputError(f"{path} is a folder; move it, or pass another --out")
+        for folder in {path.parent for path in self._truth_ids} | {self._store.folder / "suites"}:
+            nearest = next(one for one in (folder, *folder.parents) if os.path.lexists(one))
+            if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+                raise InputError(f"{nearest} is not a folder that can be written to")
+        self._store.requests()  # refuses a later format
+        moves, removals = [], []
+        for label, scopes in self._scopes.items():
+            for _, path in self._store.files_of(label):
+                with suppress(Damaged):
+                    old = self._store.load(path)
+                    version, usual = old.source.version, self._store.path_of(old)
+                    repeated = self._truth_ids.get(usual) == version.truth_id
+                    if repeated or (old.protocol, version.place, version.rules) in scopes:
+                        removals += [] if path in self._truth_ids else [self._name(path)]
+                    elif path in self._truth_ids:
+                        moves.append([self._name(path), self._name(_aside(path, version.truth_id))])
+        requests = encoding.to_members(self._requests)
+        plan = {"moves": moves, "removals": removals, "requests": requests}
+        files.write(self._folder / ".plan", json.dumps(plan))
+
+    def _name(self, path: Path) -> str:
+        return path.relative_to(self._runs).as_posix()
+
+    def _share(self, record: Any) -> str:
+        if id(record) not in self._shared:
+            self._shared[id(record)] = record, _save_shared(self._folder, record)
+        return self._shared[id(record)][1]
 
 
-def _with_checksum(members: bytes) -> bytes:
-    """Closes a JSON object with one more member: the CRC-32 of all the bytes before it."""
-    return b"%b%b%d}" % (members, CHECKSUM, zlib.crc32(members))
-
-
-def load(path: Path, kind: type[Record]) -> Record:
-    content = path.read_bytes()
-    try:
-        version = msgspec.json.decode(content, type=_Header).format
-        if version > FORMAT:
-            raise InputError(
-                f"{path} has format {version}, and this parttrack reads up to {FORMAT}; upgrade it"
-            )
-        if content.rstrip() != _with_checksum(content.rpartition(CHECKSUM)[0]):
-            raise Damaged(f"{path} is damaged: it does not match its checksum")
-        return msgspec.json.decode(content, type=kind, dec_hook=_decode_array)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise Damaged(f"{path} is damaged: {error}") from None
-
-
-def _load_all(paths: Iterator[Path], kind: type[Record]) -> tuple[list[Record], list[str]]:
+def load_all(paths: Iterable[Path], read: Callable[[Path], Loaded]) -> tuple[list[Loaded], list[str]]:
+    """What `read` gives for each file, and a line about each damaged one."""
     records, damaged = [], []
-    for path in sorted(paths):
+    for path in paths:
         try:
-            records.append(load(path, kind))
+            records.append(read(path))
         except Damaged as error:
             damaged.append(str(error))
+        except FileNotFoundError:  # another command has just moved it
+            continue
     return records, damaged
 
 
-class _Array(msgspec.Struct):
-    """Exact, quick, and able to hold NaN, which JSON's numbers are not."""
-
-    dtype: Literal["<f8", "|b1"]
-    shape: tuple[int, ...]
-    base64: bytes
+def load(path: Path, kind: type) -> Run:  # until the runner uses Store.find
+    return Store(path.parents[4]).load(path)
 
 
-def _encode_array(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        return value.item()
-    if value.dtype == bool:
-        return _Array("|b1", value.shape, value.tobytes())
-    return _Array("<f8", value.shape, value.astype("<f8", copy=False).tobytes())
+@contextmanager
+def _reading(path: Path) -> Iterator[dict[str, Any]]:
+    content = path.read_bytes()
+    try:
+        yield encoding.decode(content)
+    except encoding.LaterFormat as error:
+        raise InputError(f"{path} {error}") from None
+    except (ValueError, KeyError, RecursionError) as error:
+        raise Damaged(f"{path} is damaged: {error}") from None
 
 
-def _decode_array(kind: type, fields: Any) -> Any:
-    array = msgspec.convert(fields, _Array)
-    return np.frombuffer(array.base64, array.dtype).reshape(array.shape)
+def _load_request(path: Path) -> Request:
+    with _reading(path) as members:
+        return encoding.from_members(members, Request)
 
 
-_ENCODER = msgspec.json.Encoder(enc_hook=_encode_array)
+def _encode_run(run: Run, share: Callable[[Any], str]) -> bytes:
+    """`share` stores what many runs have in common, and returns the name that stands for it."""
+    members = encoding.to_members(
+        {name: getattr(run, name) for name in run.__struct_fields__}
+        | {
+            "format": max(run.format, FORMAT),
+            "source": replace(run.source, annotation=share(run.source.annotation)),
+            "passes": [_rounded(one) for one in run.passes],
+            "dependencies": None if run.dependencies is None else share(run.dependencies),
+        }
+    )
+    return encoding.encode(members)
+
+
+def _rounded(one: Pass) -> Pass:
+    """Further digits would be most of a run's size. No clock has them, and parts are only drawn."""
+    seconds = None if one.seconds is None else one.seconds.round(9)
+    return replace(one, seconds=seconds, parts=None if one.parts is None else one.parts.round(2))
+
+
+def _save_shared(folder: Path, record: Any) -> str:
+    content = encoding.encode({"content": encoding.to_members(record)})
+    name = files.digest(content)
+    _write_if_changed(folder / ".shared" / name, content)
+    return name
+
+
+def _write_if_changed(path: Path, content: bytes) -> None:
+    if not path.is_file() or path.read_bytes() != content:
+        files.write(path, content)
+
+
+def _aside(path: Path, tag: str) -> Path:
+    return path.with_name(f"{path.stem}~{tag}.json")
+
+
+def _identity(request: Request) -> str:
+    """Equal for requests on the same sequences from the same place, even if those were edited meanwhile."""
+    places = [(key, one and (one.place, one.rules)) for key, one in sorted(request.sequences.items())]
+    return files.digest(json.dumps(places).encode())
+
+
+def _is_ours(path: Path) -> bool:
+    """Whether a file that cannot be read is a damaged one of ours, rather than the user's."""
+    content = path.read_bytes()
+    return encoding.OPENING.startswith(content[: len(encoding.OPENING)]) or encoding.CHECKSUM in content
+
+
+def _move_into(source: Path, target: Path) -> None:
+    if source.is_dir() and target.is_dir():
+        for entry in source.iterdir():
+            _move_into(entry, target / entry.name)
+    else:
+        source.replace(target)

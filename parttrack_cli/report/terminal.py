@@ -1,13 +1,13 @@
 """Results for the terminal, as aligned text or as JSON."""
 
+import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-import msgspec
-
+from parttrack_cli.datasets.coverage import tuned_on
 from parttrack_cli.evaluation.measures import statistics
-from parttrack_cli.evaluation.measures.rules import LOWER_IS_BETTER, measure_name
+from parttrack_cli.evaluation.measures.rules import measure_name
 from parttrack_cli.evaluation.metrics import Score, rules_of
 from parttrack_cli.evaluation.paper import published
 from parttrack_cli.evaluation.records import Run
@@ -34,18 +34,18 @@ def number(value: float | None, measure: str = "") -> str:
 
 
 def as_json(value: Any) -> str:
-    """NaN becomes null."""
-    return msgspec.json.encode(value, enc_hook=lambda scalar: scalar.item()).decode()
+    """Strict JSON, in which NaN and infinity become null."""
+    loose = json.dumps(value, default=lambda scalar: scalar.item())
+    return json.dumps(json.loads(loose, parse_constant=lambda _: None), separators=(",", ":"))
 
 
-def measures(score: Score) -> dict[str, Any]:
-    named = {name: value for name, value in score.measures.items() if not name.endswith("_sd")}
-    return named | {"fps": score["fps"], "frames": score.frames}
+def measures(score: Score) -> dict[str, Any]:  # until `run` uses Score.summary
+    return score.summary()
 
 
 def run_text(run: Run, score: Score) -> str:
     source, rules = run.source, rules_of(run)
-    origin = f"{source.annotation.set}/{source.annotation.name}"
+    origin = source.origin
     origin += f", a stand-in for the paper's {source.alias}" if source.stand_in else ""
     origin += f", resized by {source.scale:g} (so are pixel errors)" if source.scale != 1 else ""
     shown = ("overlap", "centre_error", "success", "auc", "precision", "fps")
@@ -56,65 +56,61 @@ def run_text(run: Run, score: Score) -> str:
             rows, ["the paper's", *("-" if v is None else f"{v:g}" for v in printed)], strict=True
         ):
             row.append(cell)
+    tuned = (
+        f"{run.setup.label} was tuned on this footage.\n"
+        if tuned_on(run.setup.tracker, source.annotation)
+        else ""
+    )
     return (
         f"{run.setup.label} on {origin}\n"
         f"{len(source.annotation.truth)} frames, {score.frames} scored by the rules of {rules.title}\n\n"
-        f"{table(rows)}\n"
+        f"{table(rows)}\n{tuned}"
     )
 
 
-def section_text(section: Section) -> str:
-    rules, count = section.rules, len(section.sources)
-    lines = [
-        f"{section.title}: {count} sequence{'s' * (count != 1)}, by the rules of {rules.title}",
-        f"({rules.summary})",
-    ]
-    totals = {label: statistics.over_sequences(section.scores(label)) for label in section.complete}
-    if totals and not any(total.frames for total in totals.values()):
-        lines.append("Nothing to score, as the truth is not public. `parttrack export` writes a submission.")
-    elif totals:
+def section_text(section: Section, swept: Sequence[str] = ()) -> str:
+    """The trackers' means, the best first, and the notes. Each setting in `swept` gets a column."""
+    rules = section.rules
+    lines = [f"{section.title}: {section.coverage}, by the rules of {rules.title}", f"({rules.summary})"]
+    if any(total.frames for total in section.totals.values()):
         lead, *others = (*rules.headline, "fps")
-        rows = [
-            ["tracker", measure_name(lead, rules), "95% interval", *(measure_name(m, rules) for m in others)]
-        ]
-        for label in sorted(
-            totals, key=lambda label: totals[label][lead], reverse=lead not in LOWER_IS_BETTER
-        ):
+        names = [measure_name(measure, rules) for measure in (lead, *others)]
+        rows = [["tracker", *swept, names[0], "95% interval", *names[1:]]]
+        for label, total in section.totals.items():
             low, high = statistics.interval(section.scores(label), lead)
             span = "-" if math.isnan(low) else f"{number(low)} to {number(high)}"
-            rows.append(
-                [label, number(totals[label][lead]), span, *(number(totals[label][m], m) for m in others)]
-            )
+            values = [_plain(_overrides(section, label).get(key, "-")) for key in swept]
+            rows.append([label, *values, number(total[lead]), span, *(number(total[m], m) for m in others)])
         lines += ["", table(rows), ""]
-    if stand_ins := [
-        f"{s.alias} ({s.annotation.set}/{s.annotation.name})" for s in section.sources.values() if s.stand_in
-    ]:
+    if stand_ins := [f"{s.alias} ({s.origin})" for s in section.sources.values() if s.stand_in]:
         lines.append(f"Stand-ins: {', '.join(stand_ins)}")
-    if section.listing.missing:
-        lines.append(f"Missing, and left out of every mean: {_some(list(section.listing.missing))}")
-    if partial := [
-        label for label in section.trackers if label not in (*section.complete, published.LABELLED_PARTS)
-    ]:
-        lines.append(f"No mean, as they lack runs on some sequences: {', '.join(partial)}")
     return "\n".join(lines + section.notes).rstrip()
 
 
-def section_json(section: Section) -> list[dict[str, Any]]:
-    """An object for each tracker that has all its runs."""
+def section_json(section: Section, swept: Sequence[str] = ()) -> list[dict[str, Any]]:
+    """An object for each tracker that has all its runs: in the order asked, or the best first in a sweep."""
     return [
         {
             "tracker": label,
-            "suite": section.listing.name,
-            "protocol": section.listing.protocol,
+            "settings": _overrides(section, label),
+            "suite": section.request.name,
+            "protocol": section.request.protocol,
             "rules": section.rules.title,
-            **measures(statistics.over_sequences(section.scores(label))),
+            **section.totals[label].summary(),
             "intervals": {m: statistics.interval(section.scores(label), m) for m in section.rules.headline},
-            "sequences": len(section.sources),
-            "missing": list(section.listing.missing),
+            "sequences": len(section.keys),
+            "benchmark": section.benchmark.title if section.benchmark else None,
+            "benchmark_sequences": section.size,
+            "missing": list(section.request.missing),
+            "tuned_on": [section.names[key] for key in section.tuned.get(label, ())],
         }
-        for label in section.complete
+        for label in (section.totals if swept else section.complete)
     ]
 
 
-def _some(names: list[str], most: int = 12) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+def _overrides(section: Section, label: str) -> dict[str, Any]:
+    return section.cells[label, section.keys[0]].scored[0].setup.overrides
+
+
+def _plain(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))

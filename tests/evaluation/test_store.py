@@ -8,9 +8,8 @@ from msgspec.structs import replace
 
 from parttrack_cli import InputError
 from parttrack_cli.evaluation import metrics
-from parttrack_cli.evaluation.records import Choice, Listing, Run
-from parttrack_cli.evaluation.sections import sections
-from parttrack_cli.evaluation.store import Damaged, Store, load
+from parttrack_cli.evaluation.outlines import stored_sections
+from parttrack_cli.evaluation.store import Damaged, Store
 
 TRUTH = [[1, 2, 30, 40], [np.nan] * 4, [1 / 3, 2, 30, 40]]
 BOXES = [[1, 2, 30, 40]] * 3
@@ -28,8 +27,7 @@ def test_a_run_comes_back_exactly(tmp_path):
 def test_format_1_still_opens():
     """The folder was written by version 0.1.0, and must never be regenerated."""
     store = Store(Path(__file__).parent / "format1")
-    (runs, damaged), (listings, _) = store.runs(), store.listings()
-    (section,) = sections(runs, listings)
+    (section,), damaged = stored_sections(store)
     (run,) = section.cells["parttrack", next(iter(section.sources))].runs
     assert (damaged, run.format, run.passes[0].parts.shape) == ([], 1, (4, 4, 4))
     assert run.passes[0].boxes[-1].tolist() == [16, 30, 48, 48]
@@ -46,7 +44,7 @@ def test_no_damage_goes_unseen_or_raises_anything_else(tmp_path):
         flipped = whole[:place] + bytes([whole[place] ^ 1 << rng.integers(8)]) + whole[place + 1 :]
         path.write_bytes(whole[:place] if rng.random() < 0.2 else flipped)
         with pytest.raises(InputError, match=r"clip\.json"):
-            load(path, Run)
+            store.load(path)
 
 
 def test_a_later_format_is_refused_and_not_taken_for_damage(tmp_path):
@@ -93,24 +91,3 @@ def test_a_full_disk_keeps_the_old_run(tmp_path, monkeypatch):
         store.save(replace(run, seed=1))
     assert [one.seed for one in store.runs()[0]] == [0]
     assert list(store.path_of(run).parent.iterdir()) == [store.path_of(run)]
-
-
-def test_a_section_never_mixes_versions_or_sequences():
-    runs = [make_run(BOXES, TRUTH, name=name) for name in "abc"]
-    runs[1] = replace(runs[1], setup=replace(runs[1].setup, code_version="other"))
-    runs[2] = replace(runs[2], source=replace(runs[2].source, fingerprint="old"))
-    chosen = {"tracker": Choice(runs[0].setup.version, ["exact"])}
-    listing = Listing(
-        name="set", protocol="ope", sequences={f"set/{n}": "new" for n in "abc"}, trackers=chosen
-    )
-    (section,) = sections(runs, [listing])
-    assert list(section.cells) == [("tracker", "set/a")]
-    assert "set/b, set/c" in section.notes[0]
-
-
-def test_only_trackers_with_every_sequence_have_means():
-    runs = [make_run(BOXES, TRUTH, name=n, label=label) for n, label in ("ax", "bx", "ay")]
-    (section,) = sections(
-        runs, [Listing(name="set", protocol="ope", sequences={"set/a": None, "set/b": None})]
-    )
-    assert (section.trackers, section.complete) == (["x", "y"], ["x"])

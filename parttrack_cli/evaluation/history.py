@@ -1,0 +1,107 @@
+"""What the stored requests say together: which of them the report shows, and what they made outdated."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import count
+
+from msgspec.structs import replace
+
+from parttrack_cli.evaluation.paper import published
+from parttrack_cli.evaluation.records import Request, SequenceVersion, TrackerChoice
+
+PAPER = "paper"  # the suite of the paper's sequences, and the set in their keys
+
+
+class History:
+    """The requests of one output folder."""
+
+    def __init__(self, requests: Iterable[Request]) -> None:
+        self.requests = sorted(requests, key=lambda request: request.created)
+        self._covering: dict[tuple[str, str], list[Request]] = defaultdict(list)
+        for request in self.requests:
+            for key, version in request.sequences.items():
+                if version or request.name != PAPER:
+                    self._covering[request.protocol, key].append(request)
+
+    def covering(self, protocol: str, key: str) -> list[Request]:
+        """The requests that asked for a sequence, the oldest first."""
+        return self._covering.get((protocol, key), [])
+
+    def last_choice(
+        self, protocol: str, key: str, label: str, version: SequenceVersion
+    ) -> TrackerChoice | None:
+        """What was last asked of a tracker on this state of a sequence."""
+        choices = [
+            request.trackers[label]
+            for request in self.covering(protocol, key)
+            if label in request.trackers and version.agrees_with(request.sequences[key] or version)
+        ]
+        return max(reversed(choices), key=lambda choice: choice.created, default=None)
+
+    def shown(self) -> list[Request]:
+        """One request for each section, the newest first, and no two with one name.
+
+        The newest request of a name keeps it. An older one is numbered, unless a newer one covers it.
+        """
+        taken = {(request.name, request.protocol) for request in self.requests}
+        kept: list[Request] = []
+        for request in reversed(self.requests):
+            kept = _with(kept, request)
+        newest = {(one.name, one.protocol): one for one in reversed(kept)}
+        named = []
+        for request in reversed(kept):  # numbered from the oldest, so that a section keeps its number
+            if newest[request.name, request.protocol] is not request:
+                names = (f"{request.name}-{number}" for number in count(1))
+                request = replace(request, name=next(n for n in names if (n, request.protocol) not in taken))
+                taken.add((request.name, request.protocol))
+            named.append(_with_all_rows(request) if request.name == PAPER else request)
+        return named[::-1]
+
+
+def _with(newer: list[Request], request: Request) -> list[Request]:
+    """Add an older request to those that are shown, as part of one of them if it fits there."""
+    namesakes = [one for one in newer if (one.name, one.protocol) == (request.name, request.protocol)]
+    for one in namesakes:
+        if request.name == PAPER or (_covers(one, request) and _covers(request, one)):
+            return [_merged(request, one) if other is one else other for other in newer]
+    if namesakes and any(_covers(one, request) and _has_trackers(one, request) for one in newer):
+        return newer
+    return [*newer, request]
+
+
+def _covers(wider: Request, other: Request) -> bool:
+    def same(ours: SequenceVersion | None, theirs: SequenceVersion | None) -> bool:
+        unknown = not (ours and theirs and ours.truth_id and theirs.truth_id)
+        return unknown or bool(
+            ours and theirs and (ours.truth_id == theirs.truth_id or ours.same_place(theirs))
+        )
+
+    return wider.protocol == other.protocol and all(
+        key in wider.sequences and same(wider.sequences[key], version)
+        for key, version in other.sequences.items()
+    )
+
+
+def _has_trackers(wider: Request, other: Request) -> bool:
+    return other.trackers.keys() <= wider.trackers.keys()
+
+
+def _merged(older: Request, newer: Request) -> Request:
+    """The paper's tables have fixed rows, which each request adds to. Others have the same rows anyway."""
+    sequences = dict(newer.sequences)
+    for key, version in older.sequences.items():
+        if key.rpartition("/")[2] not in newer.missing:
+            sequences[key] = sequences.get(key) or version
+    found = {key.rpartition("/")[2] for key, version in sequences.items() if version}
+    earlier = older.missing if newer.name == PAPER else {}
+    missing = {name: why for name, why in earlier.items() if name not in found} | newer.missing
+    trackers = older.trackers | newer.trackers
+    trackers |= {label: one for label, one in older.trackers.items() if one.created > trackers[label].created}
+    return replace(newer, sequences=sequences, missing=missing, trackers=trackers)
+
+
+def _with_all_rows(request: Request) -> Request:
+    """Runs on the paper's other sequences join its tables. Each sequence has the repeats last asked of it."""
+    rows = dict.fromkeys(f"{PAPER}/{name}" for name in published.sequences() if name not in request.missing)
+    trackers = {label: replace(choice, variants=[]) for label, choice in request.trackers.items()}
+    return replace(request, sequences=rows | request.sequences, trackers=trackers)
