@@ -1,10 +1,45 @@
-"""Follow one object through a video, and benchmark the trackers that do."""
+"""Follow one object through a video, and benchmark the trackers that do. docs/api.md describes the API."""
 
-from parttrack_cli.errors import InputError
-from parttrack_cli.geometry import Box
-from parttrack_cli.trackers.base import Estimate, Tracker
-from parttrack_cli.trackers.dropin import TrackerPlus_create
-from parttrack_cli.trackers.registry import create
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from parttrack_cli.datasets.loading import load_sequence
+    from parttrack_cli.errors import InputError
+    from parttrack_cli.evaluation.metrics import score_boxes
+    from parttrack_cli.evaluation.results import load_boxes, load_results
+    from parttrack_cli.geometry import Box
+    from parttrack_cli.trackers.base import Estimate, Tracker
+    from parttrack_cli.trackers.dropin import TrackerPlus_create
+    from parttrack_cli.trackers.registry import create
+
 from parttrack_cli.version import VERSION as __version__
 
-__all__ = ["Box", "Estimate", "InputError", "Tracker", "TrackerPlus_create", "__version__", "create"]
+__all__ = [
+    "Box", "Estimate", "InputError", "Tracker", "TrackerPlus_create", "__version__", "create", "load_boxes",
+    "load_results", "load_sequence", "score_boxes",
+]  # fmt: skip
+
+# Each is imported on first use, so that no command waits for the libraries of another.
+_MODULES = {
+    "Box": "geometry",
+    "Estimate": "trackers.base",
+    "InputError": "errors",
+    "Tracker": "trackers.base",
+    "TrackerPlus_create": "trackers.dropin",
+    "create": "trackers.registry",
+    "load_boxes": "evaluation.results",
+    "load_results": "evaluation.results",
+    "load_sequence": "datasets.loading",
+    "score_boxes": "evaluation.metrics",
+}
+
+if not TYPE_CHECKING:  # or a type checker would accept any name
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_MODULES})

@@ -269,7 +269,7 @@ class Section:
         left_out = sorted({label for label, _ in (*self.outdated, *self.unfinished)})
         for label in dict.fromkeys([*self.request.trackers, *self.trackers, *left_out]):
             if label not in self.complete:
-                notes.append(f"{label} has no mean, as it {self._lack(label)}.")
+                notes.append(f"{label} has no mean, as it {self.lack(label)}.")
         notes += self._other_lengths()
         notes += [f"{label} was tuned on {self._some(keys)}." for label, keys in self.tuned.items()]
         return notes
@@ -279,7 +279,8 @@ class Section:
             return False
         return len({tuple(one.variant for one in self.cells[label, key].scored) for key in keys}) == 1
 
-    def _lack(self, label: str) -> str:
+    def lack(self, label: str) -> str:
+        """Why a tracker has no mean, such as "has no run on david"."""
         keys = self.keys or list(self.request.sequences)
         causes = defaultdict(list)
         for key in keys:
@@ -391,7 +392,7 @@ def section(request: Request, runs: Iterable[Run | ScoredRun], history: History 
         current = _of_one_version([run for run in own if not is_withdrawn(run, history)], choice)
         outdated |= {(label, run.source.key) for run in set(own).difference(current)}
         by_key = defaultdict(list)
-        for run in sorted(current, key=lambda run: (sum(map(abs, run.shift)), run.seed, run.variant)):
+        for run in sorted(current, key=repeat_order):
             by_key[run.source.key].append(run)
         repeats = {}
         for key, found in by_key.items():
@@ -406,6 +407,11 @@ def section(request: Request, runs: Iterable[Run | ScoredRun], history: History 
         for key, needed in repeats.items():
             cells[label, key] = Cell([run for run in by_key[key] if run.variant in (shared or needed)])
     return Section(request, cells, outdated=outdated, unfinished=unfinished)
+
+
+def repeat_order(run: Run | ScoredRun) -> tuple[int, int, str]:
+    """The exact start or the lowest seed comes first."""
+    return sum(map(abs, run.shift)), run.seed, run.variant
 
 
 def is_withdrawn(run: ScoredRun, history: History) -> bool:

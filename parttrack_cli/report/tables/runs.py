@@ -1,39 +1,42 @@
-"""runs.csv: a row for each run of each section."""
+"""results.csv, with a row for each run, and runs.csv, with a row for each run of each section."""
 
-import math
+from collections.abc import Iterable
+from typing import Any
 
+from parttrack_cli.evaluation.results import COLUMNS, MEASURES, row_of
 from parttrack_cli.evaluation.sections import Section
 from parttrack_cli.report.document import Column, Entry, Number, Table
-from parttrack_cli.report.figures import series
 
-_MEASURES = (
-    "overlap", "overlap_sd", "centre_error", "centre_error_sd", "success", "success_75", "auc", "precision",
-    "normalised_precision", "accuracy", "failures",
-)  # fmt: skip
-_COLUMNS = (
+# Programs may read runs.csv by position, so later measures come last.
+_FIRST, _LATER = MEASURES[: MEASURES.index("robustness")], MEASURES[MEASURES.index("robustness") :]
+_BY_SECTION = (
     "section", "protocol", "rules", "tracker", "sequence", "source", "stand_in", "variant",
-    "seed", "shift_x", "shift_y", "scale", "frames", *_MEASURES, "fps",
-    "tracker_version", "sequence_fingerprint", "package_version",
+    "seed", "shift_x", "shift_y", "scale", "frames", *_FIRST, "fps",
+    "tracker_version", "sequence_fingerprint", "package_version", *_LATER,
 )  # fmt: skip
+
+
+def results_table(sections: list[Section]) -> Table:
+    """The rows of `load_results`."""
+    return _table("results", COLUMNS, (row_of(run) for section in sections for run in section.owned))
 
 
 def runs_table(sections: list[Section]) -> Table:
-    rows: list[list[Entry]] = []
-    for section in sections:
-        for key, name in series.names(section).items():
-            for cell in series.cells_on(section, key).values():
-                for run, score in zip(cell.runs, cell.scores, strict=True):
-                    source = run.source
-                    measures = (score.measures.get(measure, math.nan) for measure in _MEASURES)
-                    rows.append(
-                        [
-                            *(section.title, run.protocol, section.rules.title, run.setup.label, name),
-                            *(series.origin(source), str(source.stand_in), run.variant),
-                            *map(
-                                Number,
-                                (run.seed, *run.shift, source.scale, score.frames, *measures, score["fps"]),
-                            ),
-                            *(run.setup.version, source.fingerprint or "", run.package_version),
-                        ]
-                    )
-    return Table("runs", "Every run", "", [Column(key, key) for key in _COLUMNS], rows, formats=("csv",))
+    """The runs behind each section's tables."""
+    rows = (
+        row_of(run) | {"section": section.title, "sequence": section.names[key], "variant": run.variant}
+        for section in sections
+        for key in section.sources
+        for cell in section.cells_on(key).values()
+        for run in cell.scored
+    )
+    return _table("runs", _BY_SECTION, rows)
+
+
+def _table(name: str, columns: tuple[str, ...], rows: Iterable[dict[str, Any]]) -> Table:
+    cells = [[_entry(row[column]) for column in columns] for row in rows]
+    return Table(name, "Every run", "", [Column(key, key) for key in columns], cells, formats=("csv",))
+
+
+def _entry(value: Any) -> Entry:
+    return str(value) if isinstance(value, str | bool) else Number(value)
