@@ -194,14 +194,18 @@ class Ledger:
             self._now |= {entry.name: entry for entry in entries}
         return intact
 
-    def remove_stale(self, prefix: str = "") -> None:
-        """Remove our unchanged files whose names begin with `prefix`, unless written or kept just now."""
+    def remove_stale(self, prefix: str = "", recipe: str | None = None) -> None:
+        """Remove our unchanged files, unless written or kept just now.
+
+        Only those go whose names begin with `prefix`, and that were made from `recipe` if it is given.
+        """
         self._load()
         top = self.folder.resolve()
         entries = set(self._now.values())
         for name in self._listed.keys() - self._now.keys():
             path = top / name
-            if not name.startswith(prefix) or any(command.reads(path) for command in _commands):
+            meant = name.startswith(prefix) and recipe in (None, *(one.recipe for one in self._listed[name]))
+            if not meant or any(command.reads(path) for command in _commands):
                 entries |= self._listed[name]
             elif path.resolve().is_relative_to(top) and self.owns(name):
                 path.unlink()
