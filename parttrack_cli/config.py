@@ -1,6 +1,9 @@
-"""Reads TOML: the files shipped in configs/, and users' own."""
+"""The configuration: the TOML files shipped in configs/, users' own, and the switch for downloads."""
 
+import os
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -33,3 +36,19 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(content.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML in UTF-8: {error}") from None
+
+
+def offline() -> bool:
+    """Whether PARTTRACK_OFFLINE forbids downloads."""
+    return os.environ.get("PARTTRACK_OFFLINE", "").lower() not in ("", "0", "false", "no")
+
+
+@contextmanager
+def without_downloads() -> Iterator[None]:
+    """Sets PARTTRACK_OFFLINE within the block, for this process and for those that it starts."""
+    before = os.environ.get("PARTTRACK_OFFLINE", "")
+    os.environ["PARTTRACK_OFFLINE"] = "1"
+    try:
+        yield
+    finally:
+        os.environ["PARTTRACK_OFFLINE"] = before

@@ -1,23 +1,24 @@
 """Options that several commands share."""
 
 import functools
-import tomllib
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import click
 
-from parttrack_cli import files
-from parttrack_cli.config import read_toml
+from parttrack_cli import config, files
 from parttrack_cli.datasets.catalog import DataRoot
 from parttrack_cli.errors import InputError
+from parttrack_cli.trackers import names
 from parttrack_cli.trackers.registry import TRACKERS
 
 Command = Callable[..., Any]
 
 TRACKER_HELP = (
-    "A name from `parttrack list`, module:Class, file.py:Class or trax:COMMAND. Of ours, only "
+    "A name from `parttrack list`, module:Class, file.py:Class or trax:COMMAND, with any settings as in "
+    "'plus[cells=9]'. Of ours, only "
     + ", ".join(name for name, entry in TRACKERS.items() if entry.resizes)
     + " follow changes of size; the others keep a fixed size."
 )
@@ -52,11 +53,11 @@ def force_option(help: str = "Replace files that parttrack did not write.") -> C
     return click.option("--force", is_flag=True, callback=apply, help=help)
 
 
-def tracker_option(*names: str, **details: Any) -> Callable[[Command], Command]:
+def tracker_option(*aliases: str, **details: Any) -> Callable[[Command], Command]:
     """--tracker, as in `@tracker_option(default="plus")`."""
     return click.option(
         "--tracker",
-        *names,
+        *aliases,
         metavar="NAME",
         help=TRACKER_HELP,
         shell_complete=lambda ctx, param, start: [name for name in TRACKERS if name.startswith(start)],
@@ -75,7 +76,8 @@ def data_options(command: Command) -> Command:
     @click.option("--offline", is_flag=True, help="Download nothing; the same as PARTTRACK_OFFLINE=1.")
     @functools.wraps(command)
     def with_root(data: Path | None, offline: bool, **others: Any) -> Any:
-        return command(root=DataRoot(data, offline), **others)
+        with config.without_downloads() if offline else nullcontext():
+            return command(root=DataRoot(data, offline), **others)
 
     return with_root
 
@@ -86,24 +88,15 @@ def settings_options(command: Command) -> Command:
     @click.option("--set", "pairs", multiple=True, metavar="KEY=VALUE", help="Override a tracker setting.")
     @click.option(
         "--config",
+        "file",
         type=click.Path(exists=True, dir_okay=False, path_type=Path),
         help="A TOML file of tracker settings; --set overrides it.",
     )
     @functools.wraps(command)
-    def with_settings(pairs: tuple[str, ...], config: Path | None, **others: Any) -> Any:
-        settings = (read_toml(config) if config else {}) | dict(map(_setting, pairs))
+    def with_settings(pairs: tuple[str, ...], file: Path | None, **others: Any) -> Any:
+        settings = (config.read_toml(file) if file else {}) | dict(map(names.setting, pairs))
         if "seed" in settings:
             raise InputError("the seed is not a tracker setting; pass --seed")
         return command(settings=settings, **others)
 
     return with_settings
-
-
-def _setting(pair: str) -> tuple[str, Any]:
-    key, equals, text = (part.strip() for part in pair.partition("="))
-    if not equals:
-        raise InputError(f"--set {pair}: write it as key=value")
-    try:
-        return key, tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        return key, text  # a bare word

@@ -1,32 +1,32 @@
 """Trackers by name: ours, those of installed packages, and any class or TraX program."""
 
-import random
-import sys
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
 from importlib import import_module
-from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
-import numpy as np
 
-from parttrack_cli import config
+from parttrack_cli import config, files
 from parttrack_cli.errors import InputError
-from parttrack_cli.files import digest
-from parttrack_cli.trackers.adapters import loading
-from parttrack_cli.trackers.adapters.plugin import Plugin
-from parttrack_cli.trackers.adapters.trax import TraxTracker, program_name
+from parttrack_cli.trackers import names
 from parttrack_cli.trackers.base import Tracker
-from parttrack_cli.trackers.code_hash import source_digest
+from parttrack_cli.trackers.code_hash import module_digest, module_file
+from parttrack_cli.trackers.seeding import seed_globals as seed_globals
 from parttrack_cli.trackers.settings import validate
 
 GROUP = "parttrack.trackers"  # of entry points
+TRAX = "trax:"
 
 
 class Entry(NamedTuple):
+    """One of our trackers."""
+
     target: str  # module:Class, below parttrack_cli.trackers; imported when first used
     summary: str
     resizes: bool = False  # whether the box can change size
+    heavy: bool = False  # whether it loads a model, and so is run as a plug-in is
 
 
 TRACKERS = {
@@ -53,57 +53,119 @@ TRACKERS = {
 
 
 def create(name: str, /, seed: int = 0, **settings: Any) -> Tracker[Any]:
-    """A new tracker. Keyword arguments override its preset; `seed` starts its private generator.
+    """A new tracker, ready for `init(frame, box)` and then `update(frame)`.
 
-    The name is one of TRACKERS or `installed()`, module:Class, file.py:Class, or trax:COMMAND.
+    `name` is one from `parttrack list`, `module:Class`, `file.py:Class` or `trax:COMMAND`. It may end in
+    settings, as in `plus[cells=9]`. Those override the keyword arguments, which override the preset.
+    `seed` starts the tracker's private generator. An unknown name or a bad setting raises InputError.
     """
+    name, own = names.split(name)
+    settings |= own
+    protect_inputs(name, settings)
     if name in TRACKERS:
         path, _, attribute = TRACKERS[name].target.partition(":")
         ours: type[Tracker[Any]] = getattr(import_module(f"parttrack_cli.trackers.{path}"), attribute)
         return ours(validate(name, ours.settings_type, _preset(name, ours) | settings), seed)
-    if name.startswith("trax:"):
-        return TraxTracker(name.removeprefix("trax:"), settings, seed)
+
+    from parttrack_cli.trackers.adapters import loading, plugin, trax  # our own trackers start without them
+
+    if name.startswith(TRAX):
+        return trax.TraxTracker(name.removeprefix(TRAX), settings, seed)
     if ":" in name:
         kind, module = loading.load(name)
-    elif name in installed():
-        point = entry_points(group=GROUP)[name]
+    else:
+        point = _entry_point(name)
         module = loading.import_named(point.module)
         kind = loading.class_in(module, point.attr or "", point.module)
-    elif name.endswith(".py"):
-        raise InputError(f"tracker {name!r}: name the class too, as {name}:Class")
-    else:
-        raise InputError(f"unknown tracker {name!r}; choose from {', '.join([*TRACKERS, *installed()])}")
-    return Plugin(kind, module, _inherited_preset(kind) | settings, seed)
-
-
-def seed_globals(seed: int) -> None:
-    """Our trackers have private generators, but other people's often draw from these."""
-    random.seed(seed)
-    np.random.seed(seed)
+    return plugin.Plugin(kind, module, _inherited_preset(kind) | settings, seed)
 
 
 def installed() -> list[str]:
     """The trackers that other packages offer. None of them can replace one of ours."""
-    return sorted(entry_points(group=GROUP).names - TRACKERS.keys())
+    return sorted(_entry_points().names - TRACKERS.keys())
+
+
+def is_heavy(name: str) -> bool:
+    """Whether the tracker may be slow to load, and may depend on more than our own code."""
+    return name not in TRACKERS or TRACKERS[name].heavy
 
 
 def label(name: str) -> str:
     """A short name for tables and plots. Two trackers may share one."""
-    if name.startswith("trax:"):
-        return program_name(name.removeprefix("trax:"))
-    return name.rpartition(":")[2]
+    name, settings = names.split(name)
+    if name.startswith(TRAX):
+        from parttrack_cli.trackers.adapters.trax import program_name
+
+        return names.join(program_name(name.removeprefix(TRAX)), settings)
+    return names.join(name.rpartition(":")[2], settings)
+
+
+def identity(name: str) -> str:
+    """Tells trackers apart, whatever the current folder. It runs none of their code."""
+    if name in TRACKERS:
+        return name
+    if name.startswith(TRAX):
+        return f"{name} in {Path.cwd()}"
+    place, _, kind = name.rpartition(":")
+    file = _file_of(name)
+    return name if not file else f"{file}:{kind}" if place.endswith(".py") else f"{name} from {file}"
 
 
 def code_version(tracker: Tracker[Any]) -> str:
-    """A hash of the code that decides this tracker's boxes. Its settings are not part of it."""
-    if isinstance(tracker, Plugin | TraxTracker):
-        return tracker.code_version
+    """A hash of the tracker's code. Its settings are not part of it."""
+    if isinstance(version := getattr(tracker, "code_version", None), str):  # a plug-in or a TraX program
+        return version
     kind = type(tracker)
-    spec = sys.modules[kind.__module__].__spec__
-    assert spec is not None
-    code = source_digest(spec, skip=("parttrack_cli", __name__))
-    library = cv2.__version__ if spec.name.endswith(".adapters.opencv") else ""
-    return digest(kind.__name__.encode(), code.encode(), library.encode())
+    code = module_digest(kind.__module__, within=_TRACKING_CODE)
+    library = cv2.__version__ if kind.__module__.endswith(".adapters.opencv") else ""
+    return files.digest(kind.__name__.encode(), code.encode(), library.encode())
+
+
+def protect_inputs(name: str, settings: dict[str, Any]) -> None:
+    """Keep the command from replacing the tracker's file, or one that its command or settings name."""
+    words = []
+    if name.startswith(TRAX):
+        from parttrack_cli.trackers.adapters.trax import split
+
+        words = split(name.removeprefix(TRAX))
+    elif name not in TRACKERS:
+        words = [_file_of(name) or ""]
+    files.protect([path for path in paths_in([words, settings]) if Path(path).is_file()])
+
+
+def paths_in(value: Any) -> Iterator[str]:
+    """The files and folders that the strings in a setting name."""
+    if isinstance(value, dict | list | tuple):
+        for one in value.values() if isinstance(value, dict) else value:
+            yield from paths_in(one)
+    elif isinstance(value, str | Path) and os.path.exists(path := os.path.expanduser(value)):  # noqa: PTH110, PTH111
+        yield path
+
+
+_TRACKING_CODE = ("parttrack_cli.trackers", "parttrack_cli._ext", "parttrack_cli.geometry")
+
+
+def _file_of(name: str) -> str | None:
+    place = name.rpartition(":")[0]
+    if place.endswith(".py"):
+        return str(Path(place).expanduser().resolve())
+    return module_file(place, Path.cwd()) if ":" in name else module_file(_entry_point(name).module)
+
+
+def _entry_points() -> Any:
+    from importlib.metadata import entry_points  # slow to import
+
+    return entry_points(group=GROUP)
+
+
+def _entry_point(name: str) -> Any:
+    if name in installed():
+        return _entry_points()[name]
+    if name.endswith(".py"):
+        raise InputError(f"tracker {name!r}: name the class too, as {name}:Class")
+    if "[" in name:
+        raise InputError(f"tracker {name!r}: write its settings as NAME[key=value,key=value]")
+    raise InputError(f"unknown tracker {name!r}; choose from {', '.join([*TRACKERS, *installed()])}")
 
 
 def _preset(name: str, kind: type[Tracker[Any]]) -> dict[str, Any]:

@@ -1,3 +1,5 @@
+import inspect
+import re
 import sys
 from pathlib import Path
 from textwrap import dedent
@@ -8,9 +10,9 @@ import numpy as np
 import pytest
 from square_clips import FINDER, square_box, square_frames, track_all
 
-from parttrack_cli import InputError, TrackerPlus_create, create
+from parttrack_cli import Estimate, InputError, TrackerPlus_create, create
 from parttrack_cli.errors import RunError
-from parttrack_cli.trackers import registry
+from parttrack_cli.trackers import code_hash, registry
 
 TRUTH = [square_box(index) for index in range(1, 12)]
 HEAD = FINDER + "from parttrack_cli import Box, Estimate, Tracker\n"
@@ -45,7 +47,14 @@ def found(tracker):
 
 @pytest.mark.parametrize(
     "answer",
-    ["find(frame)", "np.float32([find(frame)])", "True, list(find(frame))", "Estimate(find(frame), 0.5)"],
+    [
+        "find(frame)",
+        "np.float32([find(frame)])",
+        "True, list(find(frame))",
+        "np.True_, find(frame)",
+        "Estimate(find(frame), 0.5)",
+        "{'bbox': find(frame)}",
+    ],
 )
 def test_answers(answer):
     assert found(answering(answer)) == TRUTH
@@ -66,7 +75,11 @@ def test_failure_in_opencvs_way_is_a_loss():
         "1, 2, 3, np.nan",
         "True, (1, 2, np.inf, 4)",
         "0.3, (1, 2, 3, 4)",
-        "{'bbox': [1, 2, 3, 4]}",
+        "{'rectangle': [1, 2, 3, 4]}",
+        "(1, 2, 3, 4), np.nan",
+        "(1, 2), (3, 4)",
+        "iter(int, 1)",
+        "Estimate((1, 2, 3, 4), parts=iter(lambda: (1, 2, 3, 4), 0))",
         "Estimate((1, 2, 3, 4), 7)",
     ],
 )
@@ -111,6 +124,60 @@ def test_got10k_style_gets_rgb_images(origin):
     assert found(tracker) == TRUTH
     assert tracker.inner.given == ("RGB", [10 + origin, 20 + origin, 24, 24])
     assert not tracker.deterministic
+
+
+@pytest.mark.parametrize(
+    "answer", ["find(frame), 2.5", "{'bbox': find(frame), 'best_score': np.float32(2.5)}"]
+)
+def test_a_score_is_kept_as_it_is(answer):
+    assert track_all(answering(answer), square_frames(2)) == [Estimate(square_box(1), 2.5)]
+
+
+PYTRACKING = """
+    class Mine:
+        def __init__(self, params, dataset=None):
+            self.params, self.dataset = params, dataset
+        def initialize(self, image, info):
+            self.first = info["init_bbox"]
+        def track(self, image, info):
+            self.previous = info["previous_output"]
+            box = find(image[..., ::-1])
+            return {"target_bbox": box if box[2] else [-1] * 4, "object_presence_score": 0.5}
+"""
+
+
+def test_pytracking_style_gets_rgb_and_dicts():
+    tracker = plugin(PYTRACKING, rate=2, dataset="otb")
+    assert found(tracker) == TRUTH
+    inner = tracker.inner
+    assert (inner.first, inner.previous["target_bbox"]) == ([10, 20, 24, 24], TRUTH[-2])
+    assert (inner.params.rate, inner.params.get("size", 7), inner.params.has("size")) == (2, 7, False)
+    assert inner.dataset == "otb"
+    assert tracker.update(np.zeros((96, 128), np.uint8)) == Estimate(TRUTH[-1], 0, lost=True)
+
+
+def test_pytracking_style_takes_a_parameter_file():
+    save("small.py", "from argparse import Namespace\ndef parameters(): return Namespace(rate=1, size=9)")
+    assert vars(plugin(PYTRACKING, params="small.py", rate=2).inner.params) == {"rate": 2, "size": 9}
+
+
+def test_pysot_style_from_a_function_that_builds_it():
+    tracker = plugin("""
+        class Siamese:
+            def init(self, img, bbox):
+                pass
+            def track(self, img):
+                return {"bbox": list(find(img)), "best_score": 0.9}
+        def Mine():
+            return Siamese()
+    """)
+    assert found(tracker) == TRUTH
+
+
+def test_settings_in_the_name_come_first():
+    assert create("parttrack[search_radius=9]", search_radius=5).settings.search_radius == 9
+    with pytest.raises(InputError, match="key=value"):
+        create("plus[cells]")
 
 
 def test_plain_class_owns_its_frames():
@@ -191,36 +258,28 @@ def test_labels():
     assert [registry.label(name) for name in names] == ["plus", "Mine", "Mine", "run", "kcf", "x"]
 
 
-def test_code_version_of_a_plugin_follows_its_own_imports():
-    def version():
-        return registry.code_version(create("lab/mine.py:Finder"))
+def test_code_version_of_a_plugin_ignores_comments():
+    def version(text):
+        save("mine.py", text)
+        return registry.code_version(create("mine.py:Finder"))
 
-    save("lab/mine.py", FINDER + "def later():\n    from net import layers")
-    save("lab/net/layers.py", "from .deep.values import RATE")
-    save("lab/net/deep/values.py", "RATE = 1")
-    first = version()
-    save("lab/unused.py", "RATE = 2")
-    save("lab/net/deep/values.py", "RATE = (1)  # a comment")
-    assert version() == first
-    save("lab/net/deep/values.py", "RATE = 2")
-    second = version()
-    save("lab/mine.py", Path("lab/mine.py").read_text().replace("160", "161"))
-    assert len({first, second, version()}) == 3
+    assert version(FINDER) == version(FINDER + "# a comment") != version(FINDER.replace("160", "161"))
 
 
-def test_code_version_of_ours_reads_its_kernels_and_no_other_tracker(monkeypatch):
-    tracker, read_bytes = create("parttrack"), Path.read_bytes
-    before = registry.code_version(tracker)
-
-    def changes_with(part):
-        def edited(path):
-            return read_bytes(path) + (b"\nEDITED = 1" if part in path.as_posix() else b"")
-
-        monkeypatch.setattr(Path, "read_bytes", edited)
-        return registry.code_version(tracker) != before
-
-    assert all(map(changes_with, ["paper/learning.py", "geometry.py", "_ext/haar."]))
-    assert not any(map(changes_with, ["registry.py", "/baselines/", "/plus/", "/adapters/", "version.py"]))
+@pytest.mark.parametrize("name", ["parttrack", "plus", "struck", "vtd"])
+def test_code_version_of_ours_covers_the_tracking_code_that_it_imports(name, monkeypatch):
+    read = []
+    monkeypatch.setattr(code_hash, "file_digest", lambda path: read.append(path) or "0")
+    tracker = create(name)
+    registry.code_version(tracker)
+    waiting, used = [sys.modules[type(tracker).__module__]], set()
+    while waiting:
+        used.add(module := waiting.pop())
+        homes = {inspect.getmodule(value) for value in vars(module).values()} - used - {None}
+        waiting += [home for home in homes if re.match(r"parttrack_cli.(trackers|_ext)", home.__name__)]
+    assert {module.__file__ for module in used} <= set(read)
+    assert any("_ext" in path for path in read)
+    assert not any(part in path for path in read for part in ("registry", "adapters", "version"))
 
 
 def test_code_version_of_opencv(monkeypatch):

@@ -13,6 +13,7 @@ from typing import Any
 
 from parttrack_cli.errors import InputError
 from parttrack_cli.files import digest
+from parttrack_cli.trackers.code_hash import source_digest
 
 _folders: set[Path] = set()  # those put on the import path so far
 
@@ -66,6 +67,7 @@ def _run_file(path: Path) -> ModuleType:
         spec = spec_from_file_location(name, path)
         assert spec is not None
         module = sys.modules[name] = module_from_spec(spec)
+        vars(module)["__code_digest__"] = source_digest(source)  # of what is run, even if edited meanwhile
         try:
             # Cached bytecode would miss an edit made within the same second.
             exec(compile(source, path, "exec"), vars(module))

@@ -21,7 +21,8 @@ import numpy as np
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.files import digest
 from parttrack_cli.geometry import Box, Frame
-from parttrack_cli.trackers.adapters.plugin import bgr_copy, recordable
+from parttrack_cli.trackers.adapters.construction import recordable
+from parttrack_cli.trackers.adapters.plugin import bgr_copy
 from parttrack_cli.trackers.base import Estimate, Tracker
 
 GRACE = 2.0  # seconds for a program to end by itself before it is killed
