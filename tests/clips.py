@@ -70,10 +70,10 @@ def scene(count, step=2, seed=0, size=(120, 160)):
     return frames, np.array(boxes, float)
 
 
-def write_clip(folder, count=12, step=2, seed=0):
+def write_clip(folder, count=12, step=2, seed=0, size=(120, 160)):
     """A user's own sequence: images and a box file."""
     folder.mkdir(parents=True)
-    frames, boxes = scene(count, step, seed)
+    frames, boxes = scene(count, step, seed, size)
     for number, frame in enumerate(frames, 1):
         cv2.imwrite(str(folder / f"{number}.png"), frame)
     np.savetxt(folder / "boxes.txt", boxes, "%g", ",")

@@ -1,6 +1,6 @@
 """Reruns the paper's tracker, and compares it with our reference and with the paper's figures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib.resources import files as package_files
 from pathlib import Path
@@ -21,7 +21,7 @@ STARTS = 5
 
 
 class Measured(msgspec.Struct, frozen=True):
-    """The tracker on one sequence, from each of the five starts. The reference is one of these a sequence."""
+    """The tracker on one source of a sequence, from each of the five starts."""
 
     source: str
     fingerprint: str  # of the decoded pixels and the truth
@@ -33,8 +33,14 @@ class Measured(msgspec.Struct, frozen=True):
         return float(np.mean(self.overlaps))
 
 
+Key = tuple[str, str]  # the paper's name for a sequence, and its source
+Reference = dict[Key, Measured]
+
+
 @dataclass(frozen=True)
 class Verdict:
+    """The outcome of one comparison. One that was not made counts as passed."""
+
     compared: bool
     passed: bool
     text: str
@@ -51,23 +57,40 @@ def measure(sequence: Sequence, tick: Tick) -> Measured:
     )
 
 
-def read_reference(path: Path | None) -> dict[str, Measured]:
+def read_reference(path: Path | None) -> Reference:
     """From `path`, or else results/reference.json, which is installed with the package."""
     source = path or package_files("parttrack_cli.results") / "reference.json"
     try:
-        return msgspec.json.decode(source.read_bytes(), type=dict[str, Measured])
+        entries = msgspec.json.decode(source.read_bytes(), type=dict[str, list[Measured] | Measured])
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{source} is not a reference file: {error}") from None
+    return {
+        (name, one.source): one
+        for name, sources in entries.items()
+        for one in (sources if isinstance(sources, list) else [sources])
+    }
 
 
-def write_reference(path: Path, measured: dict[str, Measured]) -> None:
-    files.write(path, msgspec.json.format(msgspec.json.encode(measured)) + b"\n")
+def is_reference(path: Path) -> bool:
+    """Whether a file may be renewed without --force."""
+    try:
+        return bool(read_reference(path))
+    except InputError:
+        return False
+
+
+def reference_text(reference: Reference) -> bytes:
+    """The JSON that `read_reference` reads: for each sequence, a list with an entry for each source."""
+    entries: dict[str, list[Measured]] = {}
+    for (name, _), one in reference.items():
+        entries.setdefault(name, []).append(one)
+    return msgspec.json.format(msgspec.json.encode(entries)) + b"\n"
 
 
 def against_reference(now: Measured, reference: Measured | None) -> Verdict:
     """The kernels give the same bits on every CPU, so on the same pixels nothing may differ."""
     if reference is None:
-        return Verdict(False, True, "not compared: no reference")
+        return Verdict(False, True, "not compared: no reference for this source")
     if reference.fingerprint != now.fingerprint:
         return Verdict(False, True, "not compared: other pixels or truth")
     if reference.boxes == now.boxes and np.allclose(reference.overlaps, now.overlaps, rtol=0, atol=2e-6):
@@ -75,26 +98,24 @@ def against_reference(now: Measured, reference: Measured | None) -> Verdict:
     return Verdict(True, False, f"REGRESSION: differs; the reference has {reference.overlap:.3f}")
 
 
-def against_paper(now: Measured, sequence: Sequence) -> Verdict:
+def against_paper(now: Measured, name: str) -> Verdict:
+    """Compares with the paper's Table 1, within the tolerance of the source that was tracked."""
     limits = config.shipped("paper/tolerances")
-    printed = published.figure("overlap", TRACKER, sequence.alias)
-    assert printed is not None
-    if sequence.alias not in limits["compared"]:
-        return Verdict(False, True, "not compared: no tolerance has been measured")
-    tolerance = limits["stand_in" if sequence.stand_in else "tolerance"]
-    if now.overlap >= printed - tolerance:
-        return Verdict(True, True, f"within {tolerance:g} or above")
-    floor = limits["shortfalls"].get(sequence.alias, printed - tolerance)
-    if now.overlap >= floor:
-        return Verdict(True, True, f"known shortfall (floor {floor:g})")
-    return Verdict(True, False, f"REGRESSION: below {floor:.2f}")
+    printed, tolerance = published.figure("overlap", TRACKER, name), limits["sources"].get(now.source)
+    if printed is None or tolerance is None:
+        return Verdict(False, True, "not compared: this source has never been measured")
+    if now.overlap < printed - tolerance:
+        return Verdict(True, False, f"REGRESSION: below {printed - tolerance:.2f}")
+    if now.overlap < printed - limits["close"]:
+        return Verdict(True, True, f"known shortfall (floor {printed - tolerance:.2f})")
+    return Verdict(True, True, f"within {limits['close']:g} or above")
 
 
-def problems(verdicts: dict[str, tuple[Verdict, Verdict]], required: list[str]) -> Iterator[str]:
-    """Why the check fails, if it does. `verdicts` holds each sequence's against reference and paper."""
-    if failed := [name for name, both in verdicts.items() if not all(one.passed for one in both)]:
+def problems(verdicts: dict[Key, tuple[Verdict, Verdict]], required: Iterable[Key]) -> Iterator[str]:
+    """Why the check fails, if it does. `verdicts` holds those against the reference and against the paper."""
+    if failed := [name for (name, _), both in verdicts.items() if not all(one.passed for one in both)]:
         yield f"regression on {', '.join(failed)}"
     if not any(one.compared for both in verdicts.values() for one in both):
         yield "nothing could be compared"
-    if lacking := [name for name in required if name not in verdicts or not verdicts[name][0].compared]:
+    if lacking := [key[0] for key in required if key not in verdicts or not verdicts[key][0].compared]:
         yield f"required, but not compared with the reference: {', '.join(lacking)}"

@@ -83,7 +83,7 @@ class Plan:
             Job(setup, sequence, source, self.protocol, seed, shift)
             for sequence, source in zip(self.sequences, self._sources, strict=True)
             # Labelled parts fit the frames that they were labelled on.
-            if only is None or (only == sequence.alias and not sequence.stand_in)
+            if only is None or (sequence.alias and only == sequence.source)
             for seed, shift in repeats
         ]
         self.jobs += jobs
