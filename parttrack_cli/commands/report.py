@@ -7,6 +7,7 @@ import click
 from parttrack_cli.commands import options
 from parttrack_cli.datasets.catalog import DataRoot
 from parttrack_cli.errors import InputError
+from parttrack_cli.evaluation.running.executors import cores
 from parttrack_cli.evaluation.store import Store
 
 
@@ -33,7 +34,7 @@ def command(folder: Path | None, out: Path, pictures: bool, videos: bool, root: 
     if videos and not pictures:
         raise InputError("videos show frames, so --videos does not go with --no-pictures")
     store = Store(folder or out)
-    if not any(store.folder.glob("runs/*/*/*/*.json")):
+    if not store.has_runs():
         raise InputError(
             f"{store.folder} holds no stored runs; `parttrack eval`, `run` and `score` make them"
         )
@@ -41,7 +42,7 @@ def command(folder: Path | None, out: Path, pictures: bool, videos: bool, root: 
     from parttrack_cli.report.build import build  # loads matplotlib
 
     with store.locked():
-        built = build(store, root, pictures=pictures, videos=videos, other_videos=videos)
+        built = build(store, root, pictures=pictures, videos=videos, other_videos=videos, jobs=cores())
     for line in built.notes + built.damaged:
         click.echo(line, err=True)
     click.echo(store.folder / "report.html")

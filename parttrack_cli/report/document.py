@@ -9,9 +9,15 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from parttrack_cli.evaluation.measures.rules import LOWER_IS_BETTER
-from parttrack_cli.evaluation.records import Source
+from parttrack_cli.evaluation.records import SequenceRecord
 from parttrack_cli.evaluation.sections import Section
+from parttrack_cli.files import safe_name
+from parttrack_cli.report.figures.annotated_frames import Track
+from parttrack_cli.report.figures.style import Pens
 from parttrack_cli.report.terminal import DECIMALS
+
+PICTURES = "pictures"  # the folder of all files that show a data set's frames
+CAST = 6  # trackers on one frame; more boxes would hide the target
 
 
 @dataclass(frozen=True)
@@ -59,7 +65,7 @@ class Table:
 class Still(NamedTuple):
     """One frame of a data set."""
 
-    source: Source
+    source: SequenceRecord
     row: int
 
 
@@ -74,14 +80,71 @@ class Plot:
     stills: list[Still] = field(default_factory=list)  # passed to `draw` as `frames`
     folded: bool = False
 
+    @property
+    def image(self) -> str:
+        """The file that the page shows. There is also a PDF."""
+        return f"{self.name}.jpg" if self.stills else f"{self.name}.png"
+
 
 @dataclass(frozen=True)
 class Chapter:
+    """One section's part of the report."""
+
     section: Section
-    folder: str
+    pens: Pens
+    title: str
     intro: str
-    notes: list[str]
     items: list[Table | Plot]
+
+    @property
+    def folder(self) -> str:
+        return folder_of(self.section)
+
+    @property
+    def notes(self) -> list[str]:
+        return self.section.notes
+
+    @property
+    def has_scores(self) -> bool:
+        return len(self.section.unscored) < len(self.section.sources)
+
+    def aligned(self, key: str) -> list[str]:
+        """The trackers whose rows are the sequence's frames. Imported boxes may start earlier (Tiger1)."""
+        rows, cells = len(self.section.sources[key].annotation.truth), self.section.cells_on(key)
+        return [label for label, cell in cells.items() if len(cell.scored[0].source.annotation.truth) == rows]
+
+    def cast(self, key: str) -> list[str]:
+        """The trackers to draw on a sequence's frames, the most wanted first."""
+        return self.aligned(key)
+
+    def tracks(self, key: str) -> list[Track]:
+        """Of the first run of each of the cast. Only the first tracker's parts are shown."""
+        return [
+            Track.of(self.pens[label], self.section.cells[label, key].scored[0].load(), with_parts=not place)
+            for place, label in enumerate(self.cast(key)[:CAST])
+        ]
+
+    def picture_name(self, kind: str, source: SequenceRecord) -> str:
+        """Where a sequence's "videos" or "failures" go, without the suffix."""
+        return "/".join([PICTURES, self.folder, kind, *map(safe_name, source.key.split("/", 1))])
+
+
+def folder_of(section: Section) -> str:
+    return f"sections/{safe_name(section.request.name)}-{section.request.protocol}"
+
+
+def names_of(section: Section) -> dict[str, Name]:
+    """The sequences that have runs, by key."""
+    return {
+        key: Name(key if section.names[key] == key else one.name, key, one.stand_in)
+        for key, one in section.sources.items()
+    }
+
+
+def value(section: Section, label: str, key: str, measure: str) -> float:
+    """NaN where the tracker has no run."""
+    cell = section.cells.get((label, key))
+    return cell.score[measure] if cell else math.nan
 
 
 def digits_of(measure: str) -> int:
@@ -99,11 +162,3 @@ def with_best(numbers: Sequence[Number], measure: str) -> list[Number]:
 
 def columns_for(labels: Iterable[str]) -> list[Column]:
     return [Column(label, label) for label in labels]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
-
-
-def sentences(*parts: str) -> str:
-    return " ".join(filter(None, parts))

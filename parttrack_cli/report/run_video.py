@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from parttrack_cli.datasets.sequence import Sequence
-from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.records import Run
 from parttrack_cli.media import overlay
 
@@ -15,9 +14,6 @@ FPS = 25  # image folders state no rate
 @contextmanager
 def writer(path: Path, sequence: Sequence) -> Iterator[Callable[[Run], None]]:
     """Opened before tracking, so that a bad `path` costs no time."""
-    source = getattr(sequence.frames, "path", None)
-    if source and path.exists() and path.samefile(source):
-        raise InputError(f"{path} is the sequence's own video; write the overlay elsewhere")
 
     def replay(run: Run) -> None:
         tracked = run.passes[0]

@@ -2,12 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.measures import statistics
 from parttrack_cli.evaluation.measures.rules import LOWER_IS_BETTER, measure_name
-from parttrack_cli.evaluation.metrics import Score
 from parttrack_cli.evaluation.sections import Section
 from parttrack_cli.report.document import (
     Column,
@@ -16,14 +15,15 @@ from parttrack_cli.report.document import (
     Plot,
     Table,
     columns_for,
-    counted,
     digits_of,
-    sentences,
+    folder_of,
+    names_of,
+    value,
     with_best,
 )
-from parttrack_cli.report.figures import charts, series
-from parttrack_cli.report.figures.canvas import short
-from parttrack_cli.report.figures.style import Pens
+from parttrack_cli.report.figures import charts
+from parttrack_cli.report.figures.style import Pens, short
+from parttrack_cli.report.wording import counted, sentences
 
 _CURVES = {
     "success": ("overlap threshold", "success rate"),
@@ -33,22 +33,20 @@ _CURVES = {
 
 
 def stand_ins(section: Section) -> str:
-    used = [f"{s.alias} is {series.origin(s)}" for s in section.sources.values() if s.stand_in]
+    used = [f"{s.alias} is {s.origin}" for s in section.sources.values() if s.stand_in]
     return f"† A stand-in for the paper's source: {', '.join(used)}." if used else ""
 
 
 @dataclass(frozen=True)
-class Benchmark:
+class Summary:
+    """Makes one section's tables and plots."""
+
     section: Section
-    folder: str
     pens: Pens
 
-    @cached_property
-    def totals(self) -> dict[str, Score]:
-        """Of the trackers that have all their runs, the best first."""
-        section, lead = self.section, self.section.rules.headline[0]
-        totals = {label: statistics.over_sequences(section.scores(label)) for label in section.complete}
-        return dict(sorted(totals.items(), key=lambda item: (math.isnan(item[1][lead]), -item[1][lead])))
+    @property
+    def folder(self) -> str:
+        return folder_of(self.section)
 
     @property
     def _where(self) -> str:
@@ -57,16 +55,16 @@ class Benchmark:
     @property
     def scope(self) -> str:
         section = self.section
-        missing = f" ({len(section.listing.missing)} missing)" if section.listing.missing else ""
+        missing = f" ({len(section.request.missing)} missing)" if section.request.missing else ""
         return (
             f"{counted(len(section.sources), 'sequence')}{missing} of {self._where}, "
             f"by the rules of {section.rules.title}: {section.rules.summary}."
         )
 
     def overview(self) -> list[Table | Plot]:
-        if not self.totals:
+        if not self.section.totals:
             return []
-        pairs = [self._differences()] if len(self.totals) > 1 else []
+        pairs = [self._differences()] if len(self.section.totals) > 1 else []
         return [self._summary(), *self._plots(), *self._speed(), *pairs]
 
     def by_sequence(self, measure: str) -> Table:
@@ -75,32 +73,32 @@ class Benchmark:
         def row(name: Entry, values: list[float]) -> list[Entry]:
             return [name, *with_best([Number(value, digits_of(measure)) for value in values], measure)]
 
-        overall = [self.totals[label][measure] if label in self.totals else math.nan for label in labels]
+        overall = [
+            self.section.totals[label][measure] if label in self.section.totals else math.nan
+            for label in labels
+        ]
         return Table(
             f"{self.folder}/sequences_{measure}",
             f"By sequence: {self._name(measure)}",
             sentences(self.scope, stand_ins(section)),
             [Column("sequence", "Sequence"), *columns_for(labels)],
             [
-                row(name, [series.value(section, label, key, measure) for label in labels])
-                for key, name in series.names(section).items()
+                row(name, [value(section, label, key, measure) for label in labels])
+                for key, name in names_of(section).items()
             ],
             [row("Overall", overall)],
-            folded=bool(self.totals) and (section.is_paper or measure != section.rules.headline[0]),
+            folded=bool(self.section.totals) and measure != section.rules.headline[0],
         )
 
     def by_attribute(self) -> list[Table]:
         section = self.section
-        members: dict[str, list[str]] = {}
-        for key, source in section.sources.items():
-            for attribute in source.annotation.attributes:
-                members.setdefault(attribute, []).append(key)
-        if not members or not self.totals:
+        members = section.attributes
+        if not members or not self.section.totals:
             return []
         means = {
             name: [
                 statistics.over_sequences([section.cells[one, key].score for key in keys])
-                for one in self.totals
+                for one in self.section.totals
             ]
             for name, keys in sorted(members.items())
         }
@@ -112,7 +110,7 @@ class Benchmark:
                 [
                     Column("attribute", "Attribute"),
                     Column("sequences", "Sequences"),
-                    *columns_for(self.totals),
+                    *columns_for(self.section.totals),
                 ],
                 [
                     [
@@ -139,14 +137,14 @@ class Benchmark:
             with_best(
                 [
                     _ranged(measure, total[measure], *self._interval(label, measure))
-                    for label, total in self.totals.items()
+                    for label, total in self.section.totals.items()
                 ],
                 measure,
             )
             for measure in headline
         ]
-        speeds = [Number(total["fps"], 0) for total in self.totals.values()]
-        timed = any(total.seconds for total in self.totals.values())
+        speeds = [Number(total["fps"], 0) for total in self.section.totals.values()]
+        timed = any(total.seconds for total in self.section.totals.values())
         several = len(self.section.sources) > 1
         return Table(
             f"{self.folder}/summary",
@@ -165,13 +163,13 @@ class Benchmark:
             ],
             [
                 [*row, Number(len(self.section.sources)), self.section.rules.title]
-                for row in zip(self.totals, *columns, speeds, strict=True)
+                for row in zip(self.section.totals, *columns, speeds, strict=True)
             ],
         )
 
     def _differences(self) -> Table:
         headline = self.section.rules.headline
-        scores = {label: self.section.scores(label) for label in self.totals}
+        scores = {label: self.section.scores(label) for label in self.section.totals}
         gaps = {measure: statistics.differences(scores, measure) for measure in headline}
         return Table(
             f"{self.folder}/differences",
@@ -194,7 +192,7 @@ class Benchmark:
     def _plots(self) -> list[Plot]:
         headline = self.section.rules.headline
         if "failures" in headline:
-            return [self._scatter("accuracy_failures", "Accuracy against failures", "failures")]
+            return [self._scatter("accuracy_failures", "Accuracy against failures", "failures", "accuracy")]
         scored_by = {"success": "auc" if "auc" in headline else "overlap", "precision": "precision"}
         if "normalised_precision" in headline:
             scored_by["normalised_precision"] = "normalised_precision"
@@ -205,9 +203,9 @@ class Benchmark:
                 charts.curves,
                 [
                     charts.Line(self.pens[label], at, total.curves[curve])
-                    for label, total in self.totals.items()
+                    for label, total in self.section.totals.items()
                 ],
-                [total[measure] for total in self.totals.values()],
+                [total[measure] for total in self.section.totals.values()],
                 f"{name} on {short(self._where)}",
                 (*_CURVES[curve], self._name(measure)),
             )
@@ -215,19 +213,24 @@ class Benchmark:
         return plots
 
     def _speed(self) -> list[Plot]:
-        if sum(total.seconds > 0 for total in self.totals.values()) < 2:
+        if (
+            sum(
+                total.seconds > 0 and total[self.section.rules.headline[0]] >= 0
+                for total in self.section.totals.values()
+            )
+            < 2
+        ):
             return []
-        return [self._scatter("speed", "Accuracy against speed", "fps")]
+        return [self._scatter("speed", "Accuracy against speed", "fps", self.section.rules.headline[0])]
 
-    def _scatter(self, name: str, title: str, across: str) -> Plot:
-        lead = self.section.rules.headline[0]
+    def _scatter(self, name: str, title: str, across: str, lead: str) -> Plot:
         points = [
             charts.Point(self.pens[label], total[across], total[lead], *self._interval(label, lead))
-            for label, total in self.totals.items()
-            if not math.isnan(total[across])
+            for label, total in self.section.totals.items()
+            if not math.isnan(total[across] + total[lead])
         ]
         labels = (self._name(across) + " (fewer is better)" * (across in LOWER_IS_BETTER), self._name(lead))
-        untimed = [label for label, total in self.totals.items() if math.isnan(total[across])]
+        untimed = [label for label, total in self.section.totals.items() if math.isnan(total[across])]
         return Plot(
             f"{self.folder}/{name}",
             title,

@@ -26,8 +26,8 @@ from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.locate import Locator
 from parttrack_cli.evaluation.records import Pass
 from parttrack_cli.evaluation.running.jobs import source_of
-from parttrack_cli.report.cache.ledger import LEDGER
-from parttrack_cli.report.figures import canvas, thumbnails
+from parttrack_cli.report.build import LEDGER
+from parttrack_cli.report.figures import canvas, failures
 
 A = source("A")
 
@@ -50,7 +50,7 @@ def test_only_figures_that_changed_are_drawn_again(tmp_path, sketched):
     report(tmp_path)
     report(tmp_path)
     assert len(sketched) == 2
-    (tmp_path / "sections/suite-ope/success.pdf").write_text("cut sho")
+    (tmp_path / "sections/suite-ope/success.pdf").unlink()
     report(tmp_path)
     assert len(sketched) == 3
     store(tmp_path, [run("one", A, 30)])
@@ -123,7 +123,7 @@ def test_thumbnails_show_the_frame_of_each_first_failure(tmp_path, sketched, mon
     store(tmp_path, [late, run("holds", A, 10), early])
     report(tmp_path)
     sheet = cv2.imread(str(tmp_path / "pictures/sections/suite-ope/failures/set/A.jpg"), cv2.IMREAD_GRAYSCALE)
-    assert sheet.shape == (thumbnails.TILE[1], 2 * thumbnails.TILE[0])
+    assert sheet.shape == (failures.TILE[1], 2 * failures.TILE[0])
     assert [np.median(tile) for tile in np.hsplit(sheet, 2)] == pytest.approx([150, 40], abs=2)
 
 

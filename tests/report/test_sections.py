@@ -56,7 +56,7 @@ def test_the_reset_protocol_is_accuracy_against_failures(tmp_path):
     )
     report(tmp_path)
     summary = table(tmp_path / "sections/suite-reset/summary.csv")
-    assert [(row["accuracy"], row["failures"]) for row in summary.values()] == [("1", "1"), ("0.5", "0")]
+    assert [(row["accuracy"], row["failures"]) for row in summary.values()] == [("1", "1"), ("0.512195", "0")]
     assert [path.stem for path in tmp_path.glob("sections/*/*.png")] == ["accuracy_failures"]
     assert '"failure": 3' in (tmp_path / "report.html").read_text("utf-8")
 

@@ -1,29 +1,29 @@
-"""Frames with trackers' boxes on them. What is drawn here goes under pictures/ only."""
+"""Figures of frames with trackers' boxes on them. In a report, they go under pictures/ only."""
 
 from collections.abc import Iterable, Iterator
 from itertools import cycle, islice
 from typing import NamedTuple
 
+import cv2
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.image import BboxImage
 from matplotlib.patches import Rectangle
 from matplotlib.patheffects import withStroke
+from matplotlib.transforms import Bbox, BboxTransform, TransformedBbox
 
 from parttrack_cli.datasets.sequence import Sequence
-from parttrack_cli.evaluation.records import Pass, Source
-from parttrack_cli.evaluation.sections import Section
+from parttrack_cli.evaluation.records import Run, SequenceRecord
 from parttrack_cli.geometry import Floats, Frame, centres, has_area
 from parttrack_cli.media.video import VideoFrames
-from parttrack_cli.report.figures import canvas, series
-from parttrack_cli.report.figures.style import Pen, Pens
+from parttrack_cli.report.figures import canvas
+from parttrack_cli.report.figures.style import Pen
 
-PICTURES = "pictures"
-_SHOWN = ("parttrack", "struck", "ct", "mil", "frag", "vtd")  # in the paper's pictures
+GAP = 0.03  # inches between two frames
 
 
 class Mark(NamedTuple):
-    """In 0-based pixels of the frame at the annotation's size."""
+    """A box and its parts on one frame, in 0-based pixels of the frame at the annotation's size."""
 
     pen: Pen
     box: Floats
@@ -31,35 +31,47 @@ class Mark(NamedTuple):
     part_colours: tuple[str, ...] = ()  # in turn; without them, the pen's
 
 
+class Track(NamedTuple):
+    """As a `Mark`, for each frame of a sequence. NaN where there is no box."""
+
+    pen: Pen
+    boxes: Floats  # (frames, 4)
+    parts: Floats  # (frames, parts, 4)
+
+    @classmethod
+    def of(cls, pen: Pen, run: Run, with_parts: bool = False) -> "Track":
+        """Of a run with one pass, or with resets."""
+        first, frames = run.passes[0], len(run.source.annotation.truth)
+        count = first.parts.shape[1] if with_parts and first.parts is not None else 0
+        boxes = np.full((frames, 1 + count, 4), np.nan)
+        for one in run.passes:
+            boxes[one.rows, 0] = one.boxes
+        if count:
+            boxes[first.rows, 1:] = first.parts
+        boxes = from_zero(boxes, run.source)
+        return cls(pen, boxes[:, 0], boxes[:, 1:])
+
+    def at(self, row: int) -> Mark:
+        return Mark(self.pen, self.boxes[row], self.parts[row])
+
+
 class Scene(NamedTuple):
+    """What to draw on one frame. The first mark lies on top."""
+
     caption: str
     marks: list[Mark]
     around: Floats | None = None  # a box to show in close-up, in place of the whole frame
 
 
-def cast_of(section: Section, key: str) -> list[str]:
-    """The trackers to draw, since more than six boxes hide the target: the paper's choice, then others."""
-    labels = list(series.aligned(section, key))
-    return list(dict.fromkeys([label for label in _SHOWN if label in labels] + labels))[: len(_SHOWN)]
-
-
-def from_zero(boxes: Floats, source: Source) -> Floats:
+def from_zero(boxes: Floats, source: SequenceRecord) -> Floats:
+    """From the annotation's own origin to 0-based pixels."""
     return boxes - np.array([1, 1, 0, 0]) * source.annotation.origin
 
 
-def mark(pen: Pen, one: Pass, row: int, source: Source, with_parts: bool = False) -> Mark:
-    parts = one.parts[row - one.start] if with_parts and one.parts is not None else np.empty((0, 4))
-    return Mark(pen, from_zero(one.boxes[row - one.start], source), from_zero(parts, source))
-
-
-def marks(section: Section, labels: list[str], key: str, row: int, pens: Pens) -> list[Mark]:
-    """Of each tracker's first run; only the first tracker's parts are shown."""
-    passes = {label: section.cells[label, key].runs[0].passes[0] for label in labels}
-    return [
-        mark(pens[label], one, row, section.sources[key], with_parts=label == labels[0])
-        for label, one in passes.items()
-        if 0 <= row - one.start < len(one.boxes)
-    ]
+def interpolated(truth: Floats) -> Floats:
+    """The truth with a box on every row, for a sequence that is labelled only on some."""
+    labelled = np.flatnonzero(has_area(truth))
+    return np.array([np.interp(np.arange(len(truth)), labelled, column) for column in truth[labelled].T]).T
 
 
 def frames_at(sequence: Sequence, rows: Iterable[int]) -> Iterator[tuple[int, Frame]]:
@@ -71,62 +83,81 @@ def frames_at(sequence: Sequence, rows: Iterable[int]) -> Iterator[tuple[int, Fr
     return ((row, next(sequence.frames.read(row))) for row in wanted)
 
 
-def strips(rows: list[list[Scene]], frames: list[Frame]) -> Figure:
-    """Rows of scenes, with a frame for each. The frames of one row have one shape."""
+def frames_of(sequences: list[Sequence], rows: list[int]) -> list[Frame]:
+    """A frame for each pair of a sequence and a row."""
+    pairs = list(zip(sequences, rows, strict=True))
+    read = {
+        one: dict(frames_at(one, (row for other, row in pairs if other is one))) for one in set(sequences)
+    }
+    return [read[one][row] for one, row in pairs]
+
+
+def strips(rows: list[list[Scene]], frames: list[Frame], width: float = canvas.WIDTH) -> Figure:
+    """Rows of scenes, `width` inches wide, with a frame for each. The frames of one row have one shape."""
     figure, top, remaining = canvas.sheet(), 0.0, iter(frames)
+    step = min(width / max(map(len, rows)), canvas.COLUMN)
     for scenes in rows:
-        step, height = canvas.WIDTH / max(len(scenes), 3), 0.0
+        height = 0.0
         for column, scene in enumerate(scenes):
             frame = next(remaining)
-            height = height or min((step - 0.03) * frame.shape[0] / frame.shape[1], 2.5)
-            show(canvas.place(figure, column * step, top, step - 0.03, height), scene, frame)
-        top += height + 0.03
+            height = height or min((step - GAP) * frame.shape[0] / frame.shape[1], 2.5)
+            show(figure, (column * step, top, step - GAP, height), scene, frame)
+        top += height + GAP
     pens = list(dict.fromkeys(one.pen for scenes in rows for scene in scenes for one in scene.marks))
-    canvas.legend_above(figure, pens, canvas.WIDTH * min(max(map(len, rows)) / 3, 1), gap=0.03)
+    canvas.legend_above(figure, pens, step * max(map(len, rows)), gap=GAP)
     return figure
 
 
-def show(axes: Axes, scene: Scene, frame: Frame) -> None:
-    height, width = frame.shape[:2]
-    picture = np.dstack([frame] * 3) if frame.ndim == 2 else frame[..., 2::-1]
-    axes.imshow(picture, extent=(0, width, height, 0))
-    size = np.array([width, height], float)
-    window, corner = size, np.zeros(2)
-    if scene.around is not None:
-        window = size * min(1, 1.5 * (scene.around[2:] / size).max())
-        corner = np.clip(centres(scene.around) - window / 2, 0, size - window)
-    axes.set(xlim=(corner[0], corner[0] + window[0]), ylim=(corner[1] + window[1], corner[1]))
-    axes.set_axis_off()
+def show(figure: Figure, room: tuple[float, float, float, float], scene: Scene, frame: Frame | None) -> None:
+    """Draw a scene in the room's left, top, width and height, as `canvas.place` takes them. Without a frame,
+    its boxes alone. It makes no axes, which would cost more than all the rest."""
+    if frame is None:
+        boxes = np.vstack([box for one in scene.marks for box in (one.box, one.parts)])
+        corner = np.nanmin(boxes[:, :2], axis=0) - 2
+        window = np.nanmax(boxes[:, :2] + boxes[:, 2:], axis=0) + 2 - corner
+    else:
+        size = window = np.array(frame.shape[1::-1])
+        corner = np.zeros(2, int)
+        if scene.around is not None:
+            window = np.ceil(size * min(1, 1.5 * (scene.around[2:] / size).max())).astype(int)
+            corner = np.clip(centres(scene.around) - window / 2, 0, size - window).astype(int)
+    (left, top), (width, height) = room[:2], window * (room[2:] / window).min()
+    area = TransformedBbox(Bbox.from_bounds(left, -top - height, width, height), figure.transFigure)
+    if frame is not None:
+        (x, y), (right, bottom) = corner, corner + window
+        pixels = np.ceil(area.size).astype(int).tolist()
+        method = cv2.INTER_AREA if pixels[0] < window[0] else cv2.INTER_CUBIC
+        picture = cv2.resize(frame[y:bottom, x:right], pixels, interpolation=method)
+        image = BboxImage(area, interpolation="nearest")
+        image.set_data(cv2.cvtColor(picture, cv2.COLOR_GRAY2RGBA if frame.ndim == 2 else cv2.COLOR_BGR2RGBA))
+        figure.add_artist(image)
+    upright = Bbox([(corner[0], corner[1] + window[1]), (corner[0] + window[0], corner[1])])
     for one in reversed(scene.marks):
-        outline(axes, one, close=scene.around is not None)
-    axes.annotate(
-        scene.caption,
-        (0, 1),
-        (1.2, -1.2),
-        "axes fraction",
-        "offset points",
-        va="top",
-        color="white",
-        fontsize=6.5,
-        bbox={"facecolor": "black", "alpha": 0.65, "linewidth": 0, "pad": 1.2},
-        zorder=9,
-    )
+        _outline(figure, BboxTransform(upright, area), area, one, close=scene.around is not None)
+    if scene.caption:
+        patch = {"facecolor": "black", "alpha": 0.65, "linewidth": 0, "pad": 1.2}
+        at = left + 1.2 / 72, -top - 1.2 / 72
+        figure.text(*at, scene.caption, va="top", color="white", fontsize=6.5, bbox=patch, zorder=9)
 
 
-def outline(axes: Axes, one: Mark, close: bool) -> None:
+def _outline(figure: Figure, pixels: BboxTransform, area: TransformedBbox, one: Mark, close: bool) -> None:
     """A box with its numbered parts. A white edge keeps them visible on any ground."""
 
     def rectangle(box: Floats, pen: Pen, width: float) -> None:
         stroke = canvas.stroke(pen, width)
         edge = withStroke(linewidth=stroke["linewidth"] + 0.4, foreground="white", alpha=0.5)
-        axes.add_patch(Rectangle((box[0], box[1]), box[2], box[3], fill=False, path_effects=[edge], **stroke))
+        x, y, w, h = box
+        patch = Rectangle((x, y), w, h, fill=False, path_effects=[edge], transform=pixels, **stroke)
+        figure.add_artist(patch).set(clip_box=area, clip_on=True)
 
     colours = cycle(one.part_colours or [one.pen.colour])
     for number, (part, colour) in enumerate(zip(one.parts, colours, strict=False), 1):
         if has_area(part):
             rectangle(part, Pen("", colour, ()), 0.9 if close else 0.5)
-            text = axes.annotate(str(number), part[:2], (1.5, -1.5), textcoords="offset points", va="top")
-            edge = withStroke(linewidth=1.2, foreground="black")
-            text.set(fontsize=7 if close else 5, color="white", path_effects=[edge], zorder=8)
+            if area.contains(*pixels.transform(part[:2])):
+                x, y = (pixels.transform(part[:2]) / figure.dpi) + np.array([1.5, -1.5]) / 72
+                edge = withStroke(linewidth=1.2, foreground="black")
+                text = figure.text(x, y, str(number), va="top", color="white", path_effects=[edge], zorder=8)
+                text.set_fontsize(7 if close else 5)
     if has_area(one.box):
         rectangle(one.box, one.pen, 1.0)

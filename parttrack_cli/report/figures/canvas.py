@@ -13,14 +13,15 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 
-from parttrack_cli.report.figures.style import Pen
-from parttrack_cli.report.tables.writers import one_line
+from parttrack_cli.report.figures import fonts
+from parttrack_cli.report.figures.style import Pen, short
 
 DPI = 200
 WIDTH = 7.0  # inches: both columns of a conference paper
-LONGEST = 40  # characters of a name
+COLUMN = 3.25  # one of them
 
 _LOOK = {
+    "font.family": fonts.FAMILIES,
     "font.size": 8,
     "text.parse_math": False,  # a $ in a name is a dollar sign
     "pdf.fonttype": 42,  # TrueType; publishers refuse matplotlib's default, Type 3
@@ -49,7 +50,7 @@ _LOOK = {
     },
 }
 _SAVING: dict[str, dict[str, Any]] = {
-    "png": {},
+    "png": {"pil_kwargs": {"compress_level": 3}},
     "jpg": {"pil_kwargs": {"quality": 85}},
     "pdf": {"metadata": {"CreationDate": None}},
 }
@@ -57,6 +58,7 @@ _SAVING: dict[str, dict[str, Any]] = {
 
 def render(draw: Callable[[], Figure], suffixes: Sequence[str]) -> list[bytes]:
     """Draw a figure, whatever the user's matplotlibrc says, and give it in each format."""
+    fonts.install()
     with matplotlib.style.context(["default", _LOOK]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Glyph \d+|Matplotlib currently does not support")
         figure = draw()
@@ -87,11 +89,6 @@ def stroke(pen: Pen, width: float = 1.0) -> dict[str, Any]:
         "linewidth": width * (1.6 if pen.bold else 1),
         "zorder": 4 if pen.bold else 3,
     }
-
-
-def short(name: str) -> str:
-    name = one_line(name)
-    return name if len(name) <= LONGEST else f"{name[: LONGEST // 2]}…{name[1 - LONGEST // 2 :]}"
 
 
 def legend(owner: Figure | Axes, pens: Sequence[Pen], notes: Sequence[str] = (), **options: Any) -> Legend:

@@ -11,7 +11,7 @@ from matplotlib.transforms import Bbox
 
 from parttrack_cli.geometry import Floats
 from parttrack_cli.report.figures import canvas
-from parttrack_cli.report.figures.style import Pen
+from parttrack_cli.report.figures.style import Pen, short
 
 CROWD = 4  # more lines than this are drawn thinner
 _ERROR_TICKS = (0, 5, 20, 50, 100, 150, 200, 300, 500, 1000, 2000, 5000)
@@ -60,7 +60,7 @@ def over_time(panels: list[Panel], measure: str, note: str = "") -> Figure:
 def time_panel(axes: Axes, panel: Panel, measure: str, width: float) -> None:
     for line in reversed(panel.lines):
         axes.plot(line.x, line.y, **canvas.stroke(line.pen, width))
-    axes.set_title(canvas.short(panel.title), loc="left", fontweight="bold")
+    axes.set_title(short(panel.title), loc="left", fontweight="bold")
     axes.set(xlim=(0, panel.frames), xlabel="frame")
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 2.5, 5, 10]))
     if measure == "overlap":
@@ -127,7 +127,7 @@ def _name_points(axes: Axes, points: list[Point]) -> None:
     spots = axes.transData.transform([(point.x, point.y) for point in points])
     taken = [Bbox.from_bounds(x - 3 * unit, y - 3 * unit, 6 * unit, 6 * unit) for x, y in spots]
     for point, (x, y) in zip(points, spots, strict=True):
-        text = axes.text(0, 0, canvas.short(point.pen.label), fontsize=7, ha="left", va="bottom", zorder=5)
+        text = axes.text(0, 0, short(point.pen.label), fontsize=7, ha="left", va="bottom", zorder=5)
         width, height = text.get_window_extent().size
         gap = 4.5 * unit
         beside = [(dx, -height * share) for share in (0.5, 0, 1, -0.5, 1.5) for dx in (gap, -gap - width)]

@@ -6,6 +6,7 @@ from itertools import product
 from typing import NamedTuple
 
 from parttrack_cli.evaluation.paper import published
+from parttrack_cli.report.wording import one_line
 
 # Okabe and Ito's colours, and four of Paul Tol's muted ones; both sets were made for colour-blind readers.
 VERMILION, BLUE, GREEN, ORANGE, PINK, SKY, BLACK = (
@@ -18,13 +19,21 @@ Dash = tuple[float, ...]  # lengths of ink and gap, in line widths
 SOLID: Dash = ()
 DASHED, DOTTED, DASH_DOT = (4.5, 1.5), (1.2, 1.2), (5, 1.2, 1.2, 1.2)
 DASHES = (SOLID, DASHED, DASH_DOT, DOTTED)
+LONGEST = 40  # characters of a name in a figure
 
 
 class Pen(NamedTuple):
+    """How one tracker is drawn."""
+
     label: str
     colour: str
     dash: Dash
     bold: bool = False
+
+    @property
+    def bgr(self) -> tuple[int, int, int]:
+        red, green, blue = bytes.fromhex(self.colour[1:])
+        return blue, green, red
 
 
 # Colours that look alike to some readers differ in their dash.
@@ -64,3 +73,8 @@ def _least_used(nearby: list[tuple[str, Dash]], everywhere: Iterable[tuple[str, 
     colours, dashes = Counter(colour for colour, _ in nearby), Counter(dash for _, dash in nearby)
     taken = Counter([*everywhere, *_FIXED.values()])
     return min(product(COLOURS, DASHES), key=lambda look: (taken[look], colours[look[0]], dashes[look[1]]))
+
+
+def short(name: str) -> str:
+    name = one_line(name)
+    return name if len(name) <= LONGEST else f"{name[: LONGEST // 2]}…{name[1 - LONGEST // 2 :]}"

@@ -5,11 +5,19 @@ from typing import NamedTuple
 
 from parttrack_cli.evaluation.paper import published
 from parttrack_cli.evaluation.sections import Section
-from parttrack_cli.report.document import Column, Entry, Number, Plot, Table, sentences, with_best
-from parttrack_cli.report.figures import series
+from parttrack_cli.report.document import (
+    Column,
+    Entry,
+    Number,
+    Plot,
+    Table,
+    names_of,
+    with_best,
+)
 from parttrack_cli.report.paper.figures import Figures
 from parttrack_cli.report.paper.tables import MEASURES, mean, thirteen
 from parttrack_cli.report.summary import stand_ins
+from parttrack_cli.report.wording import sentences
 
 
 class Variant(NamedTuple):
@@ -82,7 +90,7 @@ def _shared(section: Section, variant: str) -> list[str]:
     keys = []
     for key in thirteen().values():
         one, other = (section.cells.get((label, key)) for label in (variant, "parttrack"))
-        if one and other and one.runs[0].setup.code_version == other.runs[0].setup.code_version:
+        if one and other and one.scored[0].setup.code_version == other.scored[0].setup.code_version:
             keys.append(key)
     return keys
 
@@ -98,11 +106,11 @@ def _table(
         rows: list[list[Entry]] = []
         for (label, variant), *numbers in zip(variants.items(), *ours, strict=True):
             printed = variant.printed.get(alias or "", [math.nan] * len(MEASURES))
-            theirs = [Number(value, one.digits) for value, one in zip(printed, numbers, strict=True)]
+            theirs = [Number(figure, one.digits) for figure, one in zip(printed, numbers, strict=True)]
             rows.append([heading, variant.text, *numbers, *theirs, label])
         return rows
 
-    names = series.names(section)
+    names = names_of(section)
     marked = any(names[key].stand_in for key in keys)
     return Table(
         name,

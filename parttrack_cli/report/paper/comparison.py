@@ -6,10 +6,18 @@ import numpy as np
 
 from parttrack_cli.evaluation.paper import published
 from parttrack_cli.evaluation.sections import Section
-from parttrack_cli.report.document import Column, Entry, Name, Number, Table, columns_for, counted, sentences
-from parttrack_cli.report.figures import series
+from parttrack_cli.report.document import (
+    Column,
+    Entry,
+    Name,
+    Number,
+    Table,
+    columns_for,
+    names_of,
+)
 from parttrack_cli.report.paper.tables import MEASURES, left_out, mean
 from parttrack_cli.report.summary import stand_ins
+from parttrack_cli.report.wording import counted, sentences
 
 _SIDES = ("ours", "the paper's", "difference")
 
@@ -72,7 +80,7 @@ def _grid(section: Section, labels: list[str], measure: str, notes: str) -> Tabl
         f"Ours against the paper's Table {number}: {title}",
         sentences("Ours, and in brackets the paper's.", notes),
         [Column("sequence", "Sequence"), *columns_for(labels)],
-        [row(name) for name in series.names(section).values()],
+        [row(name) for name in names_of(section).values()],
         [row("Average")],
         formats=("md",),
         folded=True,
@@ -80,7 +88,7 @@ def _grid(section: Section, labels: list[str], measure: str, notes: str) -> Tabl
 
 
 def _cells(section: Section, labels: list[str], notes: str) -> Table:
-    names: list[Name | str] = [*series.names(section).values(), "Average"]
+    names: list[Name | str] = [*names_of(section).values(), "Average"]
     rows: list[list[Entry]] = []
     for measure, (number, _, digits) in MEASURES.items():
         for name in names:

@@ -1,21 +1,24 @@
 """The paper's figures, from our runs. Each is made when its runs exist."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
 import numpy as np
 
+from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.records import Run, Snapshot
 from parttrack_cli.evaluation.sections import Section
-from parttrack_cli.geometry import Floats, has_area, overlap
-from parttrack_cli.report.document import Plot, Still, sentences
+from parttrack_cli.geometry import overlap
+from parttrack_cli.report.document import PICTURES, Chapter, Plot, Still, value
 from parttrack_cli.report.figures import annotated_frames, charts, series
-from parttrack_cli.report.figures.annotated_frames import PICTURES, Mark, Scene
+from parttrack_cli.report.figures.annotated_frames import Mark, Scene, Track
 from parttrack_cli.report.figures.style import Pens
 from parttrack_cli.report.paper import tracker_internals
 from parttrack_cli.report.paper.tables import MEASURES, thirteen
 from parttrack_cli.report.tables.writers import STAND_IN
+from parttrack_cli.report.wording import sentences
 
 POINTS = 300  # of a line over time, at most
 SMOOTHING = 0.04  # of a sequence's length; without it, a crowd of lines is one scribble
@@ -40,21 +43,18 @@ class Figures:
         draw = partial(charts.over_time, panels, measure, note)
         return Plot(name, f"{title}: {MEASURES[measure][1]}", "", draw)
 
-    def strips(self, main: Section) -> list[Plot]:
+    def strips(self, chapter: Chapter) -> list[Plot]:
         """Fig. 1, and the supplement's Figs. 3 to 15."""
+
+        main = chapter.section
 
         def plot(name: str, title: str, keys: list[str]) -> Plot:
             rows, stills = [], []
             for key in keys:
-                source, cast = main.sources[key], annotated_frames.cast_of(main, key)
+                source, tracks = main.sources[key], chapter.tracks(key)
                 frames = len(source.annotation.truth)
                 picks = np.unique(np.linspace(0, frames - 1, STRIP + 2)[1:-1].round()).astype(int).tolist()
-                rows.append(
-                    [
-                        Scene(f"#{row + 1}", annotated_frames.marks(main, cast, key, row, self.pens))
-                        for row in picks
-                    ]
-                )
+                rows.append([Scene(f"#{row + 1}", [track.at(row) for track in tracks]) for row in picks])
                 stills += [Still(source, row) for row in picks]
             caption = "Evenly spaced frames. The small numbered boxes are the first tracker's parts."
             return Plot(
@@ -74,10 +74,8 @@ class Figures:
         """The left of Fig. 5. A stored run has part boxes from its second frame on."""
         scenery, stills = [], []
         for key, label in product(keys, labels):
-            source, marks = (
-                self.section.sources[key],
-                annotated_frames.marks(self.section, [label], key, 1, self.pens),
-            )
+            source, run = self.section.sources[key], self.section.cells[label, key].scored[0].load()
+            marks = [Track.of(self.pens[label], run, with_parts=True).at(1)]
             first = annotated_frames.from_zero(source.annotation.truth[0], source)
             scenery.append(Scene(f"{source.alias}", marks, first))
             stills.append(Still(source, 1))
@@ -97,7 +95,7 @@ class Figures:
         parts = [values for name, values in named.items() if name.startswith("u")]
         if not parts:
             return []
-        mark = annotated_frames.mark(self.pens["parttrack"], run.passes[0], row, run.source, with_parts=True)
+        mark = Track.of(self.pens["parttrack"], run, with_parts=True).at(row)
         norms = ", ".join(f"{np.linalg.norm(part):.2f}" for part in parts)
         plot = Plot(
             "fig2_weights",
@@ -126,9 +124,10 @@ class Figures:
 
     def _ranking(self, run: Run, snapshot: Snapshot) -> tracker_internals.Ranking:
         label = run.setup.label
-        overlaps = overlap(snapshot.boxes[:, 0], _interpolated(run.source.annotation.truth, snapshot.row))
+        truth = annotated_frames.interpolated(run.source.annotation.truth)[snapshot.row]
+        overlaps = overlap(snapshot.boxes[:, 0], truth)
         first, truest = annotated_frames.from_zero(snapshot.boxes[[0, int(overlaps.argmax())]], run.source)
-        success = series.value(self.section, label, run.source.key, "success")
+        success = value(self.section, label, run.source.key, "success")
         return tracker_internals.Ranking(
             f"{_TRAINING[label]}: success rate {success:.2f}",
             snapshot.scores,
@@ -139,14 +138,15 @@ class Figures:
 
     def _first_run(self, label: str, name: str) -> Run | None:
         cell = self.section.cells.get((label, thirteen()[name]))
-        return cell.runs[0] if cell else None
+        return cell.scored[0].load() if cell else None
 
     def _panel(self, measure: str, labels: list[str], key: str, smoothing: float = 0) -> charts.Panel:
         source, lines = self.section.sources[key], []
         length = len(source.annotation.truth)
         for label in labels:
             if cell := self.section.cells.get((label, key)):
-                frames, values = series.trace(cell, measure, series.bin_width(self.section, key, POINTS))
+                scored = [metrics.frame_scores(run) for run in cell.runs]
+                frames, values = series.trace(scored, measure, length, math.ceil(length / POINTS))
                 frames, values = frames[frames > 0], values[frames > 0]
                 smooth = series.running_mean(frames, values, smoothing * length)
                 lines.append(charts.Line(self.pens[label], frames, smooth))
@@ -156,8 +156,3 @@ class Figures:
 def _with_picture(plot: Plot, still: Still) -> list[Plot]:
     title = f"{plot.title}, with the frame"
     return [plot, replace(plot, name=f"{PICTURES}/{plot.name}", title=title, stills=[still], folded=True)]
-
-
-def _interpolated(truth: Floats, row: int) -> Floats:
-    labelled = np.flatnonzero(has_area(truth))
-    return np.array([np.interp(row, labelled, column) for column in truth[labelled].T])

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from parttrack_cli.evaluation.history import PAPER
 from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.sections import PAPER, Cell, Section
+from parttrack_cli.evaluation.sections import Cell, Section
 from parttrack_cli.report.document import (
     Column,
     Entry,
@@ -14,12 +15,11 @@ from parttrack_cli.report.document import (
     Number,
     Table,
     columns_for,
-    counted,
-    sentences,
+    value,
     with_best,
 )
-from parttrack_cli.report.figures import series
 from parttrack_cli.report.summary import stand_ins
+from parttrack_cli.report.wording import counted, sentences
 
 # measure -> the paper's table, its name for the measure, and its decimals
 MEASURES = {
@@ -38,9 +38,9 @@ def main_trackers(section: Section) -> list[str]:
     """The tables' columns. Variants for the side experiments are left out, unless they were asked for."""
     variants = {*published.experiments()["variants"], published.LABELLED_PARTS}
     others = [label for label in section.trackers if label not in variants]
-    if not others and not set(section.listing.trackers) & set(section.trackers):
+    if not others and not set(section.request.trackers) & set(section.trackers):
         others = section.trackers
-    labels = [*section.listing.trackers, *others]
+    labels = [*section.request.trackers, *others]
     return list(
         dict.fromkeys([label for label in published.printed()["trackers"] if label in labels] + labels)
     )
@@ -48,7 +48,7 @@ def main_trackers(section: Section) -> list[str]:
 
 def mean(section: Section, label: str, keys: Sequence[str], measure: str) -> float:
     """NaN unless the tracker has a run on each of the sequences."""
-    return float(np.mean([series.value(section, label, key, measure) for key in keys])) if keys else math.nan
+    return float(np.mean([value(section, label, key, measure) for key in keys])) if keys else math.nan
 
 
 def left_out(section: Section) -> str:
@@ -58,15 +58,15 @@ def left_out(section: Section) -> str:
 
 def main_table(section: Section, labels: list[str], measure: str) -> Table:
     number, title, digits = MEASURES[measure]
-    repeats = max(len(cell.runs) for cell in section.cells.values())
+    repeats = max(len(cell.scored) for cell in section.cells.values())
 
-    def entry(value: float, over_frames: float, each_run: Sequence[float]) -> Number:
+    def entry(mean: float, over_frames: float, each_run: Sequence[float]) -> Number:
         extras = {"sd": over_frames}
         if repeats > 1:
             extras["sd_runs"] = float(np.std(each_run, ddof=1)) if len(each_run) > 1 else math.nan
         # The paper prints no deviation for a success rate, where it follows from the rate.
         plain = measure == "success" or math.isnan(over_frames)
-        return Number(value, digits, "" if plain else f"± {over_frames:.{digits}f}", extras)
+        return Number(mean, digits, "" if plain else f"± {over_frames:.{digits}f}", extras)
 
     def of_cell(cell: Cell | None) -> Number:
         if cell is None:
@@ -81,9 +81,7 @@ def main_table(section: Section, labels: list[str], measure: str) -> Table:
     for name, key in thirteen().items():
         numbers = with_best([of_cell(section.cells.get((label, key))) for label in labels], measure)
         if source := section.sources.get(key):
-            rows.append(
-                [Name(name, key, source.stand_in), *numbers, series.origin(source), str(source.stand_in)]
-            )
+            rows.append([Name(name, key, source.stand_in), *numbers, source.origin, str(source.stand_in)])
         else:
             rows.append([name, *numbers, "", ""])
     averages = [
@@ -117,8 +115,8 @@ def _averages(section: Section, label: str, measure: str) -> list[float]:
     by_variant: dict[str, list[float]] = {}
     for key in section.sources:
         cell = section.cells[label, key]
-        for run, score in zip(cell.runs, cell.scores, strict=True):
-            by_variant.setdefault(run.variant, []).append(score[measure])
+        for run in cell.scored:
+            by_variant.setdefault(run.variant, []).append(run.score[measure])
     return [float(np.mean(values)) for values in by_variant.values() if len(values) == len(section.sources)]
 
 

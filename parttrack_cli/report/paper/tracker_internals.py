@@ -27,17 +27,9 @@ class Ranking(NamedTuple):
 def weights(title: str, mark: Mark, parts: list[Floats], frames: list[Frame] | None = None) -> Figure:
     """The tracker's boxes, each part's appearance weights, and their lengths."""
     figure = canvas.sheet()
-    boxes = canvas.place(figure, 0, 0, 1.85, 1.6)
-    mark = mark._replace(part_colours=_PART_COLOURS)
-    if frames:
-        annotated_frames.show(boxes, Scene("", [mark], mark.box), frames[0])
-    else:
-        annotated_frames.outline(boxes, mark, close=True)
-        boxes.autoscale()
-        boxes.set(aspect="equal", ylim=boxes.get_ylim()[::-1])
-        boxes.set_axis_off()
-    boxes.set_anchor("NW")
-    boxes.set_title(title, loc="left", fontweight="bold")
+    scene = Scene("", [mark._replace(part_colours=_PART_COLOURS)], mark.box)
+    annotated_frames.show(figure, (0, 0, 1.85, 1.6), scene, frames[0] if frames else None)
+    figure.text(0, 3 / 72, title, fontsize=8.5, fontweight="bold")
 
     colours = [_PART_COLOURS[index % len(_PART_COLOURS)] for index in range(len(parts))]
     values = canvas.place(figure, 2.35, 0, 3.0, 1.6)
@@ -72,9 +64,7 @@ def training(
             shown = {"highest score": ranking.first, "highest overlap": ranking.truest}
             for place, (caption, mark) in enumerate(shown.items()):
                 scene = Scene(caption, [mark], ranking.truest.box)
-                annotated_frames.show(
-                    canvas.place(figure, left + place * 1.53, 0, 1.47, height), scene, frames[0]
-                )
+                annotated_frames.show(figure, (left + place * 1.53, 0, 1.47, height), scene, frames[0])
             top = height + 0.15
         figure.text(left, 0.06, ranking.title, fontsize=8.5, fontweight="bold")
         scores, overlaps = (canvas.place(figure, left, top + down, 3, 0.8) for down in (0, 0.92))

@@ -4,10 +4,10 @@ import csv
 import io
 import math
 import re
-from collections.abc import Callable
 from itertools import groupby
 
 from parttrack_cli.report.document import Column, Entry, Name, Number, Table
+from parttrack_cli.report.wording import one_line
 
 STAND_IN = "†"
 LATEX_ROWS = 39  # a float cannot break across pages, so a longer table becomes several
@@ -39,10 +39,6 @@ def groups(columns: list[Column]) -> list[tuple[str, int]]:
     """The upper headings with their widths, if there are any."""
     spans = [(group, len(list(members))) for group, members in groupby(columns, lambda one: one.group)]
     return spans if any(group for group, _ in spans) else []
-
-
-def one_line(text: str) -> str:
-    return "".join(sign if sign.isprintable() else " " for sign in text)
 
 
 def as_csv(table: Table) -> str:
@@ -148,4 +144,11 @@ def numeric(rows: list[list[Entry]]) -> list[bool]:
     return [any(isinstance(entry, Number) for entry in column) for column in zip(*rows, strict=True)]
 
 
-WRITERS: dict[str, Callable[[Table], str]] = {"csv": as_csv, "md": as_markdown, "tex": as_latex}
+def as_files(tables: list[Table]) -> dict[str, str]:
+    """The text of each file, by its name."""
+    writers = {"csv": as_csv, "md": as_markdown, "tex": as_latex}
+    texts: dict[str, list[str]] = {}
+    for table in tables:
+        for suffix in table.formats:
+            texts.setdefault(f"{table.name}.{suffix}", []).append(writers[suffix](table))
+    return {name: "\n".join(parts) for name, parts in texts.items()}

@@ -1,12 +1,11 @@
 "use strict";
 // Names reach the page through text nodes only, so they are never read as markup.
 const data = JSON.parse(document.getElementById("data").textContent);
-const pens = new Map(data.pens.map(([label, colour, dash, bold]) => [label, { colour, dash, bold }]));
 const dialog = document.querySelector("dialog");
 const byId = (id) => document.getElementById(id);
 const [FULL, NO_VALUE] = data.levels;
 const PLOT = { left: 46, top: 8, width: 1054, height: 240 };
-let current = 0;
+let chapter, views, pens, current; // of the open view
 
 function filled(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
@@ -95,14 +94,14 @@ function thumbnail(view, tracker, index) {
 }
 
 function show(index) {
-  const view = data.views[index];
+  const view = views[index];
   current = index;
   byId("name").textContent = view.name;
   byId("facts").textContent = view.facts;
   byId("video").hidden = !view.video;
   byId("video").href = view.video ?? "";
-  byId("previous").disabled = data.views[index - 1]?.chapter !== view.chapter;
-  byId("next").disabled = data.views[index + 1]?.chapter !== view.chapter;
+  byId("previous").disabled = !views[index - 1];
+  byId("next").disabled = !views[index + 1];
   const lines = view.trackers.map((tracker) => line(view, tracker));
   byId("chart").replaceChildren(...axes(view), ...[...lines].reverse());
   const headings = ["Tracker", ...view.measures, "first failure"].map((title, column) =>
@@ -111,15 +110,21 @@ function show(index) {
   byId("scores").tBodies[0].replaceChildren(...view.trackers.map((tracker, row) => scoreRow(tracker, lines[row])));
   byId("about").textContent = `Point at a row to pick out its line. A dot marks the first failure: ${view.failure}.`
     + (view.sheet ? " In the thumbnails, the true box is green and the tracker's is magenta." : "");
-  const failed = view.tiles.map((label) => view.trackers.find((tracker) => tracker.label === label));
+  const failed = (view.sheet ? view.tiles : []).map((label) => view.trackers.find((tracker) => tracker.label === label));
   byId("thumbnails").replaceChildren(...failed.map((tracker, tile) => thumbnail(view, tracker, tile)));
   if (!dialog.open) dialog.showModal();
 }
 
 // The address names the open sequence, so that it can be bookmarked and Back closes it.
 function follow() {
-  const index = Number(/^#sequence-(\d+)$/.exec(location.hash)?.[1]);
-  if (data.views[index]) show(index);
+  const [, anchor, index] = /^#sequence-(\w+)-(\d+)$/.exec(location.hash) ?? [];
+  const stored = byId(`data-${anchor}`);
+  if (stored && anchor !== chapter) {
+    const parsed = JSON.parse(stored.textContent);
+    [chapter, views] = [anchor, parsed.views];
+    pens = new Map(parsed.pens.map(([label, colour, dash, bold]) => [label, { colour, dash, bold }]));
+  }
+  if (stored && views[index]) show(Number(index));
   else dialog.close();
 }
 
@@ -127,8 +132,8 @@ document.addEventListener("click", (event) => {
   const heading = event.target.closest("th");
   if (heading) sortBy(heading);
 });
-byId("previous").onclick = () => location.replace(`#sequence-${current - 1}`);
-byId("next").onclick = () => location.replace(`#sequence-${current + 1}`);
+byId("previous").onclick = () => location.replace(`#sequence-${chapter}-${current - 1}`);
+byId("next").onclick = () => location.replace(`#sequence-${chapter}-${current + 1}`);
 byId("close").onclick = () => dialog.close();
 dialog.onclose = () => {
   if (!dialog.open && location.hash.startsWith("#sequence-")) history.replaceState(null, "", location.href.split("#")[0]);

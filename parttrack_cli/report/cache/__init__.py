@@ -1,1 +1,0 @@
-"""Knows which report files are ours, and keeps those whose inputs are unchanged."""
