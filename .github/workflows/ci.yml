@@ -16,8 +16,8 @@ jobs:
       matrix:
         python: ["3.11", "3.14"]  # a newer Python also gets newer NumPy and PyAV
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
           cache: pip
@@ -26,7 +26,7 @@ jobs:
         if: matrix.python == '3.11'
       - name: Choose the data root
         run: echo "PARTTRACK_DATA=$HOME/parttrack-data" >> "$GITHUB_ENV"
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: ~/parttrack-data
           key: miltrack-${{ hashFiles('configs/suites/*.toml') }}
