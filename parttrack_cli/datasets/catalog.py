@@ -1,17 +1,16 @@
 """The way in to the data: sequences and suites by name or folder, and annotations alone."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from parttrack_cli.datasets.layouts import find_targets
 from parttrack_cli.datasets.resolve.library import Library
 from parttrack_cli.datasets.resolve.lookup import resolve
 from parttrack_cli.datasets.resolve.members import PaperMember
 from parttrack_cli.datasets.resolve.names import name_key
-from parttrack_cli.datasets.resolve.truth import read_truth
 from parttrack_cli.datasets.root import DataRoot, MissingSequence
-from parttrack_cli.datasets.sequence import Sequence
-from parttrack_cli.datasets.suites import download_for, paper_sources, suite_names
+from parttrack_cli.datasets.sequence import Annotation, Sequence
+from parttrack_cli.datasets.suites import data_sets, download_for, paper_sources, suite_names
 from parttrack_cli.errors import InputError
 
 __all__ = [
@@ -52,6 +51,24 @@ def load_suite(name_or_folder: str, root: DataRoot, only: Collection[str] = ()) 
         except MissingSequence as error:
             suite.missing[member.name] = str(error)
     return suite
+
+
+def read_truth(name_or_path: str, root: DataRoot, rules: str | None = None) -> list[Annotation]:
+    """The annotations of a suite, a tree in any layout, a flat folder of NAME.txt, or one file.
+
+    No frames are needed. `rules` overrides those of the recognised benchmark, or the plain ones.
+    """
+    members = resolve(name_or_path, Library(root, truth_only=True, rules=rules or ""), "suite").members
+    annotations = [one for member in members if (one := member.annotation())]
+    if not annotations:
+        raise MissingSequence(f"{name_or_path}: none of its annotations are in {root.path}")
+    if not rules:
+        return annotations
+    origin = data_sets()[rules].origin if rules in data_sets() else 0
+    return [
+        replace(one, rules=rules, origin=one.origin if one.data_set else one.origin or origin)
+        for one in annotations
+    ]
 
 
 def paper_copies(alias: str, root: DataRoot) -> list[Sequence]:

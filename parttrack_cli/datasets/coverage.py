@@ -28,7 +28,7 @@ def benchmark_of(suite_name: str, annotations: Iterable[Annotation]) -> Benchmar
     if asked == PAPER:
         return Benchmark("the paper's thirteen", len(paper_sources()))
     holding = {
-        key: Benchmark(suite.title, suite.size or len(suite.members.split()))
+        key: Benchmark(suite.title, suite.size or len(suite.names))
         for key, suite in named_suites().items()
         if annotations and all(_is_member(one, key) for one in annotations)
     }
@@ -58,14 +58,14 @@ def _is_member(annotation: Annotation, key: str) -> bool:
         return False
     return (
         name_key(annotation.name) in _member_keys(key)
-        if suite.members
+        if _member_keys(key)
         else annotation.name.startswith(suite.prefix)
     )
 
 
 @cache
 def _member_keys(key: str) -> set[str]:
-    return set(map(name_key, named_suites()[key].members.split()))
+    return set(map(name_key, named_suites()[key].names))
 
 
 @cache

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from parttrack_cli.config import shipped
-from parttrack_cli.datasets.resolve.names import name_key, otb_target
+from parttrack_cli.datasets.resolve.names import known_target, known_targets, name_key, printable
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.geometry import centres, has_area
 
@@ -36,8 +36,15 @@ class LooseFrames(Described, frozen=True):
 class DataSet(Described, frozen=True):
     """A public data set."""
 
-    page: str
+    rules: str = ""
+    origin: int = 0
+    flags: str = ""
+    spare: int = 0
+    marks: str = ""
+    page: str = ""
     folder: str = ""
+    suffix: str = ""
+    editions: bool = False
     also: tuple[str, ...] = ()
     addresses: tuple[str, ...] = ()
     blobs: dict[str, str] = {}
@@ -45,6 +52,8 @@ class DataSet(Described, frozen=True):
 
 
 class NamedSuite(Described, frozen=True):
+    """A benchmark's list of sequences."""
+
     title: str
     set: str
     size: int = 0
@@ -52,6 +61,11 @@ class NamedSuite(Described, frozen=True):
     also: tuple[str, ...] = ()
     split: str = ""
     members: str = ""
+
+    @property
+    def names(self) -> list[str]:
+        """Of its sequences, where they are known."""
+        return self.members.split() or [target.name for target in known_targets(self.set)]
 
 
 class Copy(Described, frozen=True):
@@ -98,11 +112,13 @@ class Download(Described, frozen=True):
 
 @cache
 def data_sets() -> dict[str, DataSet]:
+    """By key."""
     return msgspec.convert(shipped("suites/sets"), dict[str, DataSet])
 
 
 @cache
 def named_suites() -> dict[str, NamedSuite]:
+    """By key. The paper's is not among them."""
     return msgspec.convert(shipped("suites/benchmarks"), dict[str, NamedSuite])
 
 
@@ -119,7 +135,17 @@ def suite_names() -> list[str]:
 
 def squashed(name: str) -> str:
     """In lower case and without separators: OTB-100 is otb100."""
-    return re.sub(r"[-_ .]", "", name.lower())
+    return re.sub(r"[-_ .@]", "", name.lower())
+
+
+def set_called(name: str) -> str:
+    """The key of the set in a folder of this name: GOT-10k is got10k. Any other name is only folded."""
+    return _spellings().get(squashed(name)) or printable(name).casefold()
+
+
+@cache
+def _spellings() -> dict[str, str]:
+    return {name: key for key, data_set in data_sets().items() for name in (squashed(key), *data_set.also)}
 
 
 def suite_called(name: str) -> str | None:
@@ -131,7 +157,7 @@ def suite_called(name: str) -> str | None:
 def download_for(source: str) -> Download | None:
     """How to download `set/Name`, if that is known."""
     set_name, _, name = source.partition("/")
-    set_name, known = set_name.lower(), otb_target(name)
+    set_name, known = set_name.lower(), known_target("otb", name)
     data_set = data_sets().get(set_name)
     folder = known.folder if known and set_name == "otb" else name_key(name)
     if not data_set or not (

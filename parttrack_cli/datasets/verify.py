@@ -8,7 +8,7 @@ import numpy as np
 
 from parttrack_cli.datasets.layouts.base import Contents
 from parttrack_cli.datasets.resolve.members import Member
-from parttrack_cli.datasets.resolve.names import otb_target
+from parttrack_cli.datasets.resolve.names import known_target
 from parttrack_cli.datasets.root import MissingSequence
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
@@ -53,9 +53,9 @@ def _undecodable(paths: list[Path], sizes: list[tuple[int, ...]]) -> Iterator[st
 def _misfits(annotation: Annotation, sizes: list[tuple[int, ...]]) -> Iterator[str]:
     """Signs that the annotation is not that of these frames."""
     truth = annotation.truth
-    known = otb_target(annotation.name) if annotation.set == "otb" else None
+    known = known_target(annotation.data_set, annotation.name)
     if known and not known.first_image(len(truth)):
-        yield f"the annotation has {len(truth)} boxes, where OTB's has {known.rows}"
+        yield f"the annotation has {len(truth)} boxes, where {annotation.data_set.upper()}'s has {known.rows}"
     if not sizes:
         return
     width, height = np.max(sizes, axis=0)

@@ -1,12 +1,11 @@
 import pickle
-import shutil
 from pathlib import Path
 
 import cv2
 import dataset_trees as trees
 import numpy as np
 import pytest
-from dataset_trees import rows, text
+from dataset_trees import text
 from numpy.testing import assert_array_equal
 
 from parttrack_cli.datasets.catalog import (
@@ -20,7 +19,7 @@ from parttrack_cli.datasets.catalog import (
     states,
     suite_names,
 )
-from parttrack_cli.datasets.resolve.names import otb_target
+from parttrack_cli.datasets.resolve.names import known_target
 from parttrack_cli.errors import InputError
 
 THIRTEEN = "faceocc1 faceocc2 threemen fskater dollar david trellis board sylvester girl coke tiger1 tiger2"
@@ -116,9 +115,10 @@ def test_unknown_suites_and_members_get_a_hint(root):
 
 def test_the_suites_have_their_published_sizes(root):
     sizes = {"paper": 13, "OTB-2013": 51, "TB50": 50, "otb2015": 100, "otb-dev": 24, "lasot": 280}
-    sizes |= {"uav123": 123, "uav20l": 20}
+    sizes |= {"uav123": 123, "uav20l": 20, "uav123_10fps": 123, "dtb70": 70, "TColor128": 129, "nfs": 100}
+    sizes |= {"lasot-ext": 150}
     assert {name: len(load_suite(name, root).missing) for name in sizes} == sizes
-    assert sum(otb_target(name).rows for name in load_suite("otb100", root).missing) == 59040
+    assert sum(known_target("otb", name).rows for name in load_suite("otb100", root).missing) == 59040
     assert suite_names()[:2] == ["paper", "otb2013"]
 
 
@@ -165,39 +165,6 @@ def test_name_keys_join_spellings_and_nothing_else():
     assert len({name_key(name) for name in ("Jogging.1", "Jogging-1", "jogging1", "JOGGING_1")}) == 1
     assert len({name_key(name) for name in ("Human4", "Human4-2", "Human4_2", "human4.2")}) == 1
     assert len({name_key(name) for name in ("car1_1", "car11", "Skating2-1", "Skating2-2", "Skating1")}) == 5
-
-
-def test_truth_from_a_flat_folder_matches_truth_with_frames(root, tmp_path):
-    text(tmp_path / "flat/tiger1.txt", rows(354))
-    text(tmp_path / "flat/README.txt", "OTB's annotations")
-    text(tmp_path / "bare/Tiger1/groundtruth_rect.txt", rows(354))
-    trees.otb(root.path / "otb/Tiger1", 354)
-    expected = vars(find_sequence("otb/Tiger1", root).annotation)
-    for place in ("flat", "bare", "otb100"):
-        (annotation,) = read_truth(place, root)
-        np.testing.assert_equal(vars(annotation), expected)
-    (other,) = read_truth("flat", root, "uav123")
-    assert (other.set, other.name, other.rules, len(other.truth)) == ("uav123", "tiger1", "uav123", 354)
-
-
-def test_truth_from_a_tree_needs_no_frames(root, tmp_path):
-    shutil.rmtree(trees.lasot(tmp_path / "tree/cat/cat-1") / "img")
-    (annotation,) = read_truth("tree", root)
-    assert (annotation.name, annotation.rules, annotation.visible.sum()) == ("cat-1", "lasot", 2)
-    assert read_truth("tree", root, "otb")[0].rules == "otb"
-    with pytest.raises(MissingSequence):
-        read_truth("otb100", root)
-
-
-def test_the_table_of_otb_matches_the_published_files(real):
-    published = real("published/otb100-truth", "published/otb100-attributes") / "published"
-    annotations = read_truth(str(published / "otb100-truth"), DataRoot())
-    assert sum(len(annotation.truth) for annotation in annotations) == 59040 - 5
-    order = np.array(["IV", "OPR", "SV", "OCC", "DEF", "MB", "FM", "IPR", "OV", "BC", "LR"])
-    for annotation in annotations:
-        flags = np.loadtxt(published / f"otb100-attributes/{annotation.name}.txt", delimiter=",")
-        assert list(annotation.attributes) == order[flags == 1].tolist()
-        assert otb_target(annotation.name).first_image(len(annotation.truth))
 
 
 def test_the_pixel_fingerprint_ignores_the_encoder(root, tmp_path):

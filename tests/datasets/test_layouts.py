@@ -1,5 +1,7 @@
+import os
 import random
 import shutil
+import sys
 
 import cv2
 import dataset_trees as trees
@@ -8,7 +10,9 @@ import pytest
 from dataset_trees import images, rows, shown, text
 from numpy.testing import assert_allclose, assert_array_equal
 
+from parttrack_cli.datasets.boxes.regions import mask_pixels
 from parttrack_cli.datasets.catalog import DataRoot, find_sequence, load_suite, read_truth
+from parttrack_cli.datasets.resolve.names import known_target
 from parttrack_cli.errors import InputError
 
 
@@ -54,7 +58,7 @@ def test_a_plain_otb_folder_needs_no_side_file(root, tmp_path):
     sequence = find_sequence(str(trees.otb(tmp_path / "David")), root)
     assert shown(sequence.read()) == [1, 2, 3, 4]
     assert sequence.to_tracker(sequence.annotation.truth)[0].tolist() == [0, 1, 8, 9]
-    assert (sequence.annotation.rules, sequence.annotation.attributes) == ("paper", ())  # not OTB's David
+    assert (sequence.annotation.rules, sequence.annotation.attributes) == ("plain", ())  # not OTB's David
 
 
 @pytest.mark.parametrize(
@@ -122,7 +126,7 @@ def test_got10k(root):
     val = load_suite("got10k-val", root)
     (annotation,) = (sequence.annotation for sequence in val.sequences)
     assert (annotation.set, annotation.rules, annotation.frame_size) == ("got10k", "got10k", (32, 24))
-    assert annotation.visible.tolist() == [True, False, True]
+    assert (annotation.visible.tolist(), annotation.origin) == ([True, False, True], 0)
     assert list(val.missing) == ["GOT-10k_Val_000002"]
     (test,) = load_suite("GOT10k_test", root).sequences
     assert np.isnan(test.annotation.truth[:, 0]).tolist() == [False, True, True]
@@ -176,10 +180,180 @@ def test_vot_polygons_become_upright_boxes_of_their_own_area(root):
     assert (annotation.set, annotation.rules, annotation.frame_size) == ("vot/2018", "vot", (32, 24))
 
 
-def test_vot_masks_are_refused(root):
-    trees.vot(root.path / "vot/ball", "m1,2,3,4,5,2,5\n" * 3)
-    with pytest.raises(InputError, match="masks"):
+def test_vot_masks_anchors_and_absent_frames(root):
+    folder = trees.vot(
+        root.path / "vot/ball", "m1,2,4,3,5,2,2,1\nm0,0,0,0,0\nm3,4,6000,1," + "1," * 5999 + "1\n"
+    )
+    text(folder / "anchor.value", "1\n-1\n")
+    annotation = find_sequence("vot/ball", root).annotation
+    assert_array_equal(annotation.truth, [[2, 3, 2, 2], [np.nan] * 4, [4, 4, 5999, 1]])
+    x, y, pixels = mask_pixels(annotation.masks[0])
+    assert (x, y, pixels.tolist()) == (1, 2, [[0, 0, 0, 0], [0, 1, 1, 0], [0, 1, 0, 0]])
+    assert (annotation.masks[1], annotation.anchors.tolist()) == ("", [1, -1, 0])
+    text(folder / "groundtruth.txt", "1,2,3,4\nnan,nan,nan,nan\n0\n")
+    assert np.isnan(find_sequence("vot/ball", root).annotation.truth[:, 0]).tolist() == [False, True, True]
+    text(folder / "groundtruth.txt", "m1,2,3,4,5,2,6\n" * 3)
+    with pytest.raises(InputError, match="line 1: the mask's runs do not fit"):
         load_suite("vot", root)
+
+
+@pytest.mark.parametrize(
+    ("place", "rules"),
+    [
+        ("x/agility", "vot2019"),
+        ("x/fish4", "vot2016"),
+        ("VOT2016/sequences/a", "vot2016"),
+        ("vot/2019/a", "vot2019"),
+        ("x/a", "vot"),
+    ],
+)
+def test_a_year_of_vot_is_told_by_its_sequences_or_its_folder(root, tmp_path, place, rules):
+    assert find_sequence(str(trees.vot(tmp_path / place)), root).annotation.rules == rules
+
+
+def described(sequence):
+    annotation = sequence.annotation
+    return annotation.data_set, annotation.rules, annotation.origin, " ".join(annotation.attributes)
+
+
+def test_dtb70_is_told_from_otb_by_length_or_folder(root, tmp_path):
+    text(tmp_path / "x/Basketball/groundtruth_rect.txt", rows(known_target("dtb70", "Basketball").rows))
+    (annotation,) = read_truth("x", root)
+    assert (annotation.set, annotation.rules) == ("dtb70", "dtb70")
+    trees.otb(root.path / "DTB70/Animal1")
+    suite = load_suite("dtb70", root)
+    assert (described(suite.sequences[0]), len(suite.missing)) == (("dtb70", "dtb70", 1, "SV ARV SOA"), 69)
+
+
+def test_tc128_is_told_from_miltrack(root, tmp_path):
+    for name in ("Tiger1", "tiger2", "Airport_ce"):
+        (trees.miltrack(tmp_path / "x" / name, first=2) / "imgs").rename(tmp_path / "x" / name / "img")
+    airport, tiger1, tiger2 = load_suite("x", root).sequences
+    assert (described(airport), shown(airport.read())) == (("tc128", "tc128", 1, "SV OCC"), [2, 3, 4, 5])
+    assert (tiger1.annotation.rules, tiger2.annotation.rules) == ("tc128", "paper")
+
+
+def test_uav123_at_ten_frames_a_second(root):
+    folder = root.path / "UAV123_10fps"
+    (folder / "data_seq/UAV123_10fps/bird1").mkdir(parents=True)
+    for number in range(1, 814):
+        (folder / f"data_seq/UAV123_10fps/bird1/{number:06d}.jpg").touch()
+    text(folder / "anno/UAV123_10fps/bird1_2.txt", rows(235))
+    (bird,) = load_suite("UAV123@10fps", root).sequences
+    assert (bird.source, bird.annotation.rules) == ("uav123-10fps/bird1_2", "uav123-10fps")
+    assert [path.stem for path in bird.frames.paths[::234]] == ["000259", "000493"]
+    assert find_sequence(bird.address, root).source == bird.source
+
+
+def test_lasot_has_attributes_and_an_extension(root):
+    for name in ("airplane/airplane-1", "atv/atv-1"):
+        trees.lasot(root.path / "lasot" / name)
+    assert described(*load_suite("lasot", root).sequences) == ("lasot", "lasot", 1, "POC ROT SV LR")
+    assert described(*load_suite("LaSOT_ext", root).sequences) == ("lasot-ext", "lasot-ext", 1, "")
+
+
+def test_tnl2k_keeps_near_namesakes_and_its_own_order_of_frames(root):
+    for name in ("Man_01-Done", "Man_01_done"):
+        folder = root.path / "tnl2k" / name
+        for number, file in enumerate(["0001.png", "a_10.png", "a_9.png"]):
+            trees.save(folder / "imgs" / file, trees.picture(number))
+        text(folder / "groundtruth.txt", "1,2,3,4\n0,0,0,0\n1,2,3,4\n")
+    text(root.path / "tnl2k/annos/absent/Man_01-Done.txt", "0\n1\n0\n")
+    text(root.path / "tnl2k/annos/absent/Man_01_done.txt", "0\n1\n1\n0\n")
+    assert len(load_suite("tnl2k", root).sequences) == 2
+    (one,) = load_suite("tnl2k", root, only=["Man_01_done"]).sequences
+    assert (one.annotation.rules, shown(one.read())) == ("tnl2k", [0, 1, 2])
+    assert one.annotation.visible.tolist() == [True, False, False]
+    shutil.rmtree(root.path / "tnl2k/annos")
+    assert find_sequence("tnl2k/Man_01_done", root).annotation.visible.tolist() == [True, False, True]
+
+
+@pytest.mark.parametrize(("images_at_30", "expected"), [(5, 5), (4, 5), (6, 5)])
+def test_nfs_has_two_rates_and_rows_for_the_higher(root, images_at_30, expected):
+    lines = "".join(f'0 {row} 2 {row + 8} 11 {row} 0 0 1 "a ball"\n' for row in range(33))
+    for rate, count in ((30, images_at_30), (240, 33)):
+        images(root.path / f"nfs/ball/{rate}/ball", range(1, count + 1))
+        text(root.path / f"nfs/ball/{rate}/ball.txt", lines)
+    slow, fast = find_sequence("nfs/ball", root), find_sequence("nfs240/ball", root)
+    assert slow.annotation.truth.tolist() == [
+        [8 * row, 2, 8, 9] for row in range(min(images_at_30, expected))
+    ]
+    assert (slow.source, fast.source, len(fast.frames), fast.annotation.rules) == (
+        "nfs/ball",
+        "nfs240/ball",
+        33,
+        "nfs",
+    )
+    shutil.rmtree(root.path / "nfs/ball/30/ball")
+    assert [len(one.truth) for one in read_truth(str(root.path / "nfs"), root)] == [expected, 33]
+
+
+def test_pytrackings_copy_of_nfs(root, tmp_path):
+    images(tmp_path / "x/sequences/bee", range(1, 5))
+    text(tmp_path / "x/anno/nfs_bee.txt", rows(4).replace(",", "\t"))
+    for annotation in (load_suite("x", root).sequences[0].annotation, *read_truth("x/anno", root)):
+        assert (annotation.name, annotation.rules, len(annotation.truth)) == ("bee", "nfs", 4)
+
+
+MOT = "2,7,1,2,8,9,1,1,1.0\n4,7,3,2,8,9,1,1,0.5\n3,7,9,9,9,9,0,1,1.0\n"
+CVAT = """<?xml version="1.0"?><annotations><meta><task><size>5</size></task></meta><track id="7" label="a">
+<box frame="1" outside="0" xtl="1" ytl="2" xbr="9" ybr="11"/>
+<box frame="2" outside="1" xtl="1" ytl="2" xbr="9" ybr="11"/>
+<box frame="3" outside="0" xtl="3" ytl="2" xbr="11" ybr="11"/></track></annotations>"""
+
+
+@pytest.mark.parametrize("frames", ["img1", "video.avi"])
+@pytest.mark.parametrize(
+    ("file", "content"), [("gt/gt.txt", MOT), ("gt.txt", MOT), ("annotations.xml", CVAT)], ids=len
+)
+def test_a_track_runs_from_its_first_box_to_the_end_of_the_clip(root, tmp_path, frames, file, content):
+    video(tmp_path / "clip" / frames, 5) if "." in frames else images(tmp_path / "clip" / frames, range(5))
+    text(tmp_path / "clip" / file, content)
+    sequence = find_sequence("clip", root)
+    assert_array_equal(sequence.annotation.truth, [[1, 2, 8, 9], [np.nan] * 4, [3, 2, 8, 9], [np.nan] * 4])
+    assert_allclose(shown(sequence.read()), [1, 2, 3, 4], atol=0.9 if frames == "img1" else 2)
+    assert described(sequence) == ("", "plain", 0, "")
+
+
+def test_each_object_of_a_motchallenge_clip_is_a_target(root, tmp_path):
+    images(tmp_path / "clip/img1", range(1, 6))
+    text(tmp_path / "clip/gt/gt.txt", MOT + "1,12,5,5,5,5,1,1,1\n")
+    text(tmp_path / "clip/seqinfo.ini", "[Sequence]\nseqLength=5\n")
+    seven, twelve = load_suite("clip", root).sequences
+    assert (seven.annotation.name, twelve.annotation.name, seven.annotation.origin) == (
+        "clip-7",
+        "clip-12",
+        1,
+    )
+    assert find_sequence(twelve.address, root).source == twelve.source
+    with pytest.raises(InputError, match=r"several sequences.*gt\.txt#7"):
+        find_sequence("clip", root)
+    text(tmp_path / "clip/gt/gt.txt", MOT + "9,7,5,5,5,5,1,1,1\n")
+    with pytest.raises(InputError, match="boxes for 9 frames, but the clip has 5"):
+        find_sequence("clip", root)
+    text(tmp_path / "clip/gt/gt.txt", MOT + MOT)
+    with pytest.raises(InputError, match="two boxes on one frame"):
+        find_sequence("clip", root)
+
+
+def test_no_sequence_is_dropped_for_its_name(root, tmp_path):
+    names = ["boxes", "images", "license", "licenseplate-6", "list", "notes", "readme"]
+    for name in names:
+        trees.plain(tmp_path / "tree" / name)
+        text(tmp_path / f"flat/{name}.txt", rows(4))
+    text(tmp_path / "flat/README-data.txt", "Filmed in\n2020\n")
+    for place in ("tree", "flat"):
+        assert [annotation.name for annotation in read_truth(place, root)] == names
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_name_that_is_not_utf8_can_be_stored_and_found_again(root, tmp_path):
+    for parent in (root.path, tmp_path):
+        folder = trees.plain(parent / os.fsdecode(b"\xe9t\xe9/caf\xe9"))
+        suite = load_suite(str(folder.parent), root)
+        (one,) = suite.sequences
+        assert (suite.name, one.annotation.name) == (r"\xe9t\xe9", r"caf\xe9")
+        assert find_sequence(one.address.encode().decode(), root).source.encode() == one.source.encode()
 
 
 @pytest.mark.parametrize("inner", ["", "img", "Frames", "cam0"])

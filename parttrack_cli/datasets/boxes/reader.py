@@ -9,6 +9,7 @@ import numpy as np
 
 from parttrack_cli.datasets.boxes.header import columns_in, select_boxes
 from parttrack_cli.errors import InputError
+from parttrack_cli.files import protect
 from parttrack_cli.geometry import Floats
 
 BOX_SUFFIXES = (".txt", ".csv", ".tsv")
@@ -28,23 +29,46 @@ Row = tuple[int, list[str]]  # a line's number and its fields
 def read_boxes(path: Path) -> Floats:
     """The file's boxes as (n, 4) x, y, w, h. A line that is not clearly one box raises InputError."""
     data = read_limited(path)
-    boxes = _four_columns(data)
-    if boxes is not None:
-        return boxes
+    table = _plain_table(data)
+    if table is not None and table.shape[1] == 4:
+        return table
     titles, rows = split_rows(path, data)
     line, first = rows[0]
     columns = columns_in(path, titles, len(first))
     if columns is None and len(first) != 4:
         raise InputError(f"{path}, line {line}: {_not_a_box(len(first))}")
-    for number, fields in rows:
-        if len(fields) != len(first):
-            raise InputError(
-                f"{path}, line {number}: line {line} has {len(first)} values, and this {len(fields)}"
-            )
+    _check_widths(path, rows)
     if columns is None:
         return np.array(to_numbers(path, rows))
-    table = to_numbers(path, [(number, [fields[i] for i in columns.values()]) for number, fields in rows])
-    return select_boxes(path, line, dict(zip(columns, np.array(table).T, strict=True)))
+    chosen = to_numbers(path, [(number, [fields[i] for i in columns.values()]) for number, fields in rows])
+    return select_boxes(path, line, dict(zip(columns, np.array(chosen).T, strict=True)))
+
+
+def read_table(path: Path, data: bytes) -> Floats:
+    """All the numbers of a file whose rows are equally long, as (rows, columns). Titles are passed over."""
+    table = _plain_table(data)
+    if table is not None:
+        return table
+    _, rows = split_rows(path, data)
+    _check_widths(path, rows)
+    return np.array(to_numbers(path, rows))
+
+
+def first_bytes(path: Path) -> bytes:
+    """The start of a file, to tell its kind; nothing if it cannot be read."""
+    try:
+        with path.open("rb") as file:
+            return file.read(4096)
+    except OSError:
+        return b""
+
+
+def first_rows(path: Path) -> tuple[list[Row], list[Row]]:
+    """As `split_rows`, for the start of a file. No rows if it shows no numbers."""
+    try:
+        return split_rows(path, b"\n".join(first_bytes(path).splitlines()[:8]))
+    except InputError:
+        return [], []
 
 
 def format_boxes(boxes: Floats) -> str:
@@ -55,6 +79,7 @@ def format_boxes(boxes: Floats) -> str:
 
 def read_limited(path: Path) -> bytes:
     """The bytes of an annotation or a result, which is refused if it is past MAX_BYTES."""
+    protect([path])
     try:
         with Path(path).open("rb") as file:
             data = file.read(1 << 16)  # asking for the limit at once would allocate that much
@@ -107,17 +132,26 @@ def to_numbers(path: Path, rows: list[Row]) -> list[list[float]]:
     return values
 
 
-def _four_columns(data: bytes) -> Floats | None:
-    """The boxes of a file with nothing but four plain numbers a line, which most are."""
+def _plain_table(data: bytes) -> Floats | None:
+    """The fast path, for a file of nothing but plain numbers, which most are."""
     lines = data.decode("ascii", "replace").rstrip().split("\n")
     if not lines[0].strip():
         return None
     try:
-        boxes = np.loadtxt(lines, delimiter="," if "," in lines[0] else None, comments=None, ndmin=2)
+        table = np.loadtxt(lines, delimiter="," if "," in lines[0] else None, comments=None, ndmin=2)
     except ValueError:
         return None
     # loadtxt skips empty lines and reads infinities, which must both be refused.
-    return boxes if boxes.shape == (len(lines), 4) and not np.isinf(boxes).any() else None
+    return table if len(table) == len(lines) and not np.isinf(table).any() else None
+
+
+def _check_widths(path: Path, rows: list[Row]) -> None:
+    line, first = rows[0]
+    for number, fields in rows:
+        if len(fields) != len(first):
+            raise InputError(
+                f"{path}, line {number}: line {line} has {len(first)} values, and this {len(fields)}"
+            )
 
 
 def _without_empty_columns(titles: list[Row], rows: list[Row]) -> tuple[list[Row], list[Row]]:

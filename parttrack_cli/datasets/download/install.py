@@ -14,7 +14,7 @@ from parttrack_cli import files
 from parttrack_cli.datasets.download import unzip
 from parttrack_cli.datasets.download.transfer import Transfer
 from parttrack_cli.datasets.layouts import find_targets
-from parttrack_cli.datasets.resolve.names import otb_target
+from parttrack_cli.datasets.resolve.names import known_target
 from parttrack_cli.datasets.suites import Download, LooseFrames
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.progress import progress_bar
@@ -165,6 +165,6 @@ def _count_frames(folder: Path, set_name: str) -> None:
     for target in find_targets(folder):
         annotation = target.annotation(set_name)
         target.frames(annotation)
-        known = otb_target(target.name) if set_name == "otb" else None
+        known = known_target(set_name, target.name)
         if known and not known.first_image(len(annotation.truth)):
             raise InputError(f"{target.boxes} has {len(annotation.truth)} boxes, where OTB has {known.rows}")

@@ -7,14 +7,28 @@ from parttrack_cli.datasets.layouts.base import FRAME_FOLDERS, Contents, Target
 from parttrack_cli.datasets.layouts.got10k import Got10k
 from parttrack_cli.datasets.layouts.lasot import Lasot
 from parttrack_cli.datasets.layouts.miltrack import MilTrack
+from parttrack_cli.datasets.layouts.nfs import Nfs
 from parttrack_cli.datasets.layouts.otb import Otb
 from parttrack_cli.datasets.layouts.plain import Plain
+from parttrack_cli.datasets.layouts.tnl2k import Tnl2k
 from parttrack_cli.datasets.layouts.trackingnet import TrackingNet
+from parttrack_cli.datasets.layouts.tracks import Track
 from parttrack_cli.datasets.layouts.uav123 import Uav123
 from parttrack_cli.datasets.layouts.vot import Vot
 
 # The first to recognise a folder reads it. Plain takes what is left.
-LAYOUTS: tuple[type[Target], ...] = (Otb, MilTrack, Got10k, Lasot, Vot, Uav123, TrackingNet)
+LAYOUTS: tuple[type[Target], ...] = (
+    Otb,
+    MilTrack,
+    Got10k,
+    Lasot,
+    Tnl2k,
+    Vot,
+    Uav123,
+    Nfs,
+    TrackingNet,
+    Track,
+)
 MAX_DEPTH = 4
 
 
@@ -25,15 +39,16 @@ def find_targets(folder: Path, wanted: str = "", depth: int = MAX_DEPTH) -> Iter
         if targets := layout.find(contents):
             yield from targets
             return
-    own = Plain.find(contents)
+    own = Plain.find_with_tracks(contents)
     annotated = [target for target in own if target.boxes.is_file()]
     taken = {target.media for target in annotated}
     nested = False
     for name in sorted(contents.folders, key=lambda name: -len(name) * (name.lower() in wanted.lower())):
-        if depth and name.lower() not in FRAME_FOLDERS and folder / name not in taken:
+        is_frames = name.lower() in FRAME_FOLDERS  # unless it is a sequence of that name
+        if depth and not (annotated and is_frames) and folder / name not in taken:
             for target in find_targets(folder / name, wanted, depth - 1):
                 # Beside an annotated clip, a folder of bare images is masks or previews.
-                if not annotated or target.boxes.is_file():
+                if not (annotated or is_frames) or target.boxes.is_file():
                     nested = True
                     yield target
     # Beside other sequences, a bare video or a folder of pictures is not one itself.

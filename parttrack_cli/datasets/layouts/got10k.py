@@ -12,8 +12,6 @@ SPLITS = ("train", "val", "test")
 
 
 class Got10k(Target):
-    rules = "got10k"
-    origin = 1
     may_withhold = True
 
     @classmethod
@@ -25,7 +23,7 @@ class Got10k(Target):
         ):
             return []
         home = folder.parent.parent if folder.parent.name.lower() in SPLITS else folder.parent
-        return [cls(folder.name, folder / "groundtruth.txt", contents.media(), home)]
+        return [cls(folder.name, folder / "groundtruth.txt", contents.media(), home, data_set="got10k")]
 
     def annotation(self, set_name: str) -> Annotation:
         truth = read_boxes(self.boxes)

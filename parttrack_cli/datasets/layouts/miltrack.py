@@ -1,11 +1,12 @@
-"""MILTrack and PROST: NAME_gt.txt, and NAME_frames.txt with the numbers of the first and last frame."""
+"""MILTrack, PROST and TC128: NAME_gt.txt, and NAME_frames.txt with the first and last frame's number."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from parttrack_cli.datasets.boxes.reader import read_boxes
-from parttrack_cli.datasets.layouts.base import Contents, Target, read_flags
+from parttrack_cli.datasets.layouts.base import Contents, Target, named_set, read_flags
+from parttrack_cli.datasets.resolve.names import known_target
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
 
@@ -35,8 +36,16 @@ class MilTrack(Target):
         # Row 0 belongs to the first frame, and rows past the last are unused: faceocc2 has four.
         return self._annotation(set_name, truth[: last - first + 1])
 
-    def pick(self, images: dict[int, str], rows: int) -> list[str]:
+    def pick(self, images: dict[int, str], annotation: Annotation) -> list[str]:
         return self._span(images, *self._first_and_last())
+
+    def _recognise(self, set_name: str, rows: int) -> str:
+        """TC128 shares names and even lengths with MILTrack, but has capitals, and frames in img/."""
+        for key in (set_name, named_set(self.home)):
+            if key in ("miltrack", "prost", "tc128"):
+                return key
+        known = self.media.name != "imgs" and known_target("tc128", self.name)
+        return "tc128" if known and known.name == self.name else "miltrack"
 
     def _first_and_last(self) -> tuple[int, int]:
         first, last = map(int, read_flags(self.span, 2))

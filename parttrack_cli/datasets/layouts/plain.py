@@ -1,21 +1,36 @@
 """A user's own folder: images or a video, and a box file. Or several videos, each with a file of its name."""
 
 import re
+from itertools import takewhile
 from pathlib import Path
 from typing import Self
 
-from parttrack_cli.datasets.boxes.reader import BOX_SUFFIXES
+from parttrack_cli.datasets.boxes.reader import BOX_SUFFIXES, first_rows
+from parttrack_cli.datasets.boxes.tracks import holds_tracks
 from parttrack_cli.datasets.layouts.base import Contents, Target
+from parttrack_cli.datasets.layouts.tracks import Track
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
 from parttrack_cli.media.image_folder import holds_frames
 
 USUAL = re.compile(r"(.*[_.-])?(ground[_ -]?truth|gt|truth)|boxes|annotations?|labels", re.IGNORECASE)
-NOT_BOXES = re.compile(r"readme|licen[cs]e|notes?$|list$|requirements", re.IGNORECASE)
+ONLY_TRUTH = re.compile(r"ground[_ -]?truth|gt", re.IGNORECASE)  # no sequence is called this
+DOCUMENT = re.compile(
+    r"(readme|licen[cs]e|requirements)(?![a-z])|notes?$|list$|(\w+_set|labels)$", re.IGNORECASE
+)
 
 
 class Plain(Target):
     """`boxes` is the folder itself where no one file is clearly the annotation."""
+
+    @classmethod
+    def find_with_tracks(cls, contents: Contents) -> list[Target]:
+        """As `find`, but a file in MOT's format gives a target for each of its objects."""
+        found: list[Target] = []
+        for one in cls.find(contents):
+            is_tracks = one.boxes.is_file() and holds_tracks(one.boxes)
+            found += Track.in_file(one.name, one.boxes, one.media, one.home) if is_tracks else [one]
+        return found
 
     @classmethod
     def find(cls, contents: Contents) -> list[Self]:
@@ -36,8 +51,10 @@ class Plain(Target):
         usual = [file for file in files if USUAL.fullmatch(file.stem)]
         namesakes = [file for file in files if file.stem.lower() in (folder.name.lower(), media.stem.lower())]
         chosen = usual or namesakes or files
-        if media == folder and not holds_frames(contents.files) and len(usual) != 1:
-            return []
+        if media == folder and not holds_frames(contents.files):  # one annotation, or a flat folder of them
+            chosen = usual if len(files) == 1 else [file for file in usual if ONLY_TRUTH.fullmatch(file.stem)]
+            if len(chosen) != 1:
+                return []
         return [cls(folder.name, chosen[0] if len(chosen) == 1 else folder, media, folder.parent)]
 
     def annotation(self, set_name: str) -> Annotation:
@@ -52,6 +69,12 @@ class Plain(Target):
 
 
 def box_files(contents: Contents) -> list[Path]:
-    """The files that might hold boxes."""
+    """The files that might hold boxes. One that is named like a README is left out only if it has none."""
     paths = (contents.path / file for file in contents.files if file.lower().endswith(BOX_SUFFIXES))
-    return [path for path in paths if not NOT_BOXES.match(path.stem)]
+    found = [
+        path
+        for path in paths
+        if not DOCUMENT.match(path.stem) or any(len(row) >= 4 for _, row in first_rows(path)[1])
+    ]
+    xml = (contents.path / file for file in contents.files if file.lower().endswith(".xml"))
+    return found or list(takewhile(holds_tracks, xml))

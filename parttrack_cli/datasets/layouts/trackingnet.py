@@ -1,26 +1,43 @@
 """TrackingNet: CHUNK/anno/NAME.txt and CHUNK/frames/NAME/. Test videos have one box."""
 
 import re
+from pathlib import Path
 from typing import Self
 
 from parttrack_cli.datasets.layouts.base import Contents, Target
 
 
 class TrackingNet(Target):
-    rules = "trackingnet"
     may_withhold = True
 
     @classmethod
     def find(cls, contents: Contents) -> list[Self]:
         folder = contents.path
-        is_chunk = re.fullmatch(r"TEST|TRAIN_\d+", folder.name, re.IGNORECASE)
-        if "anno" not in contents.folders or not (is_chunk or "frames" in contents.folders):
+        if "anno" not in contents.folders or not (chunk_set(folder) or "frames" in contents.folders):
             return []
         names = {file[:-4] for file in Contents(folder / "anno").files if file.endswith(".txt")}
         if "frames" in contents.folders:
             names.update(Contents(folder / "frames").folders)
-        home = folder.parent if is_chunk else folder
+        key = chunk_set(folder.with_name(folder.name.upper()))
+        home = folder.parent if key else folder
         return [
-            cls(name, folder / "anno" / f"{name}.txt", folder / "frames" / name, home)
+            cls(
+                name,
+                folder / "anno" / f"{name}.txt",
+                folder / "frames" / name,
+                home,
+                data_set=key or "trackingnet",
+            )
             for name in sorted(names)
         ]
+
+
+def chunk_set(folder: Path) -> str:
+    """The set of a folder called TEST or TRAIN_N; "" for any other."""
+    return (
+        "trackingnet"
+        if folder.name == "TEST"
+        else "trackingnet-train"
+        if re.fullmatch(r"TRAIN_\d+", folder.name)
+        else ""
+    )

@@ -1,55 +1,55 @@
-"""VOT: groundtruth.txt with boxes or rotated boxes, and frames in color/ or beside it."""
+"""VOT: groundtruth.txt with boxes, polygons or masks, and frames in color/ or beside it."""
 
 import re
+from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from parttrack_cli.datasets.boxes.reader import read_boxes, read_limited, split_rows, to_numbers
-from parttrack_cli.datasets.layouts.base import Contents, Target, read_text
+from parttrack_cli.datasets.boxes.reader import read_limited, read_table
+from parttrack_cli.datasets.boxes.regions import holds_regions, read_regions
+from parttrack_cli.datasets.layouts.base import Contents, Target, named_set, read_text
 from parttrack_cli.datasets.sequence import Annotation
+from parttrack_cli.datasets.suites import data_sets, set_called
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Floats
 from parttrack_cli.media.image_folder import first_image_size
 
-# Whole numbers throughout could as well be four values with decimal commas.
-POLYGON = re.compile(r"^(?=.*\.)-?[\d.]+(\s*[,;\s]\s*-?[\d.]+){7}\s*$")
-MASK = re.compile(rb"^m-?\d+,", re.MULTILINE)
+YEARS = ("vot2016", "vot2018", "vot2019")  # each has its own window for the expected average overlap
 
 
 class Vot(Target):
-    rules = "vot"
-
     @classmethod
     def find(cls, contents: Contents) -> list[Self]:
         folder = contents.path
         boxes = contents.file("groundtruth.txt")
         if boxes and (
             "color" in contents.folders
-            or any(file == "sequence" or file.endswith((".tag", ".label")) for file in contents.files)
+            or any(
+                file in ("sequence", "anchor.value") or file.endswith((".tag", ".label"))
+                for file in contents.files
+            )
             or (folder.parent / "list.txt").is_file()
-            or POLYGON.match(read_text(boxes)[:200].partition("\n")[0])
+            or holds_regions(boxes)
         ):
-            return [cls(folder.name, boxes, contents.media(), folder.parent)]
+            year = "vot" if "anchor.value" in contents.files else _year(folder.parent)
+            return [cls(folder.name, boxes, contents.media(), folder.parent, data_set=year)]
         return []
 
     def annotation(self, set_name: str) -> Annotation:
-        data = read_limited(self.boxes)
-        if MASK.search(data):
-            raise InputError(f"{self.boxes}: holds masks; only VOT's boxes and polygons are read")
-        _, rows = split_rows(self.boxes, data)
-        if all(len(fields) not in (1, 8) for _, fields in rows):
-            return self._annotation(set_name, read_boxes(self.boxes), frame_size=self._frame_size())
-        polygons = np.full((len(rows), 8), np.nan)
-        for polygon, (line, _), values in zip(polygons, rows, to_numbers(self.boxes, rows), strict=True):
-            if len(values) == 4:
-                x, y, w, h = values
-                polygon[:] = x, y, x + w, y, x + w, y + h, x, y + h
-            elif len(values) == 8:
-                polygon[:] = values
-            elif values != [0]:  # the toolkit's code for a frame without a region
-                raise InputError(f"{self.boxes}, line {line}: {len(values)} values; a box has 4, a polygon 8")
-        return self._annotation(set_name, upright(polygons), polygons=polygons, frame_size=self._frame_size())
+        regions = read_regions(self.boxes)
+        anchors = self._anchors(len(regions.truth))
+        return self._annotation(set_name, **regions._asdict(), anchors=anchors, frame_size=self._frame_size())
+
+    def _anchors(self, rows: int) -> Floats | None:
+        """The toolkit takes frames past the end of the file to be no anchors."""
+        file = self.boxes.with_name("anchor.value")
+        if not file.is_file():
+            return None
+        values = read_table(file, read_limited(file))
+        if values.shape[1] != 1 or len(values) > rows or np.isnan(values).any():
+            raise InputError(f"{file}: must have one number a line, for no more than the {rows} frames")
+        return np.pad(values[:, 0], (0, rows - len(values)))
 
     def _frame_size(self) -> tuple[int, int] | None:
         file = self.boxes.with_name("sequence")
@@ -62,12 +62,8 @@ class Vot(Target):
         )
 
 
-def upright(polygons: Floats) -> Floats:
-    """Each polygon's bounding box, shrunk about its centre to the polygon's own area."""
-    corners = polygons.reshape(-1, 4, 2)
-    with np.errstate(all="ignore"):
-        low, high = corners.min(axis=1), corners.max(axis=1)
-        one, other = corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1]  # the diagonals
-        area = np.abs(one[:, 0] * other[:, 1] - one[:, 1] * other[:, 0]) / 2
-        size = (high - low) * np.sqrt(np.where(area > 0, area / (high - low).prod(axis=1), 0))[:, None]
-        return np.hstack([(low + high - size) / 2, size])
+def _year(home: Path) -> str:
+    """By the sequences that only one year has, or else by the folder's name: vot2019, or vot/2019."""
+    marked = [key for key in YEARS if any((home / name).is_dir() for name in data_sets()[key].marks.split())]
+    named = [key for key in (named_set(home), set_called(home.parent.name + home.name)) if key in YEARS]
+    return marked[0] if len(marked) == 1 else named[0] if named else "vot"

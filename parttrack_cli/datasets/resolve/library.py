@@ -1,27 +1,31 @@
 """Names the targets that are on disk, finds or downloads them by name, and reads them as sequences."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from parttrack_cli.datasets.layouts import find_targets
-from parttrack_cli.datasets.layouts.base import Contents, Target
-from parttrack_cli.datasets.resolve.names import name_key, otb_target
+from parttrack_cli.datasets.layouts.base import Contents, Target, has_frames
+from parttrack_cli.datasets.layouts.flat import find_flat
+from parttrack_cli.datasets.resolve.names import known_target, name_key, printable
 from parttrack_cli.datasets.root import DataRoot, MissingSequence
 from parttrack_cli.datasets.sequence import Annotation, Sequence
-from parttrack_cli.datasets.suites import Download, data_sets, download_for, squashed
+from parttrack_cli.datasets.suites import Download, data_sets, download_for, set_called
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.files import digest
 
 
 class Library:
-    """The data root's contents, for the length of one request."""
+    """The data root's contents, for the length of one request.
 
-    def __init__(self, root: DataRoot) -> None:
-        self.root = root
+    With `truth_only`, flat folders of annotations count too, and `rules` helps to recognise them.
+    """
+
+    def __init__(self, root: DataRoot, truth_only: bool = False, rules: str = "") -> None:
+        self.root, self.truth_only, self.rules = root, truth_only, rules
         self._sets: dict[Path, str | None] = {}
         self._unreachable: dict[str, str] = {}  # servers, so that a suite waits for each only once
 
@@ -32,19 +36,34 @@ class Library:
 
     def folder(self, name: str) -> Path | None:
         """The folder in the data root that goes by any spelling of this name."""
-        matches = [folder for folder in self.folders() if _known_set(folder.name) == _known_set(name)]
+        matches = [folder for folder in self.folders() if set_called(folder.name) == set_called(name)]
         return min(matches, key=lambda folder: folder.name != name, default=None)
 
     def folder_of_set(self, name: str) -> Path | None:
-        """As `folder`, but UAV20L lies in UAV123's."""
-        data_set = data_sets().get(_known_set(name))
-        return self.folder((data_set and data_set.folder) or name)
+        """As `folder`, but UAV20L may lie in UAV123's."""
+        data_set = data_sets().get(set_called(name))
+        return self.folder(name) or (self.folder(data_set.folder) if data_set and data_set.folder else None)
+
+    def targets(self, folder: Path) -> Iterable[Target]:
+        """All that a folder holds."""
+        if not self.truth_only:
+            return find_targets(folder)
+        found = list(find_targets(folder))
+        return (
+            found
+            if any(target.boxes.is_file() for target in found)
+            else list(find_flat(folder, self.rules)) or found
+        )
 
     def set_of(self, target: Target) -> str:
         """Its folder in the data root, or else a name that no other folder shares."""
         home = target.home
         outside = f"{home.resolve().name}-{digest(os.fsencode(home.resolve()))[:8]}"
-        return target.set_name(self._set_in_root(home) or outside)
+        name = printable(self._set_in_root(home) or outside)
+        part = data_sets().get(target.data_set)
+        if not part or not part.suffix or name == target.data_set:
+            return name
+        return target.data_set if name == part.folder else f"{name}-{part.suffix}"
 
     def find(self, source: str, other_than: Collection[str] = ()) -> Target | None:
         """The target that `set/Name` means, if it is on disk.
@@ -54,21 +73,21 @@ class Library:
         *sets, name = source.split("/")
         if sets == ["*"]:
             for parent in (self.root.path, *self.folders()):
-                if parent == self.root.path or f"{_known_set(parent.name)}/{name}" not in other_than:
+                if parent == self.root.path or f"{set_called(parent.name)}/{name}" not in other_than:
                     if (parent / name).is_dir() and (target := next(find_targets(parent / name), None)):
                         return target
                     raise_if_incomplete(parent, name)
             return None
-        data_set, folder = data_sets().get(_known_set(sets[0])), self.folder_of_set(sets[0])
+        data_set, folder = data_sets().get(set_called(sets[0])), self.folder_of_set(sets[0])
         if not folder or not folder.joinpath(*sets[1:]).is_dir():
             return None
         folder = folder.joinpath(*sets[1:])
         candidates = find_targets(folder, name)
-        if data_set and data_set.folder:  # a set that shares another's folder
-            candidates = (target for target in candidates if self.set_of(target) == _known_set(sets[0]))
+        if data_set and data_set.folder and not self.folder(sets[0]):  # it shares another set's folder
+            candidates = (target for target in candidates if target.data_set == set_called(sets[0]))
         spelt_otherwise = None
         for target in candidates:
-            if target.name == name:
+            if target.name == printable(name):
                 return target
             if name_key(target.name) == name_key(name):
                 spelt_otherwise = spelt_otherwise or target
@@ -96,14 +115,15 @@ class Library:
             return download.advice(self._destination(download))
         set_name = source.partition("/")[0]
         data_set = data_sets()[set_name]
-        return (
-            f"get it from {data_set.page} and unpack it in {self.root.path / (data_set.folder or set_name)}"
-        )
+        place = self.root.path / (data_set.folder or set_name)
+        return f"get it from {data_set.page or 'its publisher'} and unpack it in {place}"
 
     def annotation(self, target: Target) -> Annotation:
-        """Its truth alone. Without frames, OTB's annotations stand for the data root's."""
-        is_bare = target.rules == "otb" and otb_target(target.name) and target.media == target.boxes.parent
-        return target.annotation("otb" if is_bare else self.set_of(target))
+        """Its truth alone. A benchmark's annotation without frames stands for the data root's."""
+        annotation = target.annotation(self.set_of(target))
+        data_set = data_sets().get(annotation.data_set)
+        is_bare = data_set and not data_set.editions and not has_frames(target.media)
+        return replace(annotation, set=annotation.data_set) if is_bare else annotation
 
     def read(self, target: Target) -> Sequence:
         """Its truth and its frames, of which none is opened."""
@@ -112,7 +132,7 @@ class Library:
         if len(frames) > len(annotation.truth):
             withheld = np.full((len(frames) - 1, 4), np.nan)
             annotation = replace(annotation, truth=np.vstack([annotation.truth, withheld]))
-        address = annotation.key if self._set_in_root(target.home) else str(target.boxes)
+        address = annotation.key if self._set_in_root(target.home) else printable(str(target.address))
         return Sequence(annotation, frames, address=address)
 
     def _destination(self, download: Download) -> Path:
@@ -124,9 +144,13 @@ class Library:
             for folder in self.folders():
                 for inner, outer in ((home, folder), (home.resolve(), folder.resolve())):
                     if inner.is_relative_to(outer):
-                        known = _known_set(folder.name)
+                        known = set_called(folder.name)
                         # A benchmark is one set however it was unpacked. vot/2016 and vot/2018 are two.
-                        whole = known in data_sets() and folder == self.folder(known)
+                        whole = (
+                            known in data_sets()
+                            and not data_sets()[known].editions
+                            and folder == self.folder(known)
+                        )
                         self._sets[home] = (
                             known if whole else (folder.name / inner.relative_to(outer)).as_posix()
                         )
@@ -136,7 +160,7 @@ class Library:
 
 def raise_if_incomplete(parent: Path, name: str) -> None:
     """For a sequence that was not found: if its folder is there and holds anything, it is broken."""
-    known = otb_target(name)
+    known = known_target("otb", name)
     folder = parent / (known.folder if known else name)
     if not (os.path.isdir(folder) and (Contents(folder).files or Contents(folder).folders)):  # noqa: PTH112
         return
@@ -144,11 +168,3 @@ def raise_if_incomplete(parent: Path, name: str) -> None:
         raise InputError(
             f"{folder}: lacks the frames or the box file of {name}; mend the folder or remove it"
         )
-
-
-def _known_set(name: str) -> str:
-    """GOT-10k is got10k, and OTB100 is otb."""
-    plain = squashed(name)
-    return next(
-        (key for key, data_set in data_sets().items() if plain in (key, *data_set.also)), name.casefold()
-    )

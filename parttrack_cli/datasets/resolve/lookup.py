@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from parttrack_cli.datasets.layouts import find_targets
-from parttrack_cli.datasets.layouts.base import Target, read_text
+from parttrack_cli.datasets.layouts.base import Target, has_frames, read_text
+from parttrack_cli.datasets.layouts.flat import targets_of
+from parttrack_cli.datasets.layouts.otb import Otb
 from parttrack_cli.datasets.resolve.library import Library
 from parttrack_cli.datasets.resolve.members import (
     AbsentMember,
@@ -16,7 +18,14 @@ from parttrack_cli.datasets.resolve.members import (
     Member,
     PaperMember,
 )
-from parttrack_cli.datasets.resolve.names import name_key, otb_target, otb_targets, suggestion
+from parttrack_cli.datasets.resolve.names import (
+    known_target,
+    known_targets,
+    name_key,
+    printable,
+    suggestion,
+    unescaped,
+)
 from parttrack_cli.datasets.root import MissingSequence, plain_path
 from parttrack_cli.datasets.suites import (
     PAPER,
@@ -44,6 +53,8 @@ def resolve(text: str, library: Library, kind: Kind, only: Collection[str] = ())
 
     `only` keeps the members of these names. A "sequence" has exactly one member.
     """
+    if not os.path.exists(text):  # noqa: PTH110
+        text = unescaped(text)
     found = (
         (kind != "suite" and _built_in_sequence(text, library))
         or (kind != "sequence" and _built_in_suite(text, library))
@@ -59,7 +70,9 @@ def resolve(text: str, library: Library, kind: Kind, only: Collection[str] = ())
         if not matches:
             raise InputError(f"{found.name} has no sequence {asked}{suggestion(asked, names)}")
         chosen.update(matches)
-    return Resolved(found.name, [member for member in found.members if not only or member.name in chosen])
+    return Resolved(
+        printable(found.name), [member for member in found.members if not only or member.name in chosen]
+    )
 
 
 def _built_in_sequence(text: str, library: Library) -> Resolved | None:
@@ -80,37 +93,32 @@ def _built_in_suite(text: str, library: Library) -> Resolved | None:
         return None
     if folder and suite.split:
         folder = _split_folder(folder, suite.split)
-    targets = _distinct(find_targets(folder), library) if folder else []
-    if suite.members:
-        found = {name_key(target.name): target for target in targets if library.set_of(target) == suite.set}
-        return Resolved(
-            key,
-            [
-                Member(library, target.name, target)
-                if (target := found.get(name_key(name)))
-                else AbsentMember(
-                    library, name, None, folder, suite.set, library.advice(f"{suite.set}/{name}")
-                )
-                for name in suite.members.split()
-            ],
-        )
-    if not targets:
-        place = library.root.path / suite.set / suite.split
-        page = data_sets()[suite.set].page if suite.set in data_sets() else "its publisher"
-        raise MissingSequence(f"{key} is missing; get it from {page} and unpack it as {place}")
-    return Resolved(key, _with_listed(targets, library))
+    there = _distinct(library.targets(folder), library) if folder else []
+    targets = [target for target in there if suite.set in (library.set_of(target), target.data_set)]
+    if suite.names:
+        found = {name_key(target.name): target for target in targets}
+        members = [
+            Member(library, target.name, target)
+            if (target := found.get(name_key(name)))
+            else AbsentMember(library, name, None, folder, suite.set, library.advice(f"{suite.set}/{name}"))
+            for name in suite.names
+        ]
+    else:
+        targets = targets if data_sets()[suite.set].folder else there
+        members = _with_listed(targets, library)
+    if there and not any(member.target for member in members) and library.folder(text) == folder:
+        return None  # a folder of this name holds other sequences than the benchmark's
+    if not members:
+        raise MissingSequence(f"{key} is missing; {library.advice(suite.set)}")
+    return Resolved(key, members)
 
 
 def _at_path(path: Path, text: str, library: Library, kind: Kind) -> Resolved | None:
-    """The targets in a folder, or the one whose box file or video this is."""
-    if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+    """The targets in a folder, or those whose box file or video this is. FILE#ID is one object of a file."""
+    file = path if os.path.exists(path) else Path(str(path).rpartition("#")[0] or path)  # noqa: PTH110
+    if not os.path.exists(file):  # noqa: PTH110 (Path.exists raises on a name that is too long)
         return None
-    if path.is_dir():
-        found = find_targets(path)
-    else:
-        # UAV123 and TrackingNet keep their box files one or two folders down.
-        nearby = (target for folder in path.parents[:3] for target in find_targets(folder, depth=0))
-        found = islice((target for target in nearby if path in (target.boxes, target.media)), 1)
+    found = library.targets(path) if os.path.isdir(path) else _in_file(path, file, library)  # noqa: PTH112
     targets = list(islice(found, 2)) if kind == "sequence" else _distinct(found, library)
     if not targets:
         cause = "not a sequence" if kind == "sequence" else "holds no sequence"
@@ -120,9 +128,22 @@ def _at_path(path: Path, text: str, library: Library, kind: Kind) -> Resolved | 
     if len(targets) > 1:
         raise InputError(
             f"{text} holds several sequences; use it as a suite, or name one by its box file, "
-            f"such as {targets[0].boxes}"
+            f"such as {targets[0].address}"
         )
     return Resolved(path.name, [Member(library, targets[0].name, targets[0])])
+
+
+def _in_file(path: Path, file: Path, library: Library) -> list[Target]:
+    """UAV123, TrackingNet and MOT keep their box files one or two folders below the one that tells them."""
+    bare: list[Target] = []
+    for folder in file.parents[:3]:
+        found = [one for one in find_targets(folder, depth=0) if path in (one.boxes, one.media, one.address)]
+        if found and has_frames(found[0].media):
+            return found
+        bare = found or bare
+    if bare or not library.truth_only:
+        return bare
+    return [one for one in targets_of([file], library.rules) if path in (file, one.address)]
 
 
 def _in_root(text: str, library: Library, kind: Kind) -> Resolved | None:
@@ -139,7 +160,7 @@ def _in_root(text: str, library: Library, kind: Kind) -> Resolved | None:
     if download_for(text):
         return Resolved(text, [DownloadableMember(library, text)])
     data_set = data_sets().get(set_name)
-    if data_set and not data_set.addresses and not os.path.exists(path):  # noqa: PTH110
+    if data_set and data_set.page and not data_set.addresses and not os.path.exists(path):  # noqa: PTH110
         raise MissingSequence(f"{text} is missing; {library.advice(text)}")  # the name may well be right
     return _at_path(path, text, library, kind)
 
@@ -149,18 +170,24 @@ def _unknown(text: str, library: Library, kind: Kind) -> InputError:
         names = suite_names() + [folder.name for folder in library.folders()]
         hint = suggestion(text, names) or f"; the suites are {', '.join(suite_names())}"
         return InputError(f"{text} is neither a suite nor a folder{hint}")
-    names = ["demo", *paper_sources(), *(f"otb/{target.name}" for target in otb_targets().values())]
+    names = ["demo", *paper_sources(), *(f"otb/{target.name}" for target in known_targets("otb"))]
     if folder := library.folder(text.partition("/")[0]):
         names += [f"{folder.name}/{target.name}" for target in find_targets(folder)]
     hint = suggestion(text, names) or "; give a name from `parttrack list`, set/Name or a folder"
-    return InputError(f"no sequence or folder is called {text}{hint}")
+    return InputError(f"no sequence or folder is called {printable(text)}{hint}")
 
 
 def _with_listed(targets: list[Target], library: Library) -> list[Member]:
     """These targets, and the absent ones that GOT-10k's or VOT's own list.txt names."""
     members = [Member(library, target.name, target) for target in targets]
     found = {name_key(target.name) for target in targets}
-    for folder in sorted({t.boxes.parent.parent for t in targets if t.rules in ("got10k", "vot")}):
+    for folder in sorted(
+        {
+            t.boxes.parent.parent
+            for t in targets
+            if t.data_set.startswith(("got10k", "vot")) and t.home != t.media
+        }
+    ):
         file = folder / "list.txt"
         for name in dict.fromkeys(read_text(file).split() if file.is_file() else ()):
             if name_key(name) not in found:
@@ -175,7 +202,7 @@ def _distinct(targets: Iterable[Target], library: Library) -> list[Target]:
     found: dict[tuple[str, str], Target] = {}
     for target in targets:
         first = found.setdefault((library.set_of(target), target.name), target)
-        if first is not target and not otb_target(target.name):
+        if first is not target and not (isinstance(target, Otb) and known_target("otb", target.name)):
             raise InputError(f"{first.boxes} and {target.boxes} are both called {target.name}; rename one")
     return [found[key] for key in natsorted(found, alg=ns.IGNORECASE)]
 

@@ -1,4 +1,4 @@
-"""The spellings of sequences' names, and what the OTB benchmark says of each of its targets."""
+"""The spellings of sequences' names, and what each benchmark's table says of its targets."""
 
 import re
 import unicodedata
@@ -10,21 +10,18 @@ import msgspec
 from parttrack_cli.config import shipped
 
 
-class OtbTarget(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A row of configs/suites/otb.toml, which explains the fields."""
+class KnownTarget(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A row of a table in configs/suites/. otb.toml explains the fields."""
 
     name: str
     rows: int
-    attributes: str
+    folder: str
+    attributes: str = ""
     first: int = 1
     skip: int = 0
     omit: tuple[tuple[int, int], ...] = ()
     also: tuple[str, ...] = ()
-
-    @property
-    def folder(self) -> str:
-        """Jogging-1 and Jogging-2 share the folder Jogging."""
-        return self.name.partition("-")[0]
+    frame_size: tuple[int, int] | None = None
 
     def first_image(self, rows: int) -> int | None:
         """The number of row 0's image, or None if the benchmark's annotation cannot have that length."""
@@ -32,17 +29,42 @@ class OtbTarget(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 @cache
-def otb_targets() -> dict[str, OtbTarget]:
-    """By the key of each of their spellings."""
-    found: dict[str, OtbTarget] = {}
-    for name, row in shipped("suites/otb")["targets"].items():
-        target = msgspec.convert({"name": name, **row}, OtbTarget)
-        found |= {_folded(spelling): target for spelling in (name, name.replace("-", ""), *target.also)}
-    return found
+def known_targets(data_set: str) -> list[KnownTarget]:
+    """The rows of a set's table, in the benchmark's order; none if it has no table."""
+    try:
+        table = shipped(f"suites/{data_set}")
+    except FileNotFoundError:
+        return []
+    if every := table.get("every"):
+        return [
+            msgspec.structs.replace(one, first=(one.first - 1) // every + 1, rows=(one.rows - 1) // every + 1)
+            for one in known_targets(table["like"])
+        ]
+    shared = {"frame_size": table.get("frame_size")}
+    return [
+        msgspec.convert({"name": name, "folder": name} | shared | row, KnownTarget)
+        for name, row in table["targets"].items()
+    ]
 
 
-def otb_target(name: str) -> OtbTarget | None:
-    return otb_targets().get(_folded(name))
+def known_target(data_set: str, name: str) -> KnownTarget | None:
+    """The row for any spelling of this name."""
+    return _by_spelling(data_set).get(_folded(name)) if data_set else None
+
+
+@cache
+def _by_spelling(data_set: str) -> dict[str, KnownTarget]:
+    return {_folded(spelling): one for one in known_targets(data_set) for spelling in (one.name, *one.also)}
+
+
+def printable(name: str) -> str:
+    r"""A file's name as text that can be stored: a byte that is not UTF-8 becomes an escape, such as \xe9."""
+    return name.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
+
+
+def unescaped(name: str) -> str:
+    """The inverse of `printable`."""
+    return re.sub(r"\\x([89a-f][0-9a-f])", lambda match: chr(0xDC00 + int(match[1], 16)), name)
 
 
 def name_key(name: str) -> str:
@@ -50,7 +72,7 @@ def name_key(name: str) -> str:
 
     Outside OTB a separator counts, since UAV123 has both car1_1 and car11.
     """
-    target = otb_target(name)
+    target = known_target("otb", name)
     return _folded(target.name if target else name)
 
 
@@ -65,4 +87,4 @@ def suggestion(text: str, names: Iterable[str]) -> str:
 
 
 def _folded(name: str) -> str:
-    return re.sub(r"[._ ]", "-", unicodedata.normalize("NFC", name).casefold())
+    return re.sub(r"[._ ]", "-", unicodedata.normalize("NFC", printable(name)).casefold())

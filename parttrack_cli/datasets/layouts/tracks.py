@@ -1,0 +1,81 @@
+"""MOTChallenge and CVAT: one file for all the objects of a clip, each of which is a target."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from parttrack_cli.datasets.boxes.tracks import MAX_FRAMES, Tracks, holds_tracks, read_tracks
+from parttrack_cli.datasets.layouts.base import Contents, Target, has_frames, read_text, video_frames
+from parttrack_cli.datasets.sequence import Annotation
+from parttrack_cli.errors import InputError
+from parttrack_cli.media.image_folder import numbered_images
+
+
+@dataclass(frozen=True)
+class Track(Target):
+    """It starts on its first box and runs to the end of the clip. Frames without a box are not scored."""
+
+    id: str = ""
+    tracks: Tracks | None = field(default=None, compare=False)  # None if the file is broken
+
+    @classmethod
+    def find(cls, contents: Contents) -> list[Self]:
+        folder = contents.path
+        file = folder / "gt" / "gt.txt"
+        if "gt" not in contents.folders or not holds_tracks(file):
+            return []
+        return cls.in_file(folder.name, file, contents.media(), folder.parent)
+
+    @classmethod
+    def in_file(cls, name: str, file: Path, media: Path, home: Path) -> list[Self]:
+        """One object has the clip's name, and several are NAME-ID."""
+        try:
+            tracks = read_tracks(file)
+        except InputError:
+            return [cls(name, file, media, home)]  # `annotation` says what is wrong
+        return [
+            cls(
+                f"{name}-{one.replace('/', '_')}" if len(tracks.rows) > 1 else name,
+                file,
+                media,
+                home,
+                one,
+                tracks,
+            )
+            for one in tracks.rows
+        ]
+
+    @property
+    def address(self) -> Path:
+        """FILE#ID, where the file has several objects."""
+        return Path(f"{self.boxes}#{self.id}") if self.tracks and len(self.tracks.rows) > 1 else self.boxes
+
+    def annotation(self, set_name: str) -> Annotation:
+        tracks = self.tracks or read_tracks(self.boxes)
+        rows = tracks.rows[self.id]
+        frames = rows[:, 0].astype(int)
+        info = (self.boxes.parent if self.boxes.parent.name == "gt" else self.boxes).with_name("seqinfo.ini")
+        stated = re.search(r"seqLength\s*=\s*(\d{1,9})", read_text(info)) if info.is_file() else None
+        present = self._count_frames()
+        length = present or tracks.length or (min(int(stated[1]), MAX_FRAMES) if stated else None)
+        if present and tracks.length not in (None, present):
+            raise InputError(f"{self.boxes} is about {tracks.length} frames, but {self.media} has {present}")
+        if length and frames[-1] >= length:
+            raise InputError(f"{self.boxes} has boxes for {frames[-1] + 1} frames, but the clip has {length}")
+        truth = np.full((length or frames[-1] + 1, 4), np.nan)
+        truth[frames] = rows[:, 1:]
+        first = frames[0]
+        # MOTChallenge, which alone has a seqinfo.ini, calls the first pixel 1. CVAT calls it 0.
+        details = {"origin": int(info.is_file()), "open_ended": length is None}
+        return self._annotation(set_name, truth[first:], lead_in=truth[:first] if first else None, **details)
+
+    def pick(self, images: dict[int, str], annotation: Annotation) -> list[str]:
+        return list(images.values())[-len(annotation.truth) :]
+
+    def _count_frames(self) -> int | None:
+        if self.media.is_file():
+            return len(video_frames(self.media))
+        return len(numbered_images(self.media)) if has_frames(self.media) else None
