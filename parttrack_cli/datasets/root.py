@@ -6,6 +6,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from parttrack_cli import config
 from parttrack_cli.errors import InputError
 
 
@@ -22,9 +23,8 @@ class DataRoot:
 
     def __init__(self, path: str | os.PathLike[str] | None = None, offline: bool = False) -> None:
         chosen = path or os.environ.get("PARTTRACK_DATA") or user_cache_path("parttrack")
-        switch = os.environ.get("PARTTRACK_OFFLINE", "").lower()
         object.__setattr__(self, "path", plain_path(chosen))
-        object.__setattr__(self, "offline", offline or switch not in ("", "0", "false", "no"))
+        object.__setattr__(self, "offline", offline or config.offline())
 
 
 def plain_path(path: str | os.PathLike[str]) -> Path:
