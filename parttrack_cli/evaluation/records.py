@@ -81,7 +81,7 @@ class SequenceRecord(msgspec.Struct, frozen=True):
     @property
     def origin(self) -> str:
         """The data set's set/name, which differs from `key` for the paper's sequences."""
-        return f"{self.annotation.set}/{self.annotation.name}"
+        return self.annotation.key
 
     @property
     def truth_id(self) -> str:

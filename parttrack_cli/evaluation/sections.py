@@ -14,6 +14,7 @@ from pathlib import Path
 import msgspec
 
 from parttrack_cli.datasets.coverage import Benchmark, benchmark_of, tuned_on
+from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.history import PAPER, History
 from parttrack_cli.evaluation.measures import statistics
@@ -102,7 +103,6 @@ class Section:
 
     request: Request
     cells: dict[Place, Cell]  # only those that have all their repeats; there may be none
-    unused: object = None  # until series.narrowed has gone
     outdated: Collection[Place] = ()  # a stored run was left out here
     unfinished: Collection[Place] = ()  # some repeats are stored here, but not all
     # The runs that this section answers for. Over a folder's sections, each that is not outdated comes once.
@@ -330,13 +330,21 @@ def requests_of(
     missing: dict[str, str],
     trackers: dict[str, TrackerChoice],
 ) -> list[Request]:
-    """The request for these sequences; several if they are scored by different rules."""
-    groups: dict[str, dict[str, SequenceVersion | None]] = defaultdict(dict)
-    mixed = len({source.annotation.rules for source in sources if not source.alias}) > 1
-    name = f"{name}-folder" if name == PAPER and not sources[0].alias else name
+    """The request for these sequences; several if their rules differ, or they are from several benchmarks."""
+    data_sets = defaultdict(set)  # by rules
     for source in sources:
-        group = PAPER if source.alias else f"{name}-{source.annotation.rules}" if mixed else name
-        groups[group][source.key] = source.version
+        if not source.alias:
+            data_sets[source.annotation.rules].add(source.annotation.data_set)
+    name = f"{name}-folder" if name == PAPER and not sources[0].alias else name
+
+    def group_of(annotation: Annotation) -> str:
+        if len(data_sets[annotation.rules]) > 1 and annotation.rules not in (PAPER, "plain"):
+            return f"{name}-{annotation.data_set or annotation.rules}"
+        return f"{name}-{annotation.rules}" if len(data_sets) > 1 else name
+
+    groups: dict[str, dict[str, SequenceVersion | None]] = defaultdict(dict)
+    for source in sources:
+        groups[PAPER if source.alias else group_of(source.annotation)][source.key] = source.version
     return [
         Request(name=group, protocol=protocol, sequences=versions, missing=missing, trackers=trackers)
         for group, versions in groups.items()

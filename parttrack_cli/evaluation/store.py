@@ -144,7 +144,8 @@ class Store:
     def requests(self) -> tuple[list[Request], list[str]]:
         """Every stored request, and a line about each damaged one."""
         paths = self.folder.glob("suites/*.json")
-        return load_all(sorted(path for path in paths if _REQUEST_FILE.fullmatch(path.name)), _load_request)
+        ours = (path for path in paths if _REQUEST_FILE.fullmatch(path.name) and _is_ours(path))
+        return load_all(sorted(ours), _load_request)
 
     def save_request(self, request: Request) -> None:
         """Add its trackers to the stored request for the same sequences, or else store it beside that."""
@@ -264,9 +265,10 @@ class Store:
             for folder in () if tracker.name.startswith(".") else tracker.glob("*/*/"):
                 if repeat := _REPEAT_FOLDER.fullmatch(folder.name):
                     group = folder.parent.name
-                    for path in folder.iterdir():
-                        if match := _RUN_FILE.fullmatch(path.name):
-                            yield Slot(repeat[1], group, match[1]), path
+                    with os.scandir(folder) as entries:
+                        names = [entry.name for entry in entries if entry.is_file()]
+                    for match in filter(None, map(_RUN_FILE.fullmatch, names)):
+                        yield Slot(repeat[1], group, match[1]), folder / match[0]
 
 
 class Transaction:
@@ -406,8 +408,11 @@ def _identity(request: Request) -> str:
 
 
 def _is_ours(path: Path) -> bool:
-    """Whether a file that cannot be read is a damaged one of ours, rather than the user's."""
-    content = path.read_bytes()
+    """Whether a file is one that we wrote, even if damaged, rather than the user's."""
+    try:
+        content = path.read_bytes()
+    except (FileNotFoundError, IsADirectoryError):
+        return False
     return encoding.OPENING.startswith(content[: len(encoding.OPENING)]) or encoding.CHECKSUM in content
 
 
