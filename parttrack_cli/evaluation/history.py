@@ -66,6 +66,10 @@ def _with(newer: list[Request], request: Request) -> list[Request]:
             return [_merged(request, one) if other is one else other for other in newer]
     if namesakes and any(_covers(one, request) and _has_trackers(one, request) for one in newer):
         return newer
+    if namesakes and len(request.sequences) == 1:
+        (key,) = request.sequences
+        if not any(key in one.sequences and one.protocol == request.protocol for one in newer):
+            return newer  # a loop over `eval --seq` should not leave a section for each sequence
     return [*newer, request]
 
 

@@ -25,6 +25,7 @@ class Outline:
     request: Request  # without sequences, for runs that no request covers
     paths: list[Path]
     owned: set[Path]  # those of the paths that no newer request covers
+    asked: list[float]  # when each request on one of its sequences was stored
     history: History
     read: Callable[[Path], ScoredRun]
     is_numbered: bool = False  # a newer request has taken its name
@@ -42,9 +43,7 @@ class Outline:
             with suppress(FileNotFoundError):
                 status = path.stat()
                 states.append((path.parts[-4:], status.st_size, status.st_mtime_ns, path in self.owned))
-        covering = (self.history.covering(self.request.protocol, key) for key in self.request.sequences)
-        times = sorted({request.created for requests in covering for request in requests})
-        return digest(ascii((self.request, times, states)).encode())
+        return digest(ascii((self.request, self.asked, states)).encode())
 
     def answers(self, request: Request) -> bool:
         """Whether this is where the report shows a request that has just been stored."""
@@ -98,12 +97,17 @@ def _outlines(
 ) -> list[Outline]:
     history, free, found = History(requests), dict(index), []
     stored_names = {(request.name, request.protocol) for request in requests}
+    times = defaultdict(list)
+    for request in requests:
+        for key in request.sequences:
+            times[Slot.of(key, request.protocol)].append(request.created)
 
     def add(request: Request, slots: list[Slot], is_numbered: bool = False) -> None:
         paths = sorted((path for slot in slots for path in index.get(slot, ())), key=str)
         owned = {path for slot in slots for path in free.pop(slot, ())}
         name = f"{request.name}-{request.protocol}"
-        found.append(Outline(name, request, paths, owned, history, read, is_numbered))
+        asked = sorted({created for slot in slots for created in times[slot]})
+        found.append(Outline(name, request, paths, owned, asked, history, read, is_numbered))
 
     for request in history.shown():
         slots = [Slot.of(key, request.protocol) for key in request.sequences]

@@ -162,6 +162,12 @@ def test_a_narrower_request_leaves_the_wider_table_and_a_wider_one_takes_its_pla
     assert means(store) == {"suite": {"x": 1, "y": 1}}
 
 
+def test_earlier_requests_for_single_sequences_are_gathered(store):
+    for source in (A, B, C):
+        evaluate(store, "x", [source], "selected")
+    assert [(one.title, len(one.keys)) for one in stored_sections(store)[0]] == [("selected", 1), ("set", 2)]
+
+
 def test_requests_add_to_the_papers_tables_which_use_the_repeats_that_all_rows_have(store):
     david, dollar = (sequence(name, rules="paper", group="paper") for name in ("david", "dollar"))
     evaluate(store, "x", [david], "paper")
