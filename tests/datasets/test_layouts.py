@@ -10,6 +10,7 @@ import pytest
 from dataset_trees import images, rows, shown, text
 from numpy.testing import assert_allclose, assert_array_equal
 
+from parttrack_cli import fingerprints
 from parttrack_cli.datasets.boxes.regions import mask_pixels
 from parttrack_cli.datasets.catalog import DataRoot, find_sequence, load_suite, read_truth
 from parttrack_cli.datasets.resolve.names import known_target
@@ -191,7 +192,8 @@ def test_vot_masks_anchors_and_absent_frames(root):
     assert (x, y, pixels.tolist()) == (1, 2, [[0, 0, 0, 0], [0, 1, 1, 0], [0, 1, 0, 0]])
     assert (annotation.masks[1], annotation.anchors.tolist()) == ("", [1, -1, 0])
     text(folder / "groundtruth.txt", "1,2,3,4\nnan,nan,nan,nan\n0\n")
-    assert np.isnan(find_sequence("vot/ball", root).annotation.truth[:, 0]).tolist() == [False, True, True]
+    annotation = find_sequence("vot/ball", root).annotation
+    assert (np.isnan(annotation.truth[:, 0]).tolist(), annotation.polygons) == ([False, True, True], None)
     text(folder / "groundtruth.txt", "m1,2,3,4,5,2,6\n" * 3)
     with pytest.raises(InputError, match="line 1: the mask's runs do not fit"):
         load_suite("vot", root)
@@ -313,6 +315,44 @@ def test_a_track_runs_from_its_first_box_to_the_end_of_the_clip(root, tmp_path, 
     assert_array_equal(sequence.annotation.truth, [[1, 2, 8, 9], [np.nan] * 4, [3, 2, 8, 9], [np.nan] * 4])
     assert_allclose(shown(sequence.read()), [1, 2, 3, 4], atol=0.9 if frames == "img1" else 2)
     assert described(sequence) == ("", "plain", 0, "")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeff" + MOT.replace("\n", "\r\n\r\n"),
+        MOT.replace(",", ";").replace(".", ","),
+        "2e0 7e0 1 2 8 9 1e0 -1 -1 -1\n4e0 7e0 3 2 8 9 1e0 -1 -1 -1\n",
+        "id,frame,note,bb_left,bb_top,bb_width,bb_height\n7,2,fine,1,2,8,9\n7,4,dark,3,2,8,9\n",
+    ],
+)
+def test_a_track_as_people_save_it(root, tmp_path, content):
+    text(tmp_path / "clip/gt.txt", content)
+    assert_array_equal(read_truth("clip", root)[0].truth, [[1, 2, 8, 9], [np.nan] * 4, [3, 2, 8, 9]])
+
+
+@pytest.mark.parametrize("row", ["1,1,10.5,20,30,40,1,1", "1,10,10,20,10,20,20,10,20"])
+def test_what_is_neither_clearly_a_track_nor_a_polygon_is_refused(root, tmp_path, row):
+    text(tmp_path / "clip/groundtruth.txt", row)
+    with pytest.raises(InputError, match="where a box has 4"):
+        read_truth("clip", root)
+
+
+def test_loading_a_suite_again_opens_no_frame(root, tmp_path, monkeypatch):
+    for build in (trees.miltrack, trees.otb, trees.got10k, trees.lasot, trees.vot, trees.plain):
+        build(tmp_path / "all" / build.__name__)
+    monkeypatch.setattr(fingerprints, "TICK_NS", -1)  # these files are new, but will not change
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    load_suite("all", root)
+    opened, watching = [], [True]
+    sys.addaudithook(lambda event, details: watching and event == "open" and opened.append(str(details[0])))
+    try:
+        assert len(load_suite("all", root).sequences) == 6
+    finally:
+        watching.clear()
+    suffixes = {os.path.splitext(name)[1] for name in opened}  # noqa: PTH122
+    assert ".txt" in suffixes
+    assert not suffixes & {".png", ".jpg"}
 
 
 def test_each_object_of_a_motchallenge_clip_is_a_target(root, tmp_path):

@@ -64,7 +64,7 @@ def test_the_rest_of_a_folder_decides_between_benchmarks(root, tmp_path):
 def test_a_toolkits_flags_are_read_and_must_all_be_there(root, tmp_path):
     for name in ("cat-1", "paddle-1"):
         text(tmp_path / f"kit/annos/{name}.txt", rows(3))
-        text(tmp_path / f"kit/annos/absent/{name}.txt", "0\n1\n0\n")
+        text(tmp_path / f"kit/annos/absent/{name}.txt", "0\n1.000000000000000000e+00\n0.0\n")
         text(tmp_path / f"kit/annos/att/{name}.txt", "1," + "0," * 12 + "1")
     text(tmp_path / "kit/sequences.txt", "cat-1\npaddle-1\n")
     found = [(one.rules, one.visible.tolist(), one.attributes) for one in read_truth("kit", root)]

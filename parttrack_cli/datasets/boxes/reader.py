@@ -21,6 +21,7 @@ ABSENT = frozenset({"nan", "-nan", "+nan", "-nan(ind)", "na", "n/a", "#n/a", "no
 CELL_ERROR = re.compile(r"#[A-Z/0]+[!?]")  # a spreadsheet's, such as #DIV/0!
 GARBLED = re.compile(r"(?:\d++[^\d:]{1,4}+){3,}+\d*+")
 DELIMITER = re.compile(r"[,;\t]")
+EMPTY_ROW = re.compile(rb"^[ \t,;]*+\r*+\n", re.MULTILINE)
 THOUSANDS = re.compile(r"-?([1-9]|1\d),\d{3}")  # could as well be a coordinate in a large frame
 
 Row = tuple[int, list[str]]  # a line's number and its fields
@@ -29,7 +30,7 @@ Row = tuple[int, list[str]]  # a line's number and its fields
 def read_boxes(path: Path) -> Floats:
     """The file's boxes as (n, 4) x, y, w, h. A line that is not clearly one box raises InputError."""
     data = read_limited(path)
-    table = _plain_table(data)
+    table = plain_table(data)
     if table is not None and table.shape[1] == 4:
         return table
     titles, rows = split_rows(path, data)
@@ -37,7 +38,7 @@ def read_boxes(path: Path) -> Floats:
     columns = columns_in(path, titles, len(first))
     if columns is None and len(first) != 4:
         raise InputError(f"{path}, line {line}: {_not_a_box(len(first))}")
-    _check_widths(path, rows)
+    check_widths(path, rows)
     if columns is None:
         return np.array(to_numbers(path, rows))
     chosen = to_numbers(path, [(number, [fields[i] for i in columns.values()]) for number, fields in rows])
@@ -46,11 +47,11 @@ def read_boxes(path: Path) -> Floats:
 
 def read_table(path: Path, data: bytes) -> Floats:
     """All the numbers of a file whose rows are equally long, as (rows, columns). Titles are passed over."""
-    table = _plain_table(data)
+    table = plain_table(data)
     if table is not None:
         return table
     _, rows = split_rows(path, data)
-    _check_widths(path, rows)
+    check_widths(path, rows)
     return np.array(to_numbers(path, rows))
 
 
@@ -66,7 +67,7 @@ def first_bytes(path: Path) -> bytes:
 def first_rows(path: Path) -> tuple[list[Row], list[Row]]:
     """As `split_rows`, for the start of a file. No rows if it shows no numbers."""
     try:
-        return split_rows(path, b"\n".join(first_bytes(path).splitlines()[:8]))
+        return split_rows(path, b"\n".join(EMPTY_ROW.sub(b"", first_bytes(path)).splitlines()[:8]))
     except InputError:
         return [], []
 
@@ -132,8 +133,8 @@ def to_numbers(path: Path, rows: list[Row]) -> list[list[float]]:
     return values
 
 
-def _plain_table(data: bytes) -> Floats | None:
-    """The fast path, for a file of nothing but plain numbers, which most are."""
+def plain_table(data: bytes) -> Floats | None:
+    """The fast path: the numbers of a file that has nothing else, as most do. None for any other."""
     lines = data.decode("ascii", "replace").rstrip().split("\n")
     if not lines[0].strip():
         return None
@@ -145,7 +146,8 @@ def _plain_table(data: bytes) -> Floats | None:
     return table if len(table) == len(lines) and not np.isinf(table).any() else None
 
 
-def _check_widths(path: Path, rows: list[Row]) -> None:
+def check_widths(path: Path, rows: list[Row]) -> None:
+    """Raise InputError unless all rows have as many fields as the first."""
     line, first = rows[0]
     for number, fields in rows:
         if len(fields) != len(first):

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from parttrack_cli.datasets.boxes.reader import (
     first_rows,
+    plain_table,
     read_boxes,
     read_limited,
-    read_table,
     split_rows,
     to_numbers,
 )
+from parttrack_cli.datasets.boxes.tracks import begins_as_mot
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Floats
 
@@ -37,38 +38,45 @@ def holds_regions(path: Path) -> bool:
     if fields and re.fullmatch(r"m-?\d+", fields[0]):
         return True
     # Whole numbers throughout could as well be four values with decimal commas.
-    return len(fields) == 8 and not titles and any("." in field for field in fields)
+    return (
+        len(fields) == 8
+        and not titles
+        and any("." in field for field in fields)
+        and not begins_as_mot(path, rows)
+    )
 
 
 def read_regions(path: Path) -> Regions:
     """A mask's box is its bounds, and a polygon's is `upright`. A frame without a region has NaN."""
-    data = read_limited(path)
+    data = b"\n".join(read_limited(path).replace(b"\r\r", b"\r").splitlines())
+    table = plain_table(data)
+    if table is not None and table.shape[1] in (4, 8):
+        return Regions(table) if table.shape[1] == 4 else Regions(upright(table), table)
     # Masks are longer than a line of boxes may be, so each gives way to a number that marks its place.
-    encoded = [match.decode("ascii", "replace").rstrip(", \t") for match in MASK.findall(data)]
-    if not encoded and (widths := {len(fields) for _, fields in first_rows(path)[1]}):
-        if not widths & {1, 8} and not re.search(rb"(?m)^(0|(.*,){7}.*)\s*$", data):
-            return Regions(read_boxes(path))
-        if widths == {8} and data.count(b",") == 7 * len(data.split()):
-            polygons = read_table(path, data)
-            return Regions(upright(polygons), polygons)
+    encoded = [match.decode("ascii", "replace").rstrip(", \t") for match in reversed(MASK.findall(data))]
     _, rows = split_rows(path, MASK.sub(b"-1", data))
-    polygons, masks = np.full((len(rows), 8), np.nan), [""] * len(rows)
-    encoded.reverse()
+    widths = {len(fields) for _, fields in rows}
+    if not widths & {1, 8}:
+        return Regions(read_boxes(path))
+    boxes, polygons, masks = (
+        np.full((len(rows), 4), np.nan),
+        np.full((len(rows), 8), np.nan),
+        [""] * len(rows),
+    )
     for row, ((line, _), values) in enumerate(zip(rows, to_numbers(path, rows), strict=True)):
         if values == [-1] and encoded:
             mask = encoded.pop()
             values = _bounds(mask, f"{path}, line {line}")
             masks[row] = mask if len(values) == 4 else ""
         if len(values) == 4:
-            x, y, w, h = values
+            x, y, w, h = boxes[row] = values
             polygons[row] = x, y, x + w, y, x + w, y + h, x, y + h
         elif len(values) == 8:
             polygons[row] = values
         elif values != [0]:  # the toolkit's code for a frame without a region
             raise InputError(f"{path}, line {line}: {len(values)} values; a box has 4, a polygon 8")
-    return (
-        Regions(upright(polygons), None, tuple(masks)) if any(masks) else Regions(upright(polygons), polygons)
-    )
+    found = Regions(upright(polygons), polygons) if 8 in widths else Regions(boxes)
+    return found._replace(masks=tuple(masks)) if any(masks) else found
 
 
 def upright(polygons: Floats) -> Floats:

@@ -1,16 +1,29 @@
 """Files that list boxes by frame and object: MOTChallenge's text, which CVAT also writes, and CVAT's XML."""
 
+import re
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from parttrack_cli.datasets.boxes.reader import first_bytes, first_rows, read_limited, read_table
+from parttrack_cli.datasets.boxes.reader import (
+    EMPTY_ROW,
+    Row,
+    check_widths,
+    first_bytes,
+    first_rows,
+    read_limited,
+    read_table,
+    split_rows,
+    to_numbers,
+)
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Floats, has_area
 
+COLUMNS = ("frame", "id", "bb_left", "bb_top", "bb_width", "bb_height", "conf")
 MAX_FRAMES = 2_000_000
+MAX_ROWS = 20_000_000  # objects times frames, since each object gets a row for every frame
 
 
 class Tracks(NamedTuple):
@@ -21,19 +34,22 @@ class Tracks(NamedTuple):
 
 
 def holds_tracks(path: Path) -> bool:
-    """Whether a file is CVAT's XML, or begins as MOT does: nine or ten columns, of which two count."""
+    """Whether a file is CVAT's XML, or begins as MOT does: with its header, or with nine or ten columns."""
     if path.suffix.lower() == ".xml":
         return b"<annotations" in first_bytes(path)
     titles, rows = first_rows(path)
-    if not rows:
+    width = len(rows[0][1]) if rows else 0
+    header = next((fields for _, fields in titles if len(fields) == width), None)
+    return bool(_named_columns(header)) if header else width in (9, 10) and begins_as_mot(path, rows)
+
+
+def begins_as_mot(path: Path, rows: list[Row]) -> bool:
+    """Whether the first row has a whole frame number and id, and after the box a flag or a confidence."""
+    try:
+        frame, identity, *_, flag = to_numbers(path, [(rows[0][0], rows[0][1][:7])])[0]
+    except InputError:
         return False
-    fields = rows[0][1]
-    # A header of its own says what the columns are, unless it is MOT's.
-    header = ",".join(next((words for _, words in titles if len(words) == len(fields)), ())).lower()
-    fits = "bb_left" in header and "id" in header and len(fields) >= 6 if header else len(fields) in (9, 10)
-    return fits and all(
-        field.lstrip("-").replace(".", "").replace(",", "").isdecimal() for field in fields[:6]
-    )
+    return frame.is_integer() and identity.is_integer() and abs(flag) <= 1
 
 
 def read_tracks(path: Path) -> Tracks:
@@ -50,13 +66,34 @@ def read_tracks(path: Path) -> Tracks:
         if (real := has_area(rows[:, 1:])).any():
             tracks[name] = rows[real]
     if not tracks:
-        raise InputError(f"{path}: holds no boxes")
+        raise InputError(f"{path}: holds no boxes, other than any that are marked to be ignored")
+    span = length or max(rows[-1, 0] for rows in tracks.values())
+    if len(tracks) * span > MAX_ROWS:
+        raise InputError(
+            f"{path}: {len(tracks)} objects on {span:.0f} frames are past the limit of {MAX_ROWS} rows"
+        )
     return Tracks(tracks, length)
+
+
+def _named_columns(header: list[str]) -> list[int]:
+    """Where a header in MOT's own words has COLUMNS, of which the last may be missing; none for any other."""
+    names = [re.sub(r"\W+", "_", name.lower()).strip("_") for name in header]
+    return [names.index(name) for name in COLUMNS if name in names] if set(COLUMNS[:6]) <= set(names) else []
 
 
 def _mot(path: Path) -> dict[str, Floats]:
     """Rows are frame, id, x, y, w, h, and then a flag that is 0 on a box to ignore."""
-    table = read_table(path, read_limited(path))
+    data = EMPTY_ROW.sub(b"", read_limited(path))  # harmless here, since each row names its frame
+    if columns := next(filter(None, (_named_columns(fields) for _, fields in first_rows(path)[0])), None):
+        rows = split_rows(path, data)[1]
+        check_widths(path, rows)
+        table = np.array(
+            to_numbers(
+                path, [(line, [fields[i] for i in columns if i < len(fields)]) for line, fields in rows]
+            )
+        )
+    else:
+        table = read_table(path, data)
     if table.shape[1] < 6 or np.isnan(table[:, :2]).any():
         raise InputError(f"{path}: each row must begin with frame, id, x, y, w, h")
     table[:, 0] -= min(table[:, 0].min(), 1) > 0  # MOT counts from 1; a file with a frame 0 does not

@@ -1,6 +1,7 @@
 """What all layouts share: a target found on disk, and the pairing of its rows with its frames."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -259,9 +260,12 @@ def _from_table(known: KnownTarget, rows: int) -> dict[str, Any]:
 
 def read_flags(path: Path, count: int, spare: int = 0) -> Floats:
     """`count` whole numbers, on one line or on one each. Up to `spare` more are dropped."""
-    words = read_text(path).replace(",", " ").replace(";", " ").split()
-    for word in words:
-        if not (word.isascii() and word.isdigit() and len(word) < 10):
+    words = read_text(path).translate(str.maketrans(',;"', "   ")).split()
+    for word in dict.fromkeys(words):
+        if not (
+            re.fullmatch(r"\d{1,9}(\.\d*)?(e\+?0?\d)?", word, re.ASCII | re.IGNORECASE)
+            and float(word).is_integer()
+        ):
             raise InputError(f"{path}: {word[:40]!r} is not a whole number")
     if not 0 <= len(words) - count <= spare:
         raise InputError(f"{path}: has {len(words)} values, where {count} are expected")

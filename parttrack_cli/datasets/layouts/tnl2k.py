@@ -25,8 +25,8 @@ class Tnl2k(Target):
         return self._annotation(set_name, truth, visible=has_area(truth) if flagged is None else flagged)
 
     def images(self, annotation: Annotation) -> list[str]:
-        """Its images' names follow no one pattern, and its toolkit takes them in plain sorted order."""
+        """Its images' names follow no one pattern, and its users take them in plain sorted order."""
         names = list(filter(is_image, Contents(self.media).files))
         if all(name.partition(".")[0].isdecimal() for name in names):  # 2.jpg must still come before 10.jpg
-            return super().images(annotation)
-        return names if len(names) == len(annotation.truth) else super().images(annotation)
+            names.sort(key=lambda name: int(name.partition(".")[0]))
+        return names
