@@ -4,10 +4,11 @@ from pathlib import Path
 
 import click
 
+from parttrack_cli import files
 from parttrack_cli.commands import options
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.exchange import exporting
-from parttrack_cli.evaluation.sections import sections
+from parttrack_cli.evaluation.outlines import stored_sections
 from parttrack_cli.evaluation.store import Store
 
 
@@ -23,23 +24,34 @@ from parttrack_cli.evaluation.store import Store
 @click.option("--suite", help="As `eval` names it. Needed if several are stored.")
 @click.option("--tracker", help="As `eval` names it. Needed for a zip if several are stored.")
 @options.out_option
-def command(destination: Path, form: str, suite: str | None, tracker: str | None, out: Path) -> None:
+@options.force_option()
+def command(
+    destination: Path, form: str, suite: str | None, tracker: str | None, out: Path, force: bool
+) -> None:
     """Write stored one-pass runs for another toolkit, or as a submission."""
-    store = Store(out)
-    runs, damaged = store.runs()
+    files.protect([out / "runs", out / "suites"])
+    sections, damaged = stored_sections(Store(out))
     if damaged:
         raise InputError(f"{damaged[0]}; run `eval` again, or delete it")
-    stored = {one.title: one for one in sections(runs, store.listings()[0]) if one.listing.protocol == "ope"}
+    stored = {one.title: one for one in sections if one.request.protocol == "ope" and one.cells}
     if not stored:
         raise InputError(f"{out} holds no one-pass runs; run `parttrack eval` first")
     section = stored[_pick("--suite", suite, list(stored))]
+    labels = section.trackers
+    if tracker or form in exporting.SERVERS:
+        labels = [_pick("--tracker", tracker, labels)]
+    # Part of a tracker's runs would be scored elsewhere as if it were all of them.
+    complete = [label for label in labels if label in section.complete]
+    for label in labels:
+        if label not in complete:
+            lack = f"{label} is not exported, as it {section.lack(label)}"
+            if not complete:
+                raise InputError(lack)
+            click.echo(lack, err=True)
     if form in exporting.SERVERS:
-        click.echo(
-            exporting.to_zip(section, _pick("--tracker", tracker, section.trackers), form, destination)
-        )
-        return
-    for label in [_pick("--tracker", tracker, section.trackers)] if tracker else section.trackers:
-        click.echo(exporting.to_folder(section, label, destination))
+        click.echo(exporting.to_zip(section, complete[0], form, destination))
+    else:
+        click.echo("\n".join(map(str, exporting.to_folders(section, complete, destination))))
 
 
 def _pick(option: str, given: str | None, stored: list[str]) -> str:
