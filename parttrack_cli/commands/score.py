@@ -1,15 +1,19 @@
 """parttrack score"""
 
-from dataclasses import replace
+import os
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
 
+from parttrack_cli import files
 from parttrack_cli.commands import options
 from parttrack_cli.datasets.catalog import DataRoot, read_truth
+from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.exchange.importing import Importer
 from parttrack_cli.evaluation.measures.rules import RULES
-from parttrack_cli.evaluation.sections import section
+from parttrack_cli.evaluation.records import Protocol
+from parttrack_cli.evaluation.sections import ScoredRun, section
 from parttrack_cli.evaluation.store import Store
 from parttrack_cli.report import terminal
 
@@ -20,7 +24,12 @@ from parttrack_cli.report import terminal
 @click.option(
     "--rules",
     type=click.Choice(list(RULES), case_sensitive=False),
-    help="Whose measures apply. Default: otb, unless the layout of the truth shows another data set.",
+    help="Whose measures apply. Default: those of the benchmark that the truth is from, or else plain.",
+)
+@click.option(
+    "--protocol",
+    type=click.Choice(["ope", "reset", "anchors", "longterm"], case_sensitive=False),
+    help="How the tracker was run. Default: as the layout of the results shows, or else ope.",
 )
 @click.option("--allow-short", is_flag=True, help="Score a file that ends early on the rows that it has.")
 @options.out_option
@@ -31,6 +40,7 @@ def command(
     results: tuple[Path, ...],
     truth: str,
     rules: str | None,
+    protocol: Protocol | None,
     allow_short: bool,
     out: Path,
     keep: bool,
@@ -39,25 +49,35 @@ def command(
 ) -> None:
     """Score box files from any toolkit. No frames are needed.
 
-    RESULTS is one tracker's folder, as got10k, pytracking or pysot write it, or a folder of such folders.
+    RESULTS is one tracker's folder, as got10k, pytracking, pysot or the VOT toolkit write it, or a folder
+    of such folders.
     """
-    annotations = [replace(one, rules=rules or one.rules) for one in read_truth(truth, root, rules)]
-    store = Store(out)
-    importer = Importer(annotations, allow_short, store.labels() if keep else {})
-    runs = importer.read(results)
-    listings = importer.listings(runs, Path(truth).resolve().name)
-    shown = [section(one, [run for run in runs if run.source.key in one.sequences]) for one in listings]
-    if as_json:
-        rows = [row for one in shown for row in terminal.section_json(one)]
-        output = terminal.as_json(rows[0] if len(rows) == 1 else rows)
-    else:
-        output = "\n\n".join(map(terminal.section_text, shown))
+    files.protect(results)
+    annotations = read_truth(truth, root, rules)
+    place = os.path.realpath(truth) if Path(truth).exists() else str(root.path / truth)
+    store = Store(out) if keep else None
+    importer = Importer(results, annotations, place, protocol, allow_short, store)
+    # Single files add to what is stored of their tracker, and a folder replaces it.
+    whole = all(path.is_dir() for path in results)
+    with store.transaction() if store else nullcontext() as staged:
+        scored = []
+        for run in importer.runs():
+            scored.append(ScoredRun.of(run, keep=False))
+            if staged:
+                staged.save(run, whole)
+        shown = [section(request, scored) for request in importer.requests(Path(place).name)]
+        if not any(one.complete for one in shown):
+            raise InputError(" ".join(note for one in shown for note in one.notes))
+        if staged:
+            for one in shown:
+                staged.save_request(one.request)
     for note in importer.notes:
         click.echo(note, err=True)
-    click.echo(output)
-    if keep:
-        store.prepare()
-        for run in runs:
-            store.save(run)
-        for listing in listings:
-            store.save_listing(listing)
+    if not as_json:
+        click.echo("\n\n".join(map(terminal.section_text, shown)))
+        return
+    for one in shown:
+        if len(one.complete) < len(one.request.trackers):
+            click.echo("\n".join(one.notes), err=True)
+    rows = [row for one in shown for row in terminal.section_json(one)]
+    click.echo(terminal.as_json(rows[0] if sum(len(one.request.trackers) for one in shown) == 1 else rows))

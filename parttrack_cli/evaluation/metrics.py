@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from parttrack_cli.datasets.boxes.regions import mask_pixels
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.measures import curves, regions, vot
@@ -95,13 +96,17 @@ def score_boxes(
     figures = _score([Pass(0, boxes[: len(truth)])], annotation, chosen, 1).summary()
     return {
         "tracker": None,
+        "settings": {},
         "suite": None,
         "protocol": "ope",
         "rules": chosen.title,
         **{key: None if math.isnan(value) else value for key, value in figures.items()},
         "intervals": {measure: [None, None] for measure in chosen.headline},
         "sequences": 1,
+        "benchmark": None,
+        "benchmark_sequences": 1,
         "missing": [],
+        "tuned_on": [],
     }
 
 
@@ -149,20 +154,18 @@ def _speed(passes: list[Pass], rules: Rules) -> tuple[float, float]:
 def _tally(passes: list[Pass], overlaps: list[Floats], annotation: Annotation, rules: Rules) -> vot.Tally:
     present = _present(annotation)
     if rules.protocol == "reset" or RULES[annotation.rules].sparse:
-        overlaps = [
-            _interpolated(own, present[_rows(one)]) for one, own in zip(passes, overlaps, strict=True)
-        ]
+        overlaps = [_interpolated(own, present[one.rows]) for one, own in zip(passes, overlaps, strict=True)]
         if rules.protocol == "reset":
             fragments = [(one.start, own, one.failed) for one, own in zip(passes, overlaps, strict=True)]
             return vot.reset_tally(fragments, present)
         present = np.ones_like(present)
     overlaps = [np.append(0, own[1:]) for own in overlaps]  # the toolkit has no box for a start
     if rules.protocol == "anchors":
-        each = [(own, present[_rows(one)]) for one, own in zip(passes, overlaps, strict=True)]
+        each = [(own, present[one.rows]) for one, own in zip(passes, overlaps, strict=True)]
         return vot.anchors_tally(each, len(present))
     (one,) = passes
     confidence = np.zeros(len(one.boxes)) if one.confidence is None else np.append(0, one.confidence[1:])
-    return vot.longterm_tally(overlaps[0], confidence, int(present[_rows(one)].sum()))
+    return vot.longterm_tally(overlaps[0], confidence, int(present[one.rows].sum()))
 
 
 def _present(annotation: Annotation) -> NDArray[np.bool_]:
@@ -186,14 +189,14 @@ def _frame_scores(
 
 @np.errstate(invalid="ignore", divide="ignore", over="ignore")
 def _pass_scores(one: Pass, annotation: Annotation, rules: Rules, scale: float) -> tuple[FrameScores, Floats]:
-    rows = _rows(one)
+    rows = one.rows
     # Column by column in memory, which is how everything below reads them.
     truth = np.asfortranarray(annotation.truth.take(rows, axis=0))
     boxes = curves.as_scored(one.boxes, truth, rules, one.rescale)
     if rules.rounded:
         boxes, truth = boxes.round(), truth.round()
     measured = _overlaps(boxes, truth, one, annotation, rules)
-    errors, normalised = curves.centre_errors(boxes, truth)
+    errors, normalised = curves.centre_errors(boxes, truth, rules)
 
     valid = truth.min(axis=1) > 0 if rules.invalid == "otb" else has_area(truth)
     counted = valid.copy() if rules.invalid == "skipped" else np.ones(len(truth), bool)
@@ -224,16 +227,15 @@ def _overlaps(boxes: Floats, truth: Floats, one: Pass, annotation: Annotation, r
                 f"{annotation.name}: {rules.title}'s rules need the frame size, from meta_info.ini"
             )
         return regions.clamped_overlap(boxes, truth, size)
+    found = boxes if one.polygons is None else one.polygons
+    if annotation.masks is not None:
+        masks = (annotation.masks[row] for row in one.rows)
+        return regions.mask_overlap(found, (mask_pixels(mask) if mask else None for mask in masks), size)
     if annotation.polygons is not None:
-        truth = annotation.polygons[_rows(one)]
-    truth = np.where(_present(annotation)[_rows(one), None], truth, np.nan)
+        truth = annotation.polygons[one.rows]
     measure = {
         "exact": regions.exact_overlap,
         "pysot": regions.pysot_overlap,
         "toolkit": regions.toolkit_overlap,
     }[rules.regions]
-    return measure(boxes if (own := getattr(one, "polygons", None)) is None else own, truth, size)
-
-
-def _rows(one: Pass) -> NDArray[np.intp]:
-    return one.start + np.arange(len(one.boxes)) * (-1 if getattr(one, "backward", False) else 1)
+    return measure(found, np.where(_present(annotation)[one.rows, None], truth, np.nan), size)

@@ -57,7 +57,7 @@ def starts(protocol: Protocol, annotation: Annotation) -> list[Start]:
         return [Start(row, annotation.truth[row]) for row in temporal_rows(annotation)]
     if protocol == "sre":
         return spatial_starts(annotation)
-    if str(protocol) == "anchors":
+    if protocol == "anchors":
         return anchor_starts(annotation)
     return [Start(0, annotation.truth[0])]
 

@@ -156,6 +156,14 @@ def test_speed_is_frames_over_seconds_without_init():
     assert score(make_run([timed], [BOX] * 3))["fps"] == pytest.approx(20)
 
 
+def test_got10ks_speed_is_the_mean_rate_of_all_frames():
+    times = [np.array([5, 0.001, 0.099]), np.array([1, 0.5])]
+    runs = [[Pass(0, np.array([BOX] * len(one), float), seconds=one)] for one in times]
+    scores = [score(make_run(one, one[0].boxes, "got10k", frame_size=(99, 99))) for one in runs]
+    expected = toolkit(ExperimentGOT10k)._evaluate(np.ones(1), np.concatenate(times))[2]
+    assert statistics.over_sequences(scores)["fps"] == pytest.approx(expected)
+
+
 def test_intervals_match_theory_and_pairing_narrows_them():
     hits = np.random.default_rng(0).integers(10, 90, 100)
     ours, theirs = (

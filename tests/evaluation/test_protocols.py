@@ -70,3 +70,8 @@ def test_protocols_that_need_the_truth_say_so():
 def test_shifts_begin_with_the_five_starts_and_never_repeat():
     assert protocols.shifts(5) == [(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)]
     assert len(set(protocols.shifts(50))) == 50
+
+
+def test_sre_keeps_the_size_at_the_left_and_top_edges():
+    left, _, up, *_ = protocols.starts("sre", annotation(3, (2, 2, 50, 40), frame_size=(99, 99)))
+    assert [left.box.tolist(), up.box.tolist()] == [[1, 2, 50, 40], [2, 1, 50, 40]]

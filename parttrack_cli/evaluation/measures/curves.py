@@ -44,10 +44,13 @@ def as_scored(boxes: Floats, truth: Floats, rules: Rules, rescale: float = 1) ->
     return boxes
 
 
-def centre_errors(boxes: Floats, truth: Floats) -> tuple[Floats, Floats]:
+def centre_errors(boxes: Floats, truth: Floats, rules: Rules) -> tuple[Floats, Floats]:
     """The distances between the centres of (frames, 4) boxes: in pixels, and in true widths and heights."""
-    dx, dy = ((boxes[:, :2] + (boxes[:, 2:] - 1) / 2) - (truth[:, :2] + (truth[:, 2:] - 1) / 2)).T
-    return np.sqrt(dx**2 + dy**2), np.sqrt((dx / truth[:, 2]) ** 2 + (dy / truth[:, 3]) ** 2)
+    ours, theirs = (one[:, :2] + (one[:, 2:] - 1) / 2 for one in (boxes, truth))
+    offsets, sizes = ours - theirs, truth[:, 2:]
+    # LaSOT's toolkit divides first. The rounding decides the frames that lie exactly on its threshold.
+    normalised = ours / sizes - theirs / sizes if rules.normalised_at else offsets / sizes
+    return np.sqrt(np.square(offsets).sum(axis=1)), np.sqrt(np.square(normalised).sum(axis=1))
 
 
 def curves_of(scored: FrameScores, rules: Rules) -> dict[str, Floats]:

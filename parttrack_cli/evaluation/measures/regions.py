@@ -3,6 +3,7 @@
 Regions are (frames, 4) boxes, or (frames, 8) convex polygons given as x1, y1, ..., x4, y4.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from parttrack_cli.geometry import Floats, has_area, overlap
 
 Size = tuple[int, int]  # of the image: width, height
 Point = tuple[float, float]
+Mask = tuple[int, int, NDArray[np.bool_]]  # its left and top, and its pixels
 
 LARGEST = (8192, 8192)  # pixels are counted inside an image of this size where the real one is unknown
 BATCH = 32  # frames that are rasterised at once
@@ -60,6 +62,26 @@ def toolkit_overlap(regions: Floats, truth: Floats, size: Size | None) -> Floats
         a, b = (_corners(one - [0, 0, 1, 1] if one.shape[1] == 4 else one) for one in (regions, truth))
         overlaps = _pixel_overlap(a, b, found & present, size, tips=True)
     return np.where(found | present, overlaps, 1)
+
+
+def mask_overlap(regions: Floats, masks: Iterable[Mask | None], size: Size | None) -> Floats:
+    """As `toolkit_overlap`, where the truth is a mask for each frame, or None."""
+    regions, size = regions.round(), size or LARGEST
+    found, overlaps = is_region(regions), np.zeros(len(regions))
+    corners = _corners(regions - [0, 0, 1, 1] if regions.shape[1] == 4 else regions)
+    for row, mask in enumerate(masks):
+        if mask is None or not found[row]:
+            overlaps[row] = mask is None and not found[row]
+            continue
+        x, y, pixels = mask
+        top, bottom = np.clip([corners[row, :, 1].min(), corners[row, :, 1].max()], 0, size[1] - 1)
+        area = _pixels(*_spans(corners[row : row + 1], np.arange(top, bottom + 1)[None], size, tips=True))[0]
+        columns, lines = x + np.arange(pixels.shape[1]), y + np.arange(pixels.shape[0], dtype=float)
+        pixels = pixels & ((columns >= 0) & (columns < size[0])) & ((lines >= 0) & (lines < size[1]))[:, None]
+        left, right = _spans(corners[row : row + 1], lines[None], size, tips=True)
+        shared = np.count_nonzero(pixels & (columns >= left.T) & (columns <= right.T))
+        overlaps[row] = shared / max(area + np.count_nonzero(pixels) - shared, 1)
+    return overlaps
 
 
 def is_region(regions: Floats) -> NDArray[np.bool_]:
@@ -127,11 +149,13 @@ def _spans(corners: Floats, lines: Floats, size: Size, tips: bool) -> tuple[Floa
     """Each polygon's first and last column in the image, on each of its (frames, n) `lines` of pixels."""
     x, y = corners.T[..., None]
     across, down = x[[3, 0, 1, 2]] - x, y[[3, 0, 1, 2]] - y
-    along = (lines - y) / np.where(down == 0, 0.5, down)  # so a level side meets its own line alone
-    along[(along < 0) | (along > 1)] = np.nan
-    crossings = x + along * across
-    left, right = np.floor(np.fmin.reduce(crossings)), np.floor(np.fmax.reduce(crossings))
-    covered = (lines < size[1]) & ((left <= right) if tips else (left < right))
+    left, right = x.min(axis=0), x.max(axis=0)
+    if (across * down).any():  # some are not upright boxes
+        along = (lines - y) / np.where(down == 0, 0.5, down)  # so a level side meets its own line alone
+        crossings = np.where((along >= 0) & (along <= 1), x + along * across, np.nan)
+        left, right = np.floor(np.fmin.reduce(crossings)), np.floor(np.fmax.reduce(crossings))
+    covered = (lines >= y.min(axis=0)) & (lines <= np.minimum(y.max(axis=0), size[1] - 1))
+    covered &= (left <= right) if tips else (left < right)
     return np.where(covered, np.maximum(left, 0), np.inf), np.where(
         covered, np.minimum(right, size[0] - 1), -1
     )

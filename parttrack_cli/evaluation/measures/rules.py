@@ -155,8 +155,6 @@ def under_protocol(name: str, protocol: str) -> Rules:
     return {"anchors": _ANCHORS, "longterm": _LONGTERM}.get(protocol, own)
 
 
-RESET = under_protocol("vot", "reset")
-
 _NAMES = {
     "overlap": "mean overlap",
     "centre_error": "centre error (px)",
