@@ -10,6 +10,7 @@ from parttrack_cli.datasets import verify
 from parttrack_cli.datasets.resolve.library import Library
 from parttrack_cli.datasets.resolve.lookup import resolve
 from parttrack_cli.datasets.resolve.members import Member, PaperMember
+from parttrack_cli.datasets.resolve.names import printable
 from parttrack_cli.datasets.root import DataRoot, MissingSequence
 from parttrack_cli.datasets.suites import PAPER, suite_called
 from parttrack_cli.errors import InputError, RunError
@@ -84,7 +85,7 @@ def check(names: Names, suite: str | None, seqs: Names, root: DataRoot) -> None:
                 isinstance(member, PaperMember) and member.name not in names + seqs
             )  # they download on first use
         for line in lines:
-            bar.write(line)
+            bar.write(printable(line))
     summary = f"{sound} sound, {faulty} faulty, {missing} missing"
     if faulty or missing > excused or not sound:
         raise RunError(summary)

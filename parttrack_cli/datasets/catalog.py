@@ -7,7 +7,7 @@ from parttrack_cli.datasets.layouts import find_targets
 from parttrack_cli.datasets.resolve.library import Library
 from parttrack_cli.datasets.resolve.lookup import resolve
 from parttrack_cli.datasets.resolve.members import PaperMember
-from parttrack_cli.datasets.resolve.names import name_key
+from parttrack_cli.datasets.resolve.names import name_key, printable
 from parttrack_cli.datasets.root import DataRoot, MissingSequence
 from parttrack_cli.datasets.sequence import Annotation, Sequence
 from parttrack_cli.datasets.suites import data_sets, download_for, paper_sources, suite_names
@@ -49,7 +49,7 @@ def load_suite(name_or_folder: str, root: DataRoot, only: Collection[str] = ()) 
         try:
             suite.sequences.append(member.load())
         except MissingSequence as error:
-            suite.missing[member.name] = str(error)
+            suite.missing[member.name] = printable(str(error))
     return suite
 
 
@@ -89,7 +89,7 @@ def states(root: DataRoot) -> list[tuple[str, str, str]]:
             rows.append((folder.name, "broken", str(error)))
         else:
             rows += [(folder.name, "ready", f"a set of {count} in {folder}")] if count else []
-    return rows
+    return [(printable(name), state, printable(source)) for name, state, source in rows]
 
 
 def _paper_state(member: PaperMember) -> tuple[str, str]:

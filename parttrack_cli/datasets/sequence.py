@@ -98,7 +98,8 @@ class Sequence:
         described = (
             f"{self._with_truth(self.frames.fingerprint())} {notes.rules} {notes.attributes} {notes.omit}"
         )
-        arrays = (array for array in (notes.visible, notes.polygons) if array is not None)
+        arrays = (array for array in (notes.visible, notes.polygons, notes.anchors) if array is not None)
+        described += ";".join(notes.masks or ())
         return digest(described.encode(), *(array.astype("<f8").tobytes() for array in arrays))
 
     def pixel_fingerprint(self) -> str:

@@ -125,3 +125,17 @@ def test_real_annotations_are_recognised_under_any_folder_name(
     for one in annotations:
         if known := known_target(data_set, one.name):
             assert (len(one.truth), " ".join(one.attributes)) == (known.rows, known.attributes)
+
+
+def test_a_users_own_absence_flags_do_not_make_a_benchmark(root, tmp_path):
+    text(tmp_path / "mine/my_clip.txt", rows(2))
+    text(tmp_path / "mine/absent/my_clip.txt", "0,1")
+    (annotation,) = read_truth("mine", root)
+    assert (annotation.rules, annotation.visible.tolist()) == ("plain", [True, False])
+
+
+def test_a_folder_named_like_a_benchmark_serves_where_that_is_absent(root, tmp_path):
+    trees.vot(root.path / "vot/other")
+    trees.vot(tmp_path / "vot2018/ball")
+    trees.otb(root.path / "dtb70/Mine")
+    assert [one.name for name in ("vot2018", "dtb70") for one in read_truth(name, root)] == ["ball", "Mine"]

@@ -173,10 +173,8 @@ class Target:
 
     def _visible(self, rows: int) -> NDArray[np.bool_] | None:
         """From its file in a toolkit's absent/, if there is such a folder."""
-        file = self._flag_file("absent")
-        return (
-            read_flags(file, rows, data_sets()[self.data_set].spare) == 0 if file and self.data_set else None
-        )
+        file, data_set = self._flag_file("absent"), data_sets().get(self.data_set, DataSet())
+        return read_flags(file, rows, data_set.spare) == 0 if file else None
 
     def _flag_file(self, kind: str) -> Path | None:
         """Toolkits keep att/ and absent/ beside the box files, beside gt_rect/, or in annos/."""

@@ -24,6 +24,7 @@ from parttrack_cli.datasets.suites import data_sets, set_called
 BY_LENGTH = ("otb", "tc128", "dtb70", "uav123", "uav20l", "uav123-10fps", "nfs")
 # Boxes alone do not make these: their measures also need to know on which frames the target is absent.
 NEED_FLAGS = ("lasot", "lasot-ext", "got10k")
+CLASS_N = re.compile(r"[A-Za-z]+-\d\d?")  # as LaSOT names its sequences
 NUMBERS = re.compile(rb"(?mi)^\W*(\d|nan)")
 
 
@@ -88,7 +89,12 @@ def _recognise(targets: list[Flat], folder: Path, named: str, rules: str) -> lis
         return ["tnl2k"] * len(targets)
     if (folder / "absent").is_dir():
         is_tnl2k = "tnl2k" in (named, rules) or any(folder.glob("att/*_attribute.txt"))
-        return ["tnl2k" if is_tnl2k else lasot_part(target.name) for target in targets]
+        is_lasot = (
+            "lasot" in named + rules
+            or folder.name == "annos"
+            or all(CLASS_N.fullmatch(t.name) for t in targets)
+        )
+        return ["tnl2k" if is_tnl2k else lasot_part(target.name) if is_lasot else "" for target in targets]
     stated = {named} - {"", *NEED_FLAGS}
     if rules and all(known_target(rules, target.name) for target in targets):
         stated.add(rules)

@@ -89,7 +89,7 @@ def _built_in_suite(text: str, library: Library) -> Resolved | None:
     suite = named_suites()[key]
     folder = library.folder_of_set(suite.set)
     # The bare name of a set, such as got10k, means all that its folder holds.
-    if (text.lower() == suite.set != key) if folder else plain_path(text).is_dir():
+    if folder and text.lower() == suite.set != key:
         return None
     if folder and suite.split:
         folder = _split_folder(folder, suite.split)
@@ -106,8 +106,9 @@ def _built_in_suite(text: str, library: Library) -> Resolved | None:
     else:
         targets = targets if data_sets()[suite.set].folder else there
         members = _with_listed(targets, library)
-    if there and not any(member.target for member in members) and library.folder(text) == folder:
-        return None  # a folder of this name holds other sequences than the benchmark's
+    is_own_folder = plain_path(text).is_dir() or (there and library.folder(text) == folder)
+    if is_own_folder and not any(member.target for member in members):
+        return None  # the benchmark is not there, but a folder of this name is
     if not members:
         raise MissingSequence(f"{key} is missing; {library.advice(suite.set)}")
     return Resolved(key, members)
