@@ -272,6 +272,12 @@ def test_a_hang_up_and_a_busy_server_are_tried_again(server, deer):
     assert_deer_arrives()
 
 
+def test_a_reply_of_no_stated_length_that_ends_early_is_tried_again(server, deer):
+    replies = [lambda handler: handler.wfile.write(b"HTTP/1.0 200 OK\r\n\r\nPK"), FlakyFile([zipped(deer)])]
+    server.replies["/otb/Deer.zip"] = lambda handler: replies.pop(0)(handler)
+    assert_deer_arrives()
+
+
 def test_the_next_command_goes_on_where_one_gave_up(server, deer):
     file = server.replies["/otb/Deer.zip"] = FlakyFile([zipped(deer)], [1000, 0, 0, 0, 0])
     with pytest.raises(MissingSequence, match="closed after 1000"):

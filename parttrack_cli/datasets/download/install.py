@@ -73,7 +73,7 @@ def _sound_copy(
     """The sequence's folder, complete and checked, somewhere in `staging`."""
     was_begun = any(parts.glob("*"))
     parts.mkdir(exist_ok=True)
-    resumed = _receive(download, address, parts, unreachable) or was_begun
+    in_doubt = _receive(download, address, parts, unreachable) or was_begun
     work = Path(tempfile.mkdtemp(dir=staging))
     ready = work / download.set / download.folder
     ready.parent.mkdir()
@@ -87,16 +87,16 @@ def _sound_copy(
         shutil.rmtree(parts)
         if isinstance(error, OSError):
             raise
-        if resumed and again:  # the pieces may be of two versions of the file
+        if in_doubt and again:  # it may have been cut short, or joined from two versions
             return _sound_copy(download, address, parts, staging, unreachable, again=False)
         raise RunError(str(error).replace(f"{work}{os.sep}", "")) from None
     return ready
 
 
 def _receive(download: Download, address: str, parts: Path, unreachable: dict[str, str]) -> bool:
-    """Get the files that `parts` lacks, and tell whether any came in several pieces."""
+    """Get the files that `parts` lacks, and tell whether any is `Transfer.in_doubt`."""
     names = download.frames.names if download.frames else ["sequence.zip"]
-    resumed = False
+    in_doubt = False
     unit = "frame" if download.frames else "B"
     with progress_bar(None, unit=unit, unit_scale=unit == "B", leave=False, disable=None) as bar:
 
@@ -112,9 +112,9 @@ def _receive(download: Download, address: str, parts: Path, unreachable: dict[st
                 )
                 transfer.run(unreachable)
                 part.rename(parts / name)
-                resumed |= transfer.resumed
+                in_doubt |= transfer.in_doubt
             show(number + 1, len(names))
-    return resumed
+    return in_doubt
 
 
 def _lay_out(frames: LooseFrames, parts: Path, folder: Path) -> None:

@@ -46,7 +46,7 @@ class Transfer:
 
     def __init__(self, address: str, path: Path, progress: Progress = lambda done, total: None) -> None:
         self.address, self.path, self._progress = address, path, progress
-        self.resumed = False  # whether the file was joined from several replies
+        self.in_doubt = False  # the file was joined from several replies, or its length was never stated
         self._note = path.with_suffix(".version")
         note = self._note.read_text("utf-8", "replace") if self._note.exists() else ""
         noted, _, self._version = note.partition("\n")
@@ -78,7 +78,7 @@ class Transfer:
         """Forget what has arrived."""
         self.path.unlink(missing_ok=True)
         self._note.unlink(missing_ok=True)
-        self._version, self._total, self.resumed = "", None, False
+        self._version, self._total, self.in_doubt = "", None, False
 
     @property
     def _size(self) -> int:
@@ -129,6 +129,7 @@ class Transfer:
         if response.status != 206:  # the first reply, a server that ignores Range, or a file that has changed
             self.discard()
             self._version, self._total = version, _number(response.headers.get("Content-Length", ""))
+            self.in_doubt = self._total is None
             if version:
                 files.write(self._note, f"{self.address}\n{version}")
             return
@@ -141,7 +142,7 @@ class Transfer:
         ):
             self.discard()
             raise Interrupted("the server sent a part that does not fit")
-        self._total, self.resumed = int(part[2]), True
+        self._total, self.in_doubt = int(part[2]), True
 
 
 def _receive(response: HTTPResponse) -> bytes:
