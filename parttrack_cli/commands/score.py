@@ -65,7 +65,7 @@ def command(
             scored.append(ScoredRun.of(run, keep=False))
             if staged:
                 staged.save(run, whole)
-        shown = [section(request, scored) for request in importer.requests(Path(place).name)]
+        shown = [section(request, scored) for request in importer.requests()]
         if not any(one.complete for one in shown):
             raise InputError(" ".join(note for one in shown for note in one.notes))
         if staged:

@@ -39,6 +39,7 @@ from parttrack_cli.trackers.registry import TRACKERS
 from parttrack_cli.version import VERSION
 
 IMPORTED = "imported"  # stands for the code version of boxes that we did not make
+UNTELLING = ("anno", "annos", "gt_rect", "sequences")  # benchmarks' folders, which would make poor titles
 
 
 class Importer:
@@ -59,7 +60,7 @@ class Importer:
     ) -> None:
         self.notes: list[str] = []
         self._annotations, self._trackers = _best_fit(places, annotations, protocol)
-        self._allow_short, self._store = allow_short, store
+        self._place, self._allow_short, self._store = place, allow_short, store
         self._source = cache(lambda annotation: SequenceRecord(annotation.key, annotation, place=place))
         self._choices: dict[str, TrackerChoice] = {}
         self.protocol = self._trackers[0].protocol
@@ -93,7 +94,7 @@ class Importer:
                         dependencies=contents,
                     )
 
-    def requests(self, name: str) -> list[Request]:
+    def requests(self) -> list[Request]:
         """After `runs`: every tracker on every sequence that any of them has a result for."""
         found = {annotation for results in self._trackers for annotation in results.files}
         missing = {one.name: "no result file" for one in self._annotations if one not in found}
@@ -103,6 +104,9 @@ class Importer:
             if strays := sorted(one for one in others if one.endswith(BOX_SUFFIXES) and "_time." not in one):
                 self.notes.append(f"Named after no sequence: {some(strays, 3)}.")
         sources = [self._source(one) for one in self._annotations if one in found]
+        name, data_sets = Path(self._place).name, {one.data_set for one in self._annotations}
+        if name in UNTELLING and len(data_sets) == 1:
+            name = data_sets.pop() or name
         return requests_of(sources, name, self.protocol, missing, self._choices)
 
     def _label(self, results: Results) -> str:
