@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from parttrack_cli.commands.options import seed_option, settings_options, tracker_option
-from parttrack_cli.live.follow import Choice
+from parttrack_cli.live.launcher import Launcher
 from parttrack_cli.live.serve import serve
 
 
@@ -19,4 +19,4 @@ def command(tracker: str, settings: dict[str, Any], seed: int) -> None:
     It speaks TraX on standard input and output. Name it in trackers.ini, with `protocol = trax` and
     `command = parttrack trax`.
     """
-    serve(Choice(tracker, settings, seed))
+    serve(Launcher(tracker, settings, seed))

@@ -1,107 +1,102 @@
-"""Where `track` writes: the rows and the overlay. Neither may replace an input or pose as a complete run."""
+"""Where `track` writes: the boxes and the overlay. An unfinished run never replaces an earlier file."""
 
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
-from itertools import count
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import IO, NamedTuple
 
+from parttrack_cli import files
 from parttrack_cli.errors import InputError
-from parttrack_cli.files import atomic
 from parttrack_cli.live.follow import Step
-from parttrack_cli.live.formats import FORMATS, Row
-from parttrack_cli.live.source import Source
-from parttrack_cli.media.encoder import Encoder, codec_for
-from parttrack_cli.media.overlay import COLOURS, canvas, draw
-from parttrack_cli.media.video import VIDEO_SUFFIXES
+from parttrack_cli.live.formats.base import Writer
+from parttrack_cli.live.formats.catalog import writer_for
+from parttrack_cli.live.formats.lines import is_own_output
+from parttrack_cli.live.keys import Target
+from parttrack_cli.live.painter import Painter
+from parttrack_cli.media.sources.base import FrameSource
+from parttrack_cli.media.threads import behind
 
 
 class Destination(NamedTuple):
     out: Path | None = None  # None for standard output
-    format: str | None = None  # None to go by the suffix
+    format: str | None = None  # None to go by the extension
     video: Path | None = None
+    trail: int = 0  # frames
 
 
 class Outputs(ExitStack):
-    """Files take their names when the block ends well. After an error, they are kept as NAME.partial.*."""
+    """Files take their names when the block ends well. After an error, they are kept as NAME.partial.*.
 
-    def __init__(self, destination: Destination, source: Source) -> None:
+    So they are if `unfinished` is set and a file has the name already.
+    """
+
+    def __init__(self, destination: Destination, source: FrameSource) -> None:
         super().__init__()
-        out, kind, video = destination
-        _check(out, video, source)
+        out, kind, video, trail = destination
+        if out and video and os.path.realpath(out) == os.path.realpath(video):
+            raise InputError(f"--out and --video are the same file, {out}")
         self.frames = 0
-        self.lost = 0  # rows
+        self.unfinished = False
         self.partial: list[Path] = []
-        self._format = FORMATS[kind or ("jsonl" if out and out.suffix.lower() == ".jsonl" else "csv")]
-        self._size = 0  # of the text of the frames that were written whole
-        self._encoder = None
-        self._text: TextIO = sys.stdout
+        self._source, self._painter = source, Painter(trail)
+        self._whole: int | None = None  # bytes of the frames that were written whole, if they are valid alone
+        self._writer: Writer | None = None
+        self._video = None
+        self._file: IO[bytes] = sys.stdout.buffer
         with ExitStack() as stack:
             if video:
-                draft = stack.enter_context(self._draft(video, text=False))
-                self._encoder = stack.enter_context(closing(Encoder(draft, source.fps)))
+                self._video = stack.enter_context(self._draft(video, text=False))
             if out:
                 # A pipe or a device must be written to, not replaced.
-                special = out.exists() and not out.is_file()
+                special = (out.exists() and not out.is_file()) or out.is_relative_to("/dev")
                 draft = out if special else stack.enter_context(self._draft(out, text=True))
-                self._text = stack.enter_context(draft.open("w", encoding="utf-8", newline=""))
+                self._file = stack.enter_context(draft.open("ab" if special else "wb"))
+            self._kind = writer_for(out, kind)
+            if video:
+                from parttrack_cli.media.encoder import codec_for  # FFmpeg is slow to load
+
+                codec_for(video)
+                codec_for(Path(os.path.realpath(video)))
             self.push(stack.pop_all())
-        self.on_terminal = self._text.isatty()  # where a progress bar would garble the rows
+        self.on_terminal = self._file.isatty()  # where a progress bar would garble the rows
+
+    def begin(self, first: Step, targets: list[Target]) -> None:
+        """Only now are the objects and a stream's rate known."""
+        self._writer, self._began = self._kind(self._file, self._source, targets), first.time
+        self.callback(self._file.flush)
+        self.callback(self._writer.finish)
+        if self._video:
+            from parttrack_cli.media.encoder import Encoder
+
+            encoder = Encoder(self._video, self._source.fps, self._source.pixel_aspect)
+            self.callback(encoder.close)
+            self._encode = self.enter_context(behind(encoder.write))
 
     def write(self, step: Step) -> None:
-        objects = list(enumerate(step.estimates, 1))
-        rows = [Row.of(step.number, step.time, number, estimate) for number, estimate in objects]
-        text = "".join(map(self._format.line, rows))
-        if not self.frames:
-            self._began = step.time
-            text = self._format.header + text
-        self._text.write(text)
-        self._text.flush()  # a reader of a pipe gets each frame as it is tracked
-        self._size += len(text)
-        self.lost += sum(row.lost for row in rows)
+        assert self._writer
+        self._writer.write(step)
+        if self._writer.appends and self._file.seekable():
+            self._whole = self._file.tell()
         self.frames += 1
-        if self._encoder:
-            picture = canvas(step.frame)
-            for number, estimate in objects:
-                colour = COLOURS[(number - 1) % len(COLOURS)]
-                label = f"#{number}" if len(objects) > 1 else ""
-                draw(picture, estimate.box, colour, parts=estimate.parts, label=label, lost=estimate.lost)
-            self._encoder.write(picture, step.time - self._began)
+        if self._video and step.pixels is not None:
+            self._encode(self._painter.paint(step), step.time - self._began)
 
     @contextmanager
     def _draft(self, path: Path, text: bool) -> Iterator[Path]:
-        with atomic(path.resolve() if path.is_symlink() else path) as draft:
+        with files.output(path, is_own_output if text else None) as draft:
             try:
                 yield draft
             except Exception as error:
-                # After a full disk, the text ends in half a row and the video does not play.
-                if text:
+                # After a full disk, lines end in half a row, and other files cannot be read.
+                lines = text and self._whole is not None
+                if lines:
                     with suppress(OSError):
-                        os.truncate(draft, self._size)
-                if self.frames and (text or getattr(error, "filename", None) != str(draft)):
-                    self.partial.append(draft.replace(_unused_partial(draft.parent / path.name)))
+                        os.truncate(draft, self._whole or 0)
+                broken = isinstance(error, OSError) and not isinstance(error, BrokenPipeError)
+                if self.frames and (lines or not broken):
+                    self.partial.append(files.set_aside(draft, path))
                 raise
-
-
-def _unused_partial(path: Path) -> Path:
-    names = (path.with_suffix(f".partial{number if number > 1 else ''}{path.suffix}") for number in count(1))
-    return next(name for name in names if not os.path.lexists(name))
-
-
-def _check(out: Path | None, video: Path | None, source: Source) -> None:
-    for path in filter(None, (out, video)):
-        # Folders that are yet to be made may stand before a "..".
-        real = Path(os.path.realpath(path))
-        if real.is_file() and any(file.exists() and real.samefile(file) for file in source.files):
-            raise InputError(f"{path} is the input, which is never overwritten; choose another name")
-        if real.is_file() and not os.access(real, os.W_OK):
-            raise InputError(f"{path} is read-only")
-    if out and video and os.path.realpath(out) == os.path.realpath(video):
-        raise InputError(f"--out and --video are the same file, {out}")
-    if out and out.suffix.lower() in VIDEO_SUFFIXES:
-        raise InputError(f"--out {out}: this takes the boxes, as text; pass --video for the overlay")
-    if video:
-        codec_for(video)
-        codec_for(Path(os.path.realpath(video)))
+            if self.unfinished and path.exists() and path.stat().st_size:
+                self.partial.append(files.set_aside(draft, path))

@@ -1,34 +1,47 @@
 """Writes the steps of a run as they come, until they end or the user stops them."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Iterator
 from contextlib import closing
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from parttrack_cli.errors import InputError, RunError
-from parttrack_cli.live.follow import Step
+from parttrack_cli.live.follow import Follower, Step
 from parttrack_cli.live.interrupt import Interrupt
 from parttrack_cli.live.outputs import Destination, Outputs
-from parttrack_cli.live.source import Source
-from parttrack_cli.progress import progress_bar
+from parttrack_cli.live.review import Review
+from parttrack_cli.media.sources.base import FrameSource
 
 
-class Summary(NamedTuple):
-    frames: int
-    lost: int  # rows
-    seconds: float  # after the first frame, decoding and writing included
-    interrupted: bool
+@dataclass
+class Summary:
+    first: int = 0  # frame
+    last: int = 0
+    lost: int = 0  # boxes
+    seconds: float = 0  # decoding and writing included
+    interrupted: bool = False
+    partial: list[Path] = field(default_factory=list)  # files that were kept under another name
+    review: Review = field(default_factory=Review)
 
 
-def record(
-    steps: Generator[Step, None, None], source: Source, destination: Destination, expected: int | None
-) -> Summary:
-    """`expected` is the number of steps, for the progress bar."""
+def record(follower: Follower, source: FrameSource, destination: Destination) -> Summary:
+    began, summary = time.perf_counter(), Summary()
     with Interrupt() as interrupt:
         outputs = Outputs(destination, source)
         try:
-            with closing(steps), outputs:
-                return _drain(steps, outputs, interrupt, expected)
+            with closing(follower.steps(progress=not outputs.on_terminal)) as steps, outputs:
+                for step in _until_stopped(steps, follower, interrupt, summary):
+                    if not outputs.frames:
+                        summary.first = step.number
+                        outputs.begin(step, follower.targets)
+                    outputs.write(step)
+                    summary.review.add(step)
+                    summary.last = step.number
+                    summary.lost += sum(estimate.lost for estimate in step.estimates.values())
+                if not outputs.frames:  # stopped at once, which leaves earlier outputs as they were
+                    raise KeyboardInterrupt
+                outputs.unfinished = summary.interrupted and not follower.endless
         except (InputError, RunError, OSError) as error:
             if not outputs.partial:
                 raise
@@ -36,21 +49,25 @@ def record(
             if isinstance(error, OSError):
                 raise OSError(error.errno, f"{error.strerror}; {kept}", error.filename) from None
             raise type(error)(f"{error}; {kept}") from None
+    summary.seconds, summary.partial = time.perf_counter() - began, outputs.partial
+    return summary
 
 
-def _drain(
-    steps: Generator[Step, None, None], outputs: Outputs, interrupt: Interrupt, expected: int | None
-) -> Summary:
-    with interrupt.allowed():
-        step: Step | None = next(steps)  # Ctrl-C here leaves earlier outputs as they were
-    began, interrupted = time.perf_counter(), False
-    with progress_bar(expected, leave=False, disable=outputs.on_terminal or None) as bar:
-        while step:
-            outputs.write(step)
-            bar.update()
-            try:
-                with interrupt.allowed():
-                    step = next(steps, None)
-            except KeyboardInterrupt:
-                step, interrupted = None, True
-    return Summary(outputs.frames, outputs.lost, time.perf_counter() - began, interrupted)
+def _until_stopped(
+    steps: Iterator[Step], follower: Follower, interrupt: Interrupt, summary: Summary
+) -> Iterator[Step]:
+    """Ctrl-C and errors come between steps, and after them all that was tracked."""
+    while True:
+        try:
+            with interrupt.allowed():
+                step = next(steps, None)
+        except KeyboardInterrupt:
+            summary.interrupted = True
+            yield from follower.unfinished()
+            return
+        except (InputError, RunError):
+            yield from follower.unfinished()
+            raise
+        if step is None:
+            return
+        yield step

@@ -8,11 +8,12 @@ from typing import NamedTuple, cast
 
 import av
 import cv2
-from av.video.reformatter import Colorspace, VideoReformatter
+from av.video.reformatter import Colorspace
 
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.geometry import Frame
 
+THREADED_FROM = 1_000_000  # pixels
 MAX_SIDE = 4096  # larger frames are shrunk, since many players stop here
 
 
@@ -23,7 +24,10 @@ class Codec(NamedTuple):
 
 
 # Without look-ahead, the encoder holds few frames in memory.
-H264 = Codec("libx264", {"preset": "veryfast", "tune": "zerolatency", "crf": "22"})
+H264 = Codec(
+    "libx264", {"preset": "ultrafast", "tune": "zerolatency", "crf": "23", "x264-params": "cabac=1:deblock=1"}
+)
+QUICK_H264 = Codec("libx264", {"preset": "ultrafast", "tune": "zerolatency", "qp": "29"})
 CODECS = {
     ".mp4": H264,
     ".mov": H264,
@@ -40,22 +44,26 @@ def codec_for(path: Path) -> Codec:
 
 
 class Encoder:
-    """Writes straight to `path`. The first frame sets the size, and others are fitted into it."""
+    """Writes straight to `path`. The first frame sets the size, and others are fitted into it.
 
-    def __init__(self, path: Path, fps: float) -> None:
-        codec = codec_for(path)
+    `pixel_aspect` is the width over the height at which a player shall show a pixel. `quick` gives
+    H.264 a lower quality in less time.
+    """
+
+    def __init__(self, path: Path, fps: float, pixel_aspect: float = 1.0, quick: bool = False) -> None:
+        codec = QUICK_H264 if quick and codec_for(path) is H264 else codec_for(path)
         path.touch()  # FFmpeg would not find an unwritable place until many frames later
         rate = Fraction(min(max(fps, 0.01), 1000)).limit_denominator(1001)
         self.count = 0
         self._path, self._fps = path, fps
         self._tick = codec.tick or 1 / rate.limit_denominator(max(1, int(65535 / rate)))
         self._stamp = -1
-        self._converter = VideoReformatter()
         self._container = av.open(f"file:{path.absolute()}", "w")
         self._stream = cast(av.VideoStream, self._container.add_stream(codec.name, rate, dict(codec.options)))
         self._stream.time_base = self._stream.codec_context.time_base = self._tick
         self._stream.codec_context.pix_fmt = "yuv420p"
-        self._stream.codec_context.colorspace = Colorspace.ITU709  # untagged, players guess by the size
+        self._stream.codec_context.colorspace = Colorspace.ITU601  # OpenCV's; untagged, players would guess
+        self._stream.codec_context.sample_aspect_ratio = Fraction(pixel_aspect).limit_denominator(255)
 
     def write(self, frame: Frame, time: float | None = None) -> None:
         """Add a grey or BGR frame, shown at `time` seconds or else at the constant rate."""
@@ -65,11 +73,11 @@ class Encoder:
             # Colour is stored at half the resolution, so sides are even.
             height, width = (max(2, (round(side * shrink) + 1) // 2 * 2) for side in frame.shape[:2])
             context.width, context.height = width, height
+            context.thread_count = 0 if width * height > THREADED_FROM else 1
         frame = _fitted(frame, context.width, context.height)
-        picture = av.VideoFrame.from_ndarray(frame, "gray" if frame.ndim == 2 else "bgr24")
-        picture = self._converter.reformat(
-            picture, format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range="MPEG", threads=1
-        )
+        colour = frame if frame.ndim == 3 else cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR)
+        planes = cast(Frame, cv2.cvtColor(colour, cv2.COLOR_BGR2YUV_I420))  # twice as fast as FFmpeg's
+        picture = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
         seconds = self.count / self._fps if time is None else time
         picture.pts = self._stamp = max(round(seconds / self._tick), self._stamp + 1)
         picture.time_base = self._tick
@@ -97,6 +105,8 @@ def _plain_errors(path: Path) -> Iterator[None]:
 
 def _fitted(frame: Frame, width: int, height: int) -> Frame:
     """At the given size and in its own proportions, with black below or to the right."""
+    if frame.shape[:2] == (height, width):
+        return frame
     scale = min(width / frame.shape[1], height / frame.shape[0])
     if not (0 <= width - frame.shape[1] <= 1 and 0 <= height - frame.shape[0] <= 1):
         size = [max(1, round(side * scale)) for side in frame.shape[1::-1]]

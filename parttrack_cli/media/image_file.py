@@ -1,9 +1,13 @@
 """Decodes one image file, and refuses one that is damaged or too large."""
 
+import io
+import os
 import re
-import struct
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
@@ -13,68 +17,128 @@ from numpy.typing import NDArray
 from parttrack_cli.errors import InputError
 from parttrack_cli.trackers.base import MAX_SIDE
 
-JPEG, PNG = b"\xff\xd8", b"\x89PNG\r\n\x1a\n"
+if TYPE_CHECKING:
+    from PIL.ImageFile import ImageFile
 
-# Of libjpeg's warnings, those that mean wrong pixels. A few bytes of padding are usual in webcams' files.
-JPEG_DAMAGE = re.compile(r"premature end|bad \w+ code|instead of RST|\d{2,} extraneous", re.IGNORECASE)
+MAX_BYTES = 512 << 20
+JPEG, PNG, TIFF = b"\xff\xd8", b"\x89PNG\r\n\x1a\n", (b"II", b"MM")
+PNG_HEADER = 33  # bytes, which include the size
+FORMATS = ("PNG", "JPEG", "BMP", "PPM", "TIFF", "WEBP")  # as Pillow calls them
+DAMAGED = "not an image, or one that is damaged or cut short"
+
+# Of libjpeg's warnings, those that mean wrong pixels.
+JPEG_DAMAGE = re.compile(r"premature end|bad \w+ code|instead of RST", re.IGNORECASE)
+JPEG_LEFTOVER = re.compile(r"(\d{2,}) extraneous bytes before marker 0xd9")
+
+_checked_png: set[bytes] = set()  # headers; a clip's frames share one
 
 
 def read_file(path: str | Path) -> bytes:
     try:
-        return Path(path).read_bytes()  # cv2.imread cannot open a non-ASCII path on Windows
+        with Path(path).open("rb") as file:  # cv2.imread cannot open a non-ASCII path on Windows
+            size = os.fstat(file.fileno()).st_size
+            if size > MAX_BYTES:
+                raise InputError(f"{path}: past the limit of {MAX_BYTES >> 20} MB for an image")
+            return file.read(size)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
 
 
-def stated_size(data: bytes) -> tuple[int, int] | None:
-    """(width, height) from a JPEG's or a PNG's header."""
+@contextmanager
+def opened(path: str | Path, data: bytes | None = None) -> Iterator["ImageFile"]:
+    """The image in Pillow, with its size checked and nothing decoded. Errors in the block name the file."""
+    from PIL import Image  # not needed for sound JPEGs
+
     try:
-        if data.startswith(JPEG):
-            height, width, _, _ = simplejpeg.decode_jpeg_header(data)
-            return width, height
-        return struct.unpack(">II", data[16:24]) if data.startswith(PNG) else None
-    except (ValueError, KeyError, struct.error):
-        return None
+        with warnings.catch_warnings(action="ignore"):
+            image = Image.open(path if data is None else io.BytesIO(data), formats=FORMATS)
+        with image:
+            check_size(path, image.size)
+            yield image
+    except InputError:
+        raise
+    except Image.DecompressionBombError:
+        limit = 2 * (Image.MAX_IMAGE_PIXELS or 0) // 10**6
+        raise InputError(f"{path}: past the limit of {limit} million pixels for an image") from None
+    except (OSError, ValueError, TypeError, KeyError, SyntaxError, EOFError) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or DAMAGED}") from None
 
 
 def decode(path: str | Path) -> NDArray[Any]:
-    """The image upright, as HxW or HxWx3 BGR, in uint8 or uint16."""
+    """The image upright, as HxW or HxWx3 BGR, in the type of its own pixels."""
     data = read_file(path)
-    _check_size(path, stated_size(data) or (0, 0))
-    image = _strict_jpeg(path, data) if data.startswith(JPEG) else None
-    if image is None:
-        image = _with_opencv(data)
-    if image is None:
-        raise InputError(f"{path}: not an image, or one that is damaged or cut short")
-    _check_size(path, image.shape[1::-1])
-    if image.dtype not in (np.uint8, np.uint16):
-        raise InputError(f"{path}: its pixels are {image.dtype}; save it with 8 or 16 bits a channel")
+    image = _jpeg(path, data) if data.startswith(JPEG) else _other(path, data)
+    check_size(path, image.shape[1::-1])
     return image
 
 
-def _strict_jpeg(path: str | Path, data: bytes) -> NDArray[Any] | None:
-    """OpenCV paints over a JPEG's damage, so this decodes first. None leaves a sound file to OpenCV."""
+def pixels(image: "ImageFile") -> NDArray[Any]:
+    """Pillow's current page, in the form that `decode` gives."""
+    from PIL import ImageOps
+
+    upright = ImageOps.exif_transpose(image)
+    if upright.mode[0] in "IF":  # grey, of more than 8 bits
+        array = np.asarray(upright)
+        return array.astype(array.dtype.newbyteorder("="))
+    if upright.mode in ("1", "L", "LA"):
+        return np.array(upright.convert("L"))
+    return cv2.cvtColor(np.asarray(upright.convert("RGB")), cv2.COLOR_RGB2BGR)
+
+
+def check_size(path: str | Path, size: tuple[int, ...]) -> None:
+    if max(size) > MAX_SIDE:
+        raise InputError(f"{path}: a {size[0]}x{size[1]} frame is past the limit of {MAX_SIDE} px a side")
+
+
+def _jpeg(path: str | Path, data: bytes) -> NDArray[Any]:
+    """OpenCV paints over a JPEG's damage, so a strict decoder comes first."""
     try:
-        space = simplejpeg.decode_jpeg_header(data)[2]
+        height, width, space, _ = simplejpeg.decode_jpeg_header(data)
+        check_size(path, (width, height))
         image = simplejpeg.decode_jpeg(data, "GRAY" if space == "Gray" else "BGR", strict=True)
+    except InputError:
+        raise
     except (ValueError, KeyError) as error:
-        if JPEG_DAMAGE.search(str(error)):
+        if JPEG_DAMAGE.search(str(error)) or _ends_too_soon(data, str(error)):
             raise InputError(f"{path}: damaged or cut short ({error})") from None
-        return None
+        with opened(path, data) as padded:  # unlike OpenCV, Pillow prints no warning
+            return pixels(padded)
     if b"Exif\0" in data[:256] or space in ("CMYK", "YCCK"):  # OpenCV applies the orientation tag
-        return None
+        return _with_opencv(path, data)
     return image[..., 0] if space == "Gray" else image
 
 
-def _with_opencv(data: bytes) -> NDArray[Any] | None:
+def _ends_too_soon(data: bytes, warning: str) -> bool:
+    """Whether the picture was complete with more than a few bytes of real data unread, as after damage."""
+    if not (leftover := JPEG_LEFTOVER.search(warning)):
+        return False
+    end = data.rfind(b"\xff\xd9")
+    return len(set(data[max(end - int(leftover[1]), 0) : end])) > 2  # padding repeats a byte
+
+
+def _other(path: str | Path, data: bytes) -> NDArray[Any]:
     if data.startswith(PNG) and data.rfind(b"IEND") < 0:
-        return None  # spares the user libpng's own message
+        raise InputError(f"{path}: {DAMAGED}")  # spares the user libpng's own message
+    if data[:PNG_HEADER] not in _checked_png:
+        try:
+            with opened(path, data) as image:
+                size, pages = image.size, getattr(image, "n_frames", 1)
+                image.seek(min(pages - 1, 1))
+                if pages > 1 and image.size == size and data.startswith(TIFF):  # not a mere thumbnail
+                    raise InputError(f"{path}: has {pages} pages, so it is a clip and not one frame")
+        except InputError as error:
+            if DAMAGED not in str(error):  # OpenCV reads some kinds of TIFF that Pillow does not
+                raise
+        else:
+            _checked_png.update([data[:PNG_HEADER]] if data.startswith(PNG) else [])
+    return _with_opencv(path, data)
+
+
+def _with_opencv(path: str | Path, data: bytes) -> NDArray[Any]:
     try:
-        return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+        image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
     except cv2.error:
-        return None
-
-
-def _check_size(path: str | Path, size: tuple[int, ...]) -> None:
-    if max(size) > MAX_SIDE:
-        raise InputError(f"{path}: a {size[0]}x{size[1]} frame is past the limit of {MAX_SIDE} px a side")
+        image = None
+    if image is None:
+        raise InputError(f"{path}: {DAMAGED}")
+    return image

@@ -1,10 +1,10 @@
 """A folder of images as the frames of a clip."""
 
-import json
 import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -15,9 +15,11 @@ from natsort import natsorted, ns
 from parttrack_cli import files, fingerprints
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Frame
-from parttrack_cli.media.image_file import decode, read_file, stated_size
+from parttrack_cli.media.depth import Levels, spread
+from parttrack_cli.media.image_file import decode, opened, read_file
+from parttrack_cli.media.suffixes import IMAGE_SUFFIXES
+from parttrack_cli.media.suffixes import is_image as is_image
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 MAX_STRAYS = 3  # more images than this that are named alike are a second clip
 DIGITS = re.compile(r"[0-9]+")
 
@@ -39,41 +41,28 @@ class ImageFrames:
         return len(self._files)
 
     def read(self, start: int = 0) -> Iterator[Frame]:
-        for file in self._files[start:]:
-            image = decode(file)
-            yield image if image.dtype == np.uint8 else (image >> self._spare_bits).astype(np.uint8)
+        for index in range(start, len(self)):
+            image = decode(self._files[index])
+            yield image if image.dtype == np.uint8 else self._levels.apply(image)
 
     def fingerprint(self) -> str:
+        def compute() -> str:
+            return files.digest(*(files.digest(read_file(file)).encode() for file in self._files))
+
         try:
-            return fingerprints.of_files(self._files)
+            return fingerprints.remembered("content", self._files, compute)
         except OSError as error:
             raise InputError(f"{error.filename}: {error.strerror}") from None
 
     @cached_property
-    def _spare_bits(self) -> int:
-        """How many low bits of 16-bit pixels to drop: one number for the clip, so that it does not flicker.
-
-        Cameras store 10, 12 or 14 bits in such files, which would be almost black if taken as 16.
-        """
-        peak, widened = 0, True
-        for file in self._files:
-            try:
-                image = decode(file)
-            except InputError:
-                continue  # `read` reports it in its turn
-            if image.dtype == np.uint16:
-                peak = max(peak, int(image.max()))
-                low = image & 255
-                widened = widened and bool(((low == 0) | (low == image >> 8)).all())
-                if peak >= 1 << 14:
-                    return 8
-        if widened:  # a dark 8-bit clip, multiplied by 256 or 257
-            return 8
-        return next(bits for bits in (8, 10, 12, 14) if peak < 1 << bits) - 8
-
-
-def is_image(name: str) -> bool:
-    return name.lower().endswith(IMAGE_SUFFIXES) and not name.startswith(".")
+    def _levels(self) -> Levels:
+        levels = Levels()
+        for index in spread(len(self)):
+            with suppress(InputError):  # `read` reports it in its turn
+                levels.add(decode(self._files[index]))
+            if levels.full:
+                break
+        return levels
 
 
 def holds_frames(names: Iterable[str]) -> bool:
@@ -83,12 +72,17 @@ def holds_frames(names: Iterable[str]) -> bool:
 
 def first_image_size(folder: Path) -> tuple[int, int] | None:
     """(width, height) from the first frame's header, where there is one to read."""
+
+    def compute() -> str:
+        with opened(file) as image:
+            return f"{image.width} {image.height}"
+
     try:
         file = (folder / next(iter(numbered_images(folder).values()))).absolute()
-        size = fingerprints.remembered("size", [file], lambda: json.dumps(stated_size(read_file(file))))
+        width, height = fingerprints.remembered("width and height", [file], compute).split()
     except (InputError, OSError):
         return None
-    return tuple(json.loads(size) or ()) or None
+    return int(width), int(height)
 
 
 def list_images(folder: Path) -> list[Path]:
@@ -98,6 +92,20 @@ def list_images(folder: Path) -> list[Path]:
 
 def numbered_images(folder: Path) -> dict[int, str]:
     """As `list_images`, but file names by frame number. Files that carry no such number count from 1."""
+    frames = _numbered(folder)
+    if (step := _step(frames)) and (error := gap_error(folder, frames, min(frames), max(frames), step)):
+        raise error
+    return frames
+
+
+def placed_images(folder: Path) -> dict[int, str]:
+    """File names by their place in the clip, from 0. The places of missing frames are left out."""
+    frames = _numbered(folder)
+    first, step = min(frames), _step(frames)
+    return {(number - first) // step if step else i: frames[number] for i, number in enumerate(frames)}
+
+
+def _numbered(folder: Path) -> dict[int, str]:
     try:
         names = [name for name in os.listdir(folder) if is_image(name)]  # noqa: PTH208
     except OSError as error:
@@ -116,7 +124,6 @@ def numbered_images(folder: Path) -> dict[int, str]:
     frames = {numbers[counter]: name for numbers, name in ordered}
     if len(frames) < len(ordered):  # no one number counts the frames: seconds and their fractions, say
         return dict(enumerate((name for _, name in ordered), 1))
-    _check_gaps(folder, frames)
     return frames
 
 
@@ -143,15 +150,22 @@ def _series(folder: Path, names: list[str]) -> list[str]:
     return series
 
 
-def _check_gaps(folder: Path, frames: dict[int, str]) -> None:
-    """Every fifth frame is a clip too, and time stamps have no even step that could be broken."""
-    steps = Counter(after - before for before, after in pairwise(frames))
-    if len(steps) < 2:
-        return
-    step = min(steps)
+def _step(numbers: Iterable[int]) -> int | None:
+    """Every fifth frame is a clip too. Time stamps have no even step that could be broken, and give None."""
+    steps = Counter(after - before for before, after in pairwise(numbers))
+    step = min(steps, default=1)
     even = not any(other % step for other in steps) and 2 * steps[step] >= steps.total()
-    if step == 1 or even:
-        gaps = [(before, after) for before, after in pairwise(frames) if after - before > step]
-        places = ", ".join(f"between {frames[before]} and {frames[after]}" for before, after in gaps[:5])
-        more = f" and in {len(gaps) - 5} more places" if len(gaps) > 5 else ""
-        raise InputError(f"{folder}: frame {gaps[0][0] + step} is missing: the numbers jump {places}{more}")
+    return step if step == 1 or even else None
+
+
+def gap_error(
+    folder: Path, frames: dict[int, str], first: int, last: int, step: int = 1
+) -> InputError | None:
+    """The error for the frames from `first` to `last` that are missing, if any are."""
+    gaps = [(a, b) for a, b in pairwise(frames) if b - a > step and a < last and b > first]
+    if not gaps:
+        return None
+    places = ", ".join(f"between {frames[before]} and {frames[after]}" for before, after in gaps[:5])
+    more = f" and in {len(gaps) - 5} more places" if len(gaps) > 5 else ""
+    missing = max(gaps[0][0] + step, first)
+    return InputError(f"{folder}: frame {missing} is missing: the numbers jump {places}{more}")

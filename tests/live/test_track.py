@@ -134,6 +134,10 @@ def test_variable_rate_reaches_the_rows_and_the_overlay(track):
         (["frames", "--box", BOX, "--video", "mine.py/o.mp4"], "mine.py"),
         (["frames", "--box", BOX, "--out", "boxes.avi"], "pass --video"),
         (["frames", "--box", BOX, "--fps", "nan"], "--fps nan"),
+        (["frames", "--box", BOX, "--out", "boxes.xlsx"], "not a known extension"),
+        (["frames", "--box", BOX, "--start", "1.5"], "neither a frame's number"),
+        (["frames", "--box", BOX, "--start", "0:09"], "past the last frame"),
+        (["frames", "--box", BOX, "--out", "mine.py", "--format", "csv"], "is the input"),
         (["nowhere.mp4", "--box", BOX], "no such"),
         (["mine.py", "--box", BOX], "mine.py"),
     ],
@@ -141,7 +145,7 @@ def test_variable_rate_reaches_the_rows_and_the_overlay(track):
 def test_failed_start_leaves_earlier_outputs(track, arguments, words):
     for name in ("o.csv", "o.mp4"):
         Path(name).write_text("earlier")
-    assert refused(track("--out", "o.csv", "--video", "o.mp4", *arguments), words)
+    assert refused(track("--out", "o.csv", "--video", "o.mp4", "--force", *arguments), words)
     assert {path.read_text() for path in [*Path().glob("o.*"), *Path().glob(".*")]} == {"earlier"}
 
 
@@ -163,6 +167,18 @@ def test_never_overwrites_a_frame_or_the_other_output(track):
     assert track("frames", "--box", BOX, "--out", "frames/boxes.csv").exit_code == 0
 
 
+def test_only_its_own_unchanged_output_is_replaced(track):
+    Path("released.csv").write_text(track("frames", "--box", BOX, "--end", 1).stdout)
+    for name in ("released.csv", "o.xml", "o.xml"):
+        assert track("frames", "--box", BOX, "--out", name, "--video", "o.mp4").exit_code == 0
+    Path("o.xml").write_text("corrected")
+    assert refused(track("frames", "--box", BOX, "--out", "o.xml"), "--force")
+    Path("frames/groundtruth.txt").write_text(BOX)
+    assert refused(
+        track("frames", "--box", BOX, "--out", "frames/groundtruth.txt", "--force"), "is the input"
+    )
+
+
 def test_links_and_pipes_are_written_through(track):
     Path("link.csv").symlink_to("real.csv")
     track("frames", "--box", BOX, "--out", "link.csv")
@@ -177,7 +193,7 @@ def test_damage_keeps_what_was_tracked_under_another_name(track):
     Path("frames/8.png").write_bytes(Path("frames/8.png").read_bytes()[:500])
     Path("o.csv").write_text("earlier")
     for name in ("o.partial.csv", "o.partial2.csv"):
-        result = track("frames", "--box", BOX, "--out", "o.csv", "--video", "o.mp4")
+        result = track("frames", "--box", BOX, "--out", "o.csv", "--video", "o.mp4", "--force")
         assert refused(result, "8.png")
         assert name in result.stderr
         assert len(rows(Path(name).read_text())) == 7
@@ -214,10 +230,17 @@ def test_interrupt_keeps_all_that_was_tracked(track, stop):
 
 def test_interrupt_during_a_write_waits_for_it(track, monkeypatch):
     monkeypatch.setattr(
-        "parttrack_cli.live.outputs.draw", lambda *_, **__: signal.raise_signal(signal.SIGINT)
+        "parttrack_cli.media.overlay.draw", lambda *_, **__: signal.raise_signal(signal.SIGINT)
     )
     assert track("frames", "--box", BOX, "--out", "o.csv", "--video", "o.mp4").exit_code == 130
     assert len(rows(Path("o.csv").read_text())) == len(VideoFrames("o.mp4")) == 1
+
+
+def test_interrupt_leaves_a_complete_file(track, monkeypatch):
+    track("frames", "--box", BOX, "--out", "o.csv")
+    monkeypatch.setattr("parttrack_cli.live.review.Review.add", lambda *_: signal.raise_signal(signal.SIGINT))
+    assert "o.partial.csv" in track("frames", "--box", BOX, "--out", "o.csv").stderr
+    assert [len(rows(Path(name).read_text())) for name in ("o.csv", "o.partial.csv")] == [12, 1]
 
 
 class FakeCamera:

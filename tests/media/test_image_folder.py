@@ -1,6 +1,8 @@
+import os
 import pickle
 import random
 import struct
+import zlib
 
 import cv2
 import numpy as np
@@ -106,9 +108,38 @@ def test_a_photo_is_turned_as_its_tag_says(tmp_path):
     assert read_bytes(tmp_path, tagged).shape == (64, 48, 3)
 
 
-@pytest.mark.parametrize("data", [JPEG + b"a phone's trailer", JPEG[:-2] + bytes(8) + JPEG[-2:]], ids=len)
-def test_padding_in_a_jpeg_is_no_damage(tmp_path, data):
-    assert np.abs(read_bytes(tmp_path, data).astype(int) - read_bytes(tmp_path, JPEG)).max() <= 1
+@pytest.mark.parametrize(
+    ("place", "padding"),
+    [
+        (len(JPEG), b"a phone's trailer"),
+        (-2, bytes(8)),
+        (-2, bytes(900)),
+        (-2, b"junk"),
+        (20, b"between segments"),
+    ],
+)
+def test_padding_in_a_jpeg_is_no_damage(tmp_path, place, padding, capfd):
+    padded = read_bytes(tmp_path, JPEG[:place] + padding + JPEG[place:])
+    assert np.abs(padded.astype(int) - read_bytes(tmp_path, JPEG)).max() <= 1
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    "pixels",
+    [
+        lambda grey: grey.astype(np.uint16) + 51200,
+        lambda grey: grey.astype(np.uint16) * 3 + 7000,
+        lambda grey: grey.astype(np.int16) - 300,
+        lambda grey: grey.astype(np.float32) / 50 + 20,
+    ],
+)
+def test_a_narrow_band_is_stretched_despite_dead_pixels(tmp_path, pixels):
+    ramp = np.tile(np.arange(256, dtype=np.uint8).repeat(2), (30, 1))
+    for number, grey in enumerate([ramp // 2, ramp]):
+        image = pixels(grey)
+        image[5, 5], image[9, 9] = 0, 32000
+        save(tmp_path / f"{number}.tif", image)
+    assert_array_equal([frame[20] for frame in read(tmp_path)], [ramp[0] // 2, ramp[0]])
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".bmp"])
@@ -131,10 +162,16 @@ def test_a_hole_in_a_jpeg_is_not_painted_over(tmp_path):
 
 def test_images_past_the_limits_are_refused(tmp_path):
     png = cv2.imencode(".png", NOISE)[1].tobytes()
-    with pytest.raises(InputError, match="30000x30000 frame is past the limit"):
-        read_bytes(tmp_path, png[:16] + struct.pack(">II", 30000, 30000) + png[24:], "1.png")
-    with pytest.raises(InputError, match="float32"):
-        read_bytes(tmp_path, cv2.imencode(".tif", NOISE[..., 0].astype(np.float32))[1].tobytes(), "1.tif")
+    for size in ((30000, 30000), (30000, 10)):
+        header = b"IHDR" + struct.pack(">II", *size) + png[24:29]
+        with pytest.raises(InputError, match="past the limit"):
+            read_bytes(
+                tmp_path, png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:], "1.png"
+            )
+    os.truncate(tmp_path / "1.png", 5 << 30)
+    for use in (lambda frames: next(frames.read()), ImageFrames.fingerprint):
+        with pytest.raises(InputError, match="past the limit of 512 MB"):
+            use(ImageFrames([tmp_path / "1.png"]))
 
 
 def test_mangled_images_give_a_frame_or_name_the_file(tmp_path):

@@ -95,3 +95,7 @@ def test_full_disk(suffix, tmp_path):
             write(frame)
     assert caught.value.filename == f"out{suffix}"
     assert not list(tmp_path.iterdir())
+
+
+def test_nothing_is_drawn_inside_a_small_target():
+    assert not drawn((30, 2, 12, 12), parts=[(32, 4, 5, 5)], label="#1 0.93")[3:13, 31:41].any()

@@ -81,7 +81,7 @@ def test_longer_audio_is_no_damage(need, name):
 def test_edit_list_hides_frames(need, options):
     whole = list(VideoFrames(ffmpeg(need, f"{PATTERN} {H264} {options} whole.mp4")).read())
     cut = VideoFrames(ffmpeg(need, "-ss 1 -i whole.mp4 -c copy cut.mp4"))
-    assert cut.stated_length > 35
+    assert cut.header.stated_length > 35
     assert np.array_equal(list(cut.read()), whole[25:])
 
 
@@ -124,11 +124,95 @@ def test_not_a_video(name, content):
     if content is not None:
         Path(name).write_bytes(content)
     with pytest.raises(InputError, match=name):
-        VideoFrames(name)
+        next(VideoFrames(name).read())
 
 
 def test_song_with_a_cover(need):
     cv2.imwrite("cover.png", square_frames(1)[0])
     song = ffmpeg(need, f"{AUDIO} -i cover.png -map 0 -map 1 -c:v png -disposition:v attached_pic song.m4a")
     with pytest.raises(InputError, match="holds no video"):
-        VideoFrames(song)
+        len(VideoFrames(song))
+
+
+SEEKABLE = KINDS | {
+    "open.mp4": f"{H264} -g 8 -x264-params open-gop=1:scenecut=0",
+    "open.mkv": f"{H264} -g 8 -x264-params open-gop=1:scenecut=0",
+    "plain.avi": f"{H264} -g 5 -bf 0",
+    "fragments.mp4": f"{H264} -g 5 -movflags frag_keyframe+empty_moov",
+    "hevc.mp4": "-c:v libx265 -preset ultrafast -x265-params keyint=9:log-level=none",
+    "mpeg2.mpg": "-bf 2 -c:v mpeg2video",
+    "mpeg4.mp4": "-c:v mpeg4 -bf 2",
+    "vfr.mp4": f"-vf select='lt(n\\,20)+not(mod(n\\,3))' -vsync vfr {H264} -g 4",
+    "raw.h264": H264,
+}
+
+
+def assert_seeks_exactly(path):
+    whole = list(VideoFrames(path).timed())
+    again = VideoFrames(path)
+    for start in (len(whole) - 1, 24, 1, 31):
+        for video in (again, VideoFrames(path)) if start == 24 else [again]:
+            frames, times = zip(*video.timed(start), strict=True)
+            assert np.array_equal(frames, [frame for frame, _ in whole[start:]])
+            assert times == pytest.approx([time for _, time in whole[start:]])
+            assert video.count_before(times[0] - 0.001) == start
+    assert not list(again.read(len(whole)))
+
+
+@pytest.mark.parametrize("name", SEEKABLE)
+def test_a_seek_finds_the_frames_that_decoding_from_the_start_does(need, name):
+    assert_seeks_exactly(ffmpeg(need, f"{PATTERN} {SEEKABLE[name]} {name}"))
+
+
+def test_seeking_in_cut_and_joined_files(need):
+    ffmpeg(need, f"{PATTERN} {SEEKABLE['open.mp4']} whole.mp4")
+    for name in ("cut.mp4", "cut.mkv"):
+        assert_seeks_exactly(ffmpeg(need, f"-ss 0.5 -i whole.mp4 -c copy {name}"))
+    part = ffmpeg(need, f"{PATTERN} -c:v mpeg2video -frames:v 22 part.mpg")
+    part.write_bytes(part.read_bytes() * 2)
+    assert_seeks_exactly(part)
+
+
+@pytest.mark.parametrize("name", ["h264.mp4", "h264.mkv", "raw.h264"])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_damage_counts_only_within_the_frames_read(need, name, threads):
+    path = ffmpeg(need, f"{PATTERN} {SEEKABLE[name]} -bf 0 {name}")
+    data, whole = bytearray(path.read_bytes()), list(VideoFrames(path).read())
+    with av.open(str(path)) as container:
+        packet = list(container.demux())[28]
+    place = data.index(bytes(packet)[40:60], packet.pos)
+    data[place : place + 60] = b"\x01\x00" * 30
+    path.write_bytes(data)
+    numbers = []
+    with pytest.raises(InputError, match="after 28 frames"):
+        numbers.extend(picture.number for picture in VideoFrames(path).pictures(0, threads))
+    assert numbers == list(range(28))
+    assert np.array_equal(list(VideoFrames(path).read(40)), whole[40:])
+
+
+def test_a_raw_stream_has_its_own_rate(need):
+    path = ffmpeg(need, f"-f lavfi -i testsrc2=s=64x48:r=120:d=0.1 {H264} pi.h264")
+    assert [time for _, time in VideoFrames(path).timed()] == pytest.approx(np.arange(12) / 120)
+
+
+def test_a_size_that_changes_is_fitted_to_the_first(need):
+    parts = [
+        ffmpeg(need, f"{PATTERN} -frames:v 5 -s {size} {H264} {size}.h264") for size in ("160x120", "320x240")
+    ]
+    Path("both.h264").write_bytes(b"".join(part.read_bytes() for part in parts))
+    frames = np.array(list(VideoFrames("both.h264").read()), float)
+    assert np.abs(frames[:5] - frames[5:]).mean() < 8
+    assert next(VideoFrames("both.h264").read(7)).shape == (120, 160, 3)
+
+
+@pytest.mark.parametrize(("factor", "offset"), [(1, 30000), (16, 0), (257, 0)])
+def test_16_bit_video_gives_the_8_bit_frames(factor, offset):
+    ramp = np.tile(np.arange(256, dtype=np.uint16).repeat(2), (16, 1))
+    with av.open("deep.mkv", "w") as container:
+        stream = container.add_stream("ffv1", 25, width=512, height=16, pix_fmt="gray16le")
+        for grey in [ramp // 8] * 5 + [ramp] * 10:  # it fades in
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(grey * factor + offset, "gray16le")))
+        container.mux(stream.encode())
+    frames = list(VideoFrames("deep.mkv").read())
+    assert np.abs(frames[-1][..., 1] - ramp.astype(int)).max() <= 1
+    assert frames[0].max() < 34

@@ -1,0 +1,72 @@
+"""The pages of one image file, such as a microscope's TIFF, as the frames of a clip."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from parttrack_cli import files, fingerprints
+from parttrack_cli.errors import InputError
+from parttrack_cli.geometry import Frame
+from parttrack_cli.media.depth import Levels, spread
+from parttrack_cli.media.image_file import check_size, opened, pixels
+
+BITS_PER_SAMPLE = 258  # a TIFF tag
+
+
+class StackFrames:
+    """A multi-page TIFF or an animated WebP as `Frames`."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path.absolute()
+        files.protect([self._path])
+
+    def __len__(self) -> int:
+        return self._length
+
+    def read(self, start: int = 0) -> Iterator[Frame]:
+        return self.pick(range(start, len(self)))
+
+    def pick(self, indices: Iterable[int]) -> Iterator[Frame]:
+        for page in self._pages(indices):
+            yield page if page.dtype == np.uint8 else self._levels.apply(page)
+
+    def fingerprint(self) -> str:
+        return fingerprints.of_files([self._path])
+
+    @cached_property
+    def _length(self) -> int:
+        # Of a list of pages that is cut short, Pillow only warns.
+        with opened(self._path) as image, warnings.catch_warnings(record=True, action="always") as caught:
+            count: int = getattr(image, "n_frames", 1)
+            if any("corrupt" in str(warning.message).lower() for warning in caught):
+                raise EOFError
+            return count
+
+    @cached_property
+    def _levels(self) -> Levels:
+        return Levels(self._pages(spread(len(self))))
+
+    def _pages(self, indices: Iterable[int]) -> Iterator[NDArray[Any]]:
+        with opened(self._path) as image:
+            for index in indices:
+                image.seek(index)
+                check_size(self._path, image.size)
+                if image.mode.startswith("RGB") and 16 in getattr(image, "tag_v2", {}).get(
+                    BITS_PER_SAMPLE, ()
+                ):
+                    yield self._deep_colour(index)
+                else:
+                    yield pixels(image)
+
+    def _deep_colour(self, index: int) -> NDArray[Any]:
+        """Pillow would drop the low 8 bits."""
+        read, pages = cv2.imreadmulti(str(self._path), index, 1, flags=cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+        if not read:
+            raise InputError(f"{self._path}: page {index} is damaged")
+        return pages[0]

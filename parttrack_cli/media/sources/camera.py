@@ -1,0 +1,39 @@
+"""A camera as a source."""
+
+import time
+from itertools import count
+from typing import cast
+
+import cv2
+
+from parttrack_cli.errors import InputError, RunError
+from parttrack_cli.geometry import Frame
+from parttrack_cli.media.sources.base import FrameSource, TimedFrame, TimedFrames, When
+
+
+class CameraSource(FrameSource):
+    fps = 30.0
+    endless = True
+
+    def __init__(self, number: int, fps: float | None) -> None:
+        super().__init__(f"camera {number}", fps)
+        self._number = number
+
+    def _read(self, start: int, end: When | None) -> TimedFrames:
+        # Each of OpenCV's back ends would print its own complaint. In OpenCV 4.10, the switch is in cv2.
+        getattr(cv2.utils, "logging", cv2).setLogLevel(0)
+        capture = cv2.VideoCapture(self._number)
+        try:
+            if not capture.isOpened():
+                raise InputError(f"{self.name} cannot be opened: it is absent, in use, or not permitted")
+            for index in count():
+                ok, frame = capture.read()
+                if not ok:
+                    raise RunError(f"{self.name} stopped after {index} frames")
+                now = time.monotonic()
+                if index == 0:
+                    began = now
+                if index >= start:
+                    yield TimedFrame(index, now - began, cast(Frame, frame))
+        finally:
+            capture.release()

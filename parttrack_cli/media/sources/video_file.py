@@ -1,0 +1,60 @@
+"""A video file as a source."""
+
+from collections.abc import Generator
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+from av.video.reformatter import VideoReformatter
+
+from parttrack_cli.media.decoding import Picture
+from parttrack_cli.media.sources.base import StoredSource, TimedFrame, TimedFrames, When
+from parttrack_cli.media.threads import ahead
+from parttrack_cli.media.video import VideoFrames
+
+# A video decodes only forwards, so it is reversed in blocks.
+BLOCK_FRAMES, BLOCK_PIXELS = 64, 100_000_000
+THREADED_FROM = 500_000  # pixels: smaller pictures decode faster than threads can be coordinated
+
+
+class VideoSource(StoredSource):
+    def __init__(self, path: Path, fps: float | None) -> None:
+        self._video = VideoFrames(path)
+        header = self._video.header
+        self.fps, self.length, self.pixel_aspect = (
+            header.fps,
+            header.stated_length or None,
+            header.pixel_aspect,
+        )
+        super().__init__(str(path), fps)
+        self._pixels = header.conversion.size[0] * header.conversion.size[1]
+
+    def backwards(self, first: int, last: int) -> TimedFrames:
+        return self._converted(self._reversed(first, last))
+
+    def _read(self, start: int, end: When | None) -> TimedFrames:
+        return self._converted(self._pictures(start, None if end is None else int(end) + 1 - start))
+
+    def _count(self, seconds: float) -> int:
+        return super()._count(seconds) if self._given_fps else self._video.count_before(seconds)
+
+    def _pictures(self, start: int, count: int | None) -> Generator[Picture, None, None]:
+        with closing(self._video.pictures(start, 0 if self._pixels > THREADED_FROM else 1)) as pictures:
+            yield from islice(pictures, count)
+
+    def _reversed(self, first: int, last: int) -> Generator[Picture, None, None]:
+        size = max(min(BLOCK_FRAMES, BLOCK_PIXELS // self._pixels), 1)
+        for stop in range(last + 1, first, -size):
+            start = max(stop - size, first)
+            block = list(self._pictures(start, stop - start))
+            while block:
+                yield block.pop()
+
+    def _converted(self, pictures: Generator[Picture, None, None]) -> TimedFrames:
+        def frames() -> TimedFrames:
+            scaler, conversion = VideoReformatter(), self._video.header.conversion
+            with closing(pictures):
+                for number, time, image in pictures:
+                    yield TimedFrame(number, time, conversion.frame(image, scaler))
+
+        return ahead(frames())
