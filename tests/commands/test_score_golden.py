@@ -55,18 +55,18 @@ def test_trackingnets_rules_as_its_development_kit(score):
 @pytest.mark.parametrize(
     ("results", "truth", "extra", "title", "expected", "within"),
     [
-        ("uav123/results/ARCF", "uav123/anno/UAV123", (), "UAV123", [0.468042, 0.671198], 2e-5),
+        ("uav123/results/ARCF", "uav123/anno/UAV123", (), "UAV123", [0.468042, 0.671198], 2e-6),
         (
             "uav123/results/AutoTrack",
             "uav123/anno",
             ("--rules", "uav123"),
             "UAV123",
             [0.47218, 0.688637],
-            2e-5,
+            2e-6,
         ),
-        ("uav123_10fps/results", "uav123_10fps/anno/UAV123_10fps", (), "UAV123@10fps", [0.477, 0.671], 1e-3),
-        ("dtb70/results/AutoTrack", "dtb70/anno", (), "DTB70", [0.479, 0.717], 1e-3),
-        ("dtb70/results/AutoTrack", "dtb70/anno", ("--rules", "dtb70"), "DTB70", [0.479, 0.717], 1e-3),
+        ("uav123_10fps/results", "uav123_10fps/anno/UAV123_10fps", (), "UAV123@10fps", [0.477, 0.671], 5e-4),
+        ("dtb70/results/AutoTrack", "dtb70/anno", (), "DTB70", [0.479, 0.717], 5e-4),
+        ("dtb70/results/AutoTrack", "dtb70/anno", ("--rules", "dtb70"), "DTB70", [0.479, 0.717], 5e-4),
     ],
 )
 def test_drone_benchmarks(score, results, truth, extra, title, expected, within):

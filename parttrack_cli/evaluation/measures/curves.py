@@ -28,7 +28,11 @@ class FrameScores(NamedTuple):
 def thresholds(rules: Rules) -> dict[str, Floats]:
     """The x axis of each curve."""
     ends = zip(CURVES, (1, 50, 0.5), (rules.steps[0], rules.steps[1], rules.steps[1]), strict=True)
-    return {curve: np.linspace(0, end, steps) for curve, end, steps in ends} | {"eao": LENGTHS.astype(float)}
+    axes: dict[str, Floats] = {curve: np.linspace(0, end, steps) for curve, end, steps in ends}
+    if rules.matlab_steps:
+        half = rules.steps[0] // 2
+        axes["success"][-half:] = 1 - axes["success"][:half][::-1]
+    return axes | {"eao": LENGTHS.astype(float)}
 
 
 def as_scored(boxes: Floats, truth: Floats, rules: Rules, rescale: float = 1) -> Floats:

@@ -25,6 +25,8 @@ class Rules:
     cuts_long: bool = False  # a result with more rows than the truth is scored on its first rows
     pooled: bool = False  # a sequence weighs as much as it has scored frames
     steps: tuple[int, int] = (21, 51)  # thresholds of the success curve, and of the precision curves
+    # MATLAB counts the upper half of 0:0.05:1 down from 1. The last bit decides frames right on a threshold.
+    matlab_steps: bool = False
     inclusive: bool = False  # an overlap equal to the threshold is a success
     trapezoid: bool = False  # all three scores are areas under their curves
     normalised_at: float | None = None  # None takes the mean of the curve
@@ -72,7 +74,7 @@ _VOT = Rules(
 
 
 def _as_otb(title: str, prefix: str = "") -> Rules:
-    return replace(_OTB, title=title, summary=f"as OTB: {_OTB.summary}", prefix=prefix)
+    return replace(_OTB, title=title, summary=f"as OTB: {_OTB.summary}", matlab_steps=True, prefix=prefix)
 
 
 RULES = {
