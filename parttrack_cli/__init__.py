@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from parttrack_cli.evaluation.metrics import score_boxes
     from parttrack_cli.evaluation.results import load_boxes, load_results
     from parttrack_cli.geometry import Box
+    from parttrack_cli.media.source import read_frames
     from parttrack_cli.trackers.base import Estimate, Tracker
     from parttrack_cli.trackers.dropin import TrackerPlus_create
     from parttrack_cli.trackers.registry import create
@@ -17,7 +18,7 @@ from parttrack_cli.version import VERSION as __version__
 
 __all__ = [
     "Box", "Estimate", "InputError", "Tracker", "TrackerPlus_create", "__version__", "create", "load_boxes",
-    "load_results", "load_sequence", "score_boxes",
+    "load_results", "load_sequence", "read_frames", "score_boxes",
 ]  # fmt: skip
 
 # Each is imported on first use, so that no command waits for the libraries of another.
@@ -31,6 +32,7 @@ _MODULES = {
     "load_boxes": "evaluation.results",
     "load_results": "evaluation.results",
     "load_sequence": "datasets.loading",
+    "read_frames": "media.source",
     "score_boxes": "evaluation.metrics",
 }
 
