@@ -1,25 +1,34 @@
 """Builds every table, figure and page of an output folder from its stored runs."""
 
+import json
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+
+import msgspec
 
 from parttrack_cli import files
 from parttrack_cli.datasets.catalog import DataRoot
 from parttrack_cli.evaluation.locate import Locator
-from parttrack_cli.evaluation.outlines import stored_sections
-from parttrack_cli.evaluation.sections import some
+from parttrack_cli.evaluation.outlines import Outline, outlines
+from parttrack_cli.evaluation.records import Request
+from parttrack_cli.evaluation.sections import Section, some
 from parttrack_cli.evaluation.store import Store
-from parttrack_cli.report import chapters
-from parttrack_cli.report.document import Plot, Table, names_of
-from parttrack_cli.report.figures import style
+from parttrack_cli.report.chapters import Chapter
+from parttrack_cli.report.document import PICTURES, Plot, Table, folder_of
 from parttrack_cli.report.html import page, views
-from parttrack_cli.report.paper import chapter as paper
-from parttrack_cli.report.renderer import Renderer
-from parttrack_cli.report.tables import writers
+from parttrack_cli.report.paper.chapter import PaperChapter
+from parttrack_cli.report.presentation import Presentation
+from parttrack_cli.report.renderer import Renderer, recipe
+from parttrack_cli.report.tables import benchmarks, writers
 from parttrack_cli.report.tables.runs import results_table, runs_table
+from parttrack_cli.version import VERSION
 
 LEDGER = ".report-files"
+PARTS = "runs/.report"  # beside the runs, since a part holds frames and is not for publishing
+SMALL = 300  # runs; a folder with no more is always reported whole
+_PLAIN = Presentation()
 
 
 @dataclass(frozen=True)
@@ -27,50 +36,174 @@ class Built:
     files: list[Path]
     notes: list[str]  # what the report leaves out, and why
     damaged: list[str]  # a line for each stored file that could not be read
+    deferred: list[str]  # a line on the sections that only `parttrack report` would bring up to date
+
+
+@dataclass
+class _Shown:
+    """One chapter's share of the files that all chapters have in common."""
+
+    title: str  # the stored section's
+    fragment: page.Fragment
+    group: benchmarks.Group | None
+    notes: list[str]
+
+
+@dataclass
+class _Part:
+    """All that the report has from one outline. A large folder keeps it, to keep a small `eval` quick."""
+
+    rows: dict[str, str]  # of runs.csv and results.csv
+    damaged: list[str]
+    chapters: list[_Shown] = field(default_factory=list)
+    recipes: dict[str, str] = field(default_factory=dict)  # by the name of each of its own files
 
 
 def build(
     store: Store,
     root: DataRoot,
     *,
+    presentation: Presentation = _PLAIN,
+    to: Path | None = None,
     pictures: bool = True,
     videos: bool = False,
     other_videos: bool = False,
     jobs: int = 1,
+    asked: Sequence[Request] | None = None,
 ) -> Built:
-    """`videos` encodes the paper's sequences, and `other_videos` those of every other one-pass section."""
-    found, damaged = stored_sections(store)
-    pens = style.pens(section.trackers for section in found)
-    ledger = files.Ledger(store.folder, LEDGER)
+    """Write the report into the folder `to`, by default the store's, on up to `jobs` cores.
+
+    `videos` encodes the paper's sequences, and `other_videos` those of every other one-pass section.
+    `asked` are the requests of an `eval` that has just run. The cost then stays in proportion to theirs.
+    """
+    found, damaged = outlines(store)
+    ledger = files.Ledger(to or store.folder, LEDGER)
     renderer = Renderer(ledger, Locator(root) if pictures else None)
-    made = [(paper if section.is_paper else chapters).chapter(section, pens) for section in found]
+    keeps_parts = sum(one.size for one in found) > SMALL and not to and presentation == _PLAIN
+    parts, deferred = _reusable(found, asked, ledger) if keeps_parts and asked is not None else ({}, [])
 
-    tables = [item for one in made for item in one.items if isinstance(item, Table)]
-    texts = writers.as_files([runs_table(found), results_table(found), *tables])
-    for one in made:
-        if lines := [f"- {writers.markdown_text(note)}\n" for note in one.notes]:
-            texts[f"{one.folder}/notes.md"] = "".join(lines)
-    ledger.check("report.html", *texts)
-    for name, text in texts.items():
-        ledger.write(name, text)
-    viewed = []
-    for one in made:
-        for plot in (item for item in one.items if isinstance(item, Plot)):
-            renderer.plot(plot)
-        encode = videos if one.section.is_paper else other_videos
-        names = names_of(one.section).values() if one.items else ()
-        viewed.append([views.view(one, name, renderer, encode) for name in names])
+    loaded = {one: one.load() for one in found if one not in parts and one not in deferred}
+    sections = [section for some_sections, _ in loaded.values() for section in some_sections]
+    presentation.check(sections)
+    chosen = presentation.chosen(sections)
+    drafts = {
+        id(one): _Draft((PaperChapter if one.is_paper else Chapter)(one, presentation)) for one in chosen
+    }
+    common = ["report.html", "runs.csv", "results.csv", *(f"benchmarks.{kind}" for kind in writers.WRITERS)]
+    ledger.check(*common, *(name for draft in drafts.values() for name in draft.names))
+    for draft in drafts.values():
+        for name, text in draft.texts.items():
+            ledger.write(name, text)
+        draft.order(renderer, encode=videos if draft.chapter.stored.is_paper else other_videos)
     renderer.finish(jobs)
-    pairs = zip(made, viewed, strict=True)
-    fragments = [page.fragment(one, seen, store.folder, renderer.recipes) for one, seen in pairs]
-    inside = f"{store.folder}{os.sep}"  # the page does not depend on where its folder lies
-    ledger.write("report.html", page.render(fragments, [line.removeprefix(inside) for line in damaged]))
-    ledger.remove_stale()
 
-    notes = [f"{one.section.title}: {note}" for one in made for note in one.notes]
-    if renderer.frameless:
-        notes.append(
-            f"No pictures of {some(renderer.frameless)}: the frames were not found, or have changed."
-        )
-    notes += [f"A picture was left out: {error}" for error in renderer.unreadable]
-    return Built([store.folder / name for name in ledger.names], notes, damaged)
+    inside = f"{store.folder}{os.sep}"  # the page does not depend on where its folder lies
+    for outline, (own, lines) in loaded.items():
+        part = parts[outline] = _Part(_rows(own, headings=False), lines)
+        for draft in (drafts.pop(id(section)) for section in own if id(section) in drafts):
+            draft.finish(part, ledger, renderer)
+        if keeps_parts:
+            ledger.write(_part_name(outline), json.dumps(msgspec.to_builtins(part)), _stamp(outline))
+
+    ordered = [parts[outline] for outline in found if outline in parts]
+    damaged += [line for part in ordered for line in part.damaged]
+    shown = [one for part in ordered for one in part.chapters]
+    if presentation.sections:
+        titles = [section.title for section in chosen]
+        shown.sort(key=lambda one: titles.index(one.title))
+    for name, headings in _rows([], headings=True).items():
+        ledger.write(name, "".join([headings, *(part.rows[name] for part in ordered)]))
+    fragments = [one.fragment for one in shown]
+    if groups := [one.group for one in shown if one.group]:
+        main = benchmarks.table(groups, presentation)
+        for name, text in writers.as_files([main]).items():
+            ledger.write(name, text)
+        fragments = [page.front(main), *fragments] if len(groups) > 1 else fragments
+    late = [
+        f"Left out of the page, runs.csv, results.csv and benchmarks.*, and not brought up to date: "
+        f"{some([one.name for one in deferred])}. `parttrack report` covers every section."
+    ] if deferred else []  # fmt: skip
+    ledger.write("report.html", page.render(fragments, [line.removeprefix(inside) for line in damaged], late))
+    for prefix in _own_folders(chosen) if deferred else [""]:
+        ledger.remove_stale(prefix)
+
+    notes = [note for one in shown for note in one.notes] + renderer.notes
+    return Built([ledger.folder / name for name in ledger.names], notes, damaged, late)
+
+
+class _Draft:
+    """A chapter on its way into files."""
+
+    def __init__(self, chapter: Chapter) -> None:
+        self.chapter = chapter
+        self._items = chapter.items() if chapter.has_scores else []
+        self._views: list[views.View] = []
+        self._ordered: list[str] = []
+        self.texts = writers.as_files([item for item in self._items if isinstance(item, Table)])
+        if notes := chapter.section.notes:
+            self.texts[f"{chapter.folder}/notes.md"] = "".join(
+                f"- {writers.markdown_text(n)}\n" for n in notes
+            )
+
+    @property
+    def names(self) -> list[str]:
+        """Its tables and figures."""
+        drawn = (item for item in self._items if isinstance(item, Plot))
+        return [*self.texts, *(name for plot in drawn for name in (plot.image, f"{plot.name}.pdf"))]
+
+    def order(self, renderer: Renderer, encode: bool) -> None:
+        first = len(renderer.ordered)
+        for item in self._items:
+            if isinstance(item, Plot):
+                renderer.plot(item)
+        names = self.chapter.summary.sequences.values() if self._items else ()
+        self._views = [views.view(self.chapter, name, renderer, encode) for name in names]
+        self._ordered = renderer.ordered[first:]
+
+    def finish(self, part: _Part, ledger: files.Ledger, renderer: Renderer) -> None:
+        """Once the renderer has finished."""
+        made = {name: renderer.recipes[name] for name in self._ordered if name in renderer.recipes}
+        part.recipes |= dict.fromkeys(self.texts, "") | made
+        section = self.chapter.section
+        fragment = page.fragment(self.chapter, self._items, self._views, ledger.folder, made)
+        notes = [f"{section.title}: {note}" for note in section.notes]
+        part.chapters.append(_Shown(section.title, fragment, benchmarks.group(self.chapter.summary), notes))
+
+
+def _reusable(
+    found: list[Outline], asked: Sequence[Request], ledger: files.Ledger
+) -> tuple[dict[Outline, _Part], list[Outline]]:
+    """The kept parts that still hold, and the outlines whose rebuilding would cost more than the request."""
+    others = [one for one in found if not any(map(one.answers, asked))]
+    spare = sum(one.size for one in found) - sum(one.size for one in others)
+    parts, deferred = {}, []
+    for outline in sorted(others, key=lambda one: one.size):
+        name = _part_name(outline)
+        if (ledger.folder / name).exists() and ledger.keep([name], _stamp(outline)):
+            part = msgspec.convert(json.loads((ledger.folder / name).read_bytes()), _Part)
+            if all(ledger.keep([file], made_from) for file, made_from in part.recipes.items()):
+                parts[outline] = part
+                continue
+        if (spare := spare - outline.size) < 0:
+            deferred.append(outline)
+    return parts, deferred
+
+
+def _part_name(outline: Outline) -> str:
+    return f"{PARTS}/{files.safe_name(outline.name)}.part"
+
+
+def _stamp(outline: Outline) -> str:
+    return recipe(outline.stamp, VERSION)
+
+
+def _rows(sections: list[Section], headings: bool) -> dict[str, str]:
+    texts = {
+        f"{table.name}.csv": writers.as_csv(table)
+        for table in (runs_table(sections), results_table(sections))
+    }
+    return texts if headings else {name: text.partition("\n")[2] for name, text in texts.items()}
+
+
+def _own_folders(sections: list[Section]) -> list[str]:
+    return [f"{top}{folder_of(section)}/" for section in sections for top in ("", f"{PICTURES}/")]

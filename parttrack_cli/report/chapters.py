@@ -1,15 +1,80 @@
 """Decides what a section's part of the report holds, and in which order. paper/ has the paper's."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
+from parttrack_cli.evaluation.records import SequenceRecord
 from parttrack_cli.evaluation.sections import Section
-from parttrack_cli.report.document import Chapter
-from parttrack_cli.report.figures.style import Pens
+from parttrack_cli.files import safe_name
+from parttrack_cli.report.document import PICTURES, Plot, Table, folder_of
+from parttrack_cli.report.figures import plots
+from parttrack_cli.report.figures.annotated_frames import Track
+from parttrack_cli.report.presentation import Presentation, labels_in
 from parttrack_cli.report.summary import Summary
+from parttrack_cli.report.tables import scores
+
+CAST = 6  # trackers on one frame; more boxes would hide the target
 
 
-def chapter(section: Section, pens: Pens) -> Chapter:
-    summary = Summary(section, pens)
-    made = Chapter(section, pens, section.title, summary.scope, [])
-    if made.has_scores:
-        by_sequence = map(summary.by_sequence, section.rules.headline)
-        made.items.extend([*summary.overview(), *summary.by_attribute(), *by_sequence])
-    return made
+@dataclass(frozen=True)
+class Chapter:
+    """One section's part of the report. `stored` has all its trackers, and `section` those that are shown."""
+
+    stored: Section
+    presentation: Presentation
+
+    @cached_property
+    def summary(self) -> Summary:
+        return Summary.of(self.stored, labels_in(self.stored), self.presentation)
+
+    @property
+    def section(self) -> Section:
+        return self.summary.section
+
+    @property
+    def title(self) -> str:
+        return self.summary.title
+
+    @property
+    def folder(self) -> str:
+        return folder_of(self.section)
+
+    @property
+    def has_scores(self) -> bool:
+        return len(self.section.unscored) < len(self.section.sources)
+
+    def items(self) -> list[Table | Plot]:
+        by_sequence = [scores.by_sequence(self.summary, measure) for measure in self.section.rules.headline]
+        return [*self.overview(), *scores.by_attribute(self.summary), *by_sequence]
+
+    def overview(self) -> list[Table | Plot]:
+        if not self.summary.totals:
+            return []
+        return [
+            scores.overall(self.summary),
+            *plots.overview(self.summary),
+            *scores.differences(self.summary),
+        ]
+
+    def aligned(self, key: str) -> list[str]:
+        """The trackers whose rows are the sequence's frames, the foremost first. Imported boxes may start
+        earlier, as on Tiger1."""
+        rows, cells = len(self.section.sources[key].annotation.truth), self.section.cells_on(key)
+        labels = (label for label in self.summary.foremost(len(self.section.trackers)) if label in cells)
+        return [label for label in labels if len(cells[label].scored[0].source.annotation.truth) == rows]
+
+    def cast(self, key: str) -> list[str]:
+        """The trackers to draw on a sequence's frames, the most wanted first."""
+        return self.aligned(key)
+
+    def tracks(self, key: str) -> list[Track]:
+        """Of the first run of each of the cast. Only the first tracker's parts are shown."""
+        cells = self.section.cells
+        return [
+            Track.of(self.summary.pens[label], cells[label, key].scored[0].load(), with_parts=not place)
+            for place, label in enumerate(self.cast(key)[:CAST])
+        ]
+
+    def picture_name(self, kind: str, source: SequenceRecord) -> str:
+        """Where a sequence's "videos" or "failures" go, without the suffix."""
+        return "/".join([PICTURES, self.folder, kind, *map(safe_name, source.key.split("/", 1))])

@@ -1,44 +1,62 @@
 """What a report is made of, before it is written in any format."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from parttrack_cli.evaluation.measures.rules import LOWER_IS_BETTER
 from parttrack_cli.evaluation.records import SequenceRecord
 from parttrack_cli.evaluation.sections import Section
 from parttrack_cli.files import safe_name
-from parttrack_cli.report.figures.annotated_frames import Track
-from parttrack_cli.report.figures.style import Pens
 from parttrack_cli.report.terminal import DECIMALS
 
 PICTURES = "pictures"  # the folder of all files that show a data set's frames
-CAST = 6  # trackers on one frame; more boxes would hide the target
+STAND_IN, TUNED = "†", "‡"  # the marks of a stand-in, and of a tracker on sequences that it was tuned on
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Number:
-    value: float  # NaN leaves the cell empty
+    """A cell of a table. `str` gives the value alone, and `text` all that is shown."""
+
+    value: float
     digits: int = 3
-    aside: str = ""  # shown after the value, such as "± 0.05"
+    aside: str = ""  # shown after the value, with extras in its braces: "± {sd}"
     extras: dict[str, float] = field(default_factory=dict)  # in CSV, each is a column COLUMN_NAME
     best: bool = False
     signed: bool = False
+    tuned: bool = False
+    blank: str = ""  # stands for NaN, except in CSV
 
     def __str__(self) -> str:
-        return "" if math.isnan(self.value) else f"{self.value:{'+' * self.signed}z.{self.digits}f}"
+        if math.isnan(self.value):
+            return self.blank
+        return f"{self.value:{'+' if self.signed else ''}z.{self.digits}f}{TUNED if self.tuned else ''}"
+
+    @property
+    def remark(self) -> str:
+        return self.aside and self.aside.format_map(
+            {k: f"{v:z.{self.digits}f}" for k, v in self.extras.items()}
+        )
+
+    @property
+    def text(self) -> str:
+        return f"{self} {self.remark}".strip()
 
 
 class Name(NamedTuple):
-    """A sequence in a table."""
+    """A sequence or a tracker in a table. `str` gives it with its marks."""
 
     text: str
-    key: str = ""  # opens its view in report.html
+    key: str = ""  # a sequence's, which opens its view in report.html
     stand_in: bool = False
+    tuned: bool = False
+    strong: bool = False  # highlighted
+
+    def __str__(self) -> str:
+        return self.text + (STAND_IN if self.stand_in else "") + (TUNED if self.tuned else "")
 
 
 Entry = str | Name | Number
@@ -46,12 +64,23 @@ Entry = str | Name | Number
 
 class Column(NamedTuple):
     key: str  # its heading in CSV
-    title: str  # elsewhere; a column without a title is for CSV only
+    title: str | Name  # elsewhere; a column without a title is for CSV only
     group: str = ""  # a heading over neighbouring columns
+
+
+class Grid(NamedTuple):
+    """A table without the columns that are for CSV only."""
+
+    columns: list[Column]
+    rows: list[list[Entry]]
+    footer: list[list[Entry]]
+    numeric: list[bool]  # which columns hold numbers
 
 
 @dataclass(frozen=True)
 class Table:
+    """A table that is yet to be written. With its title, its caption must make sense on its own."""
+
     name: str  # its path in the output folder, without the suffix; tables of one name share their files
     title: str
     caption: str
@@ -60,6 +89,23 @@ class Table:
     footer: list[list[Entry]] = field(default_factory=list)
     formats: tuple[str, ...] = ("csv", "md", "tex")
     folded: bool = False  # in report.html, until it is clicked
+    on_page: bool = True
+
+    def shown(self) -> Grid:
+        places = [place for place, column in enumerate(self.columns) if column.title]
+        rows, footer = (
+            [[row[place] for place in places] for row in part] for part in (self.rows, self.footer)
+        )
+        numeric = [
+            any(isinstance(entry, Number) for entry in one) for one in zip(*rows, *footer, strict=True)
+        ]
+        return Grid([self.columns[place] for place in places], rows, footer, numeric)
+
+
+def groups(columns: list[Column]) -> list[tuple[str, int]]:
+    """The upper headings with their widths, if there are any."""
+    spans = [(group, len(list(members))) for group, members in groupby(columns, lambda one: one.group)]
+    return spans if any(group for group, _ in spans) else []
 
 
 class Still(NamedTuple):
@@ -86,49 +132,6 @@ class Plot:
         return f"{self.name}.jpg" if self.stills else f"{self.name}.png"
 
 
-@dataclass(frozen=True)
-class Chapter:
-    """One section's part of the report."""
-
-    section: Section
-    pens: Pens
-    title: str
-    intro: str
-    items: list[Table | Plot]
-
-    @property
-    def folder(self) -> str:
-        return folder_of(self.section)
-
-    @property
-    def notes(self) -> list[str]:
-        return self.section.notes
-
-    @property
-    def has_scores(self) -> bool:
-        return len(self.section.unscored) < len(self.section.sources)
-
-    def aligned(self, key: str) -> list[str]:
-        """The trackers whose rows are the sequence's frames. Imported boxes may start earlier (Tiger1)."""
-        rows, cells = len(self.section.sources[key].annotation.truth), self.section.cells_on(key)
-        return [label for label, cell in cells.items() if len(cell.scored[0].source.annotation.truth) == rows]
-
-    def cast(self, key: str) -> list[str]:
-        """The trackers to draw on a sequence's frames, the most wanted first."""
-        return self.aligned(key)
-
-    def tracks(self, key: str) -> list[Track]:
-        """Of the first run of each of the cast. Only the first tracker's parts are shown."""
-        return [
-            Track.of(self.pens[label], self.section.cells[label, key].scored[0].load(), with_parts=not place)
-            for place, label in enumerate(self.cast(key)[:CAST])
-        ]
-
-    def picture_name(self, kind: str, source: SequenceRecord) -> str:
-        """Where a sequence's "videos" or "failures" go, without the suffix."""
-        return "/".join([PICTURES, self.folder, kind, *map(safe_name, source.key.split("/", 1))])
-
-
 def folder_of(section: Section) -> str:
     return f"sections/{safe_name(section.request.name)}-{section.request.protocol}"
 
@@ -149,16 +152,3 @@ def value(section: Section, label: str, key: str, measure: str) -> float:
 
 def digits_of(measure: str) -> int:
     return DECIMALS.get(measure, 3)
-
-
-def with_best(numbers: Sequence[Number], measure: str) -> list[Number]:
-    """Mark the best of several, and all that print the same."""
-    present = [number for number in numbers if not math.isnan(number.value)]
-    if len(present) < 2:
-        return list(numbers)
-    best = (min if measure in LOWER_IS_BETTER else max)(present, key=lambda number: number.value)
-    return [replace(number, best=str(number) == str(best)) for number in numbers]
-
-
-def columns_for(labels: Iterable[str]) -> list[Column]:
-    return [Column(label, label) for label in labels]

@@ -15,6 +15,7 @@ from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.locate import Locator
 from parttrack_cli.evaluation.records import SequenceRecord
+from parttrack_cli.evaluation.sections import some
 from parttrack_cli.report import parallel
 from parttrack_cli.report.document import Plot
 from parttrack_cli.report.figures import annotated_frames, canvas, failures, fonts, video
@@ -39,8 +40,17 @@ class Renderer:
         self._ledger, self._locator = ledger, locator
         self._tasks: list[_Task] = []
         self.recipes: dict[str, str] = {}  # of each file that was kept or made
-        self.frameless: dict[str, None] = {}  # the sequences whose frames were not found
-        self.unreadable: dict[str, None] = {}  # the errors of frames that could not be read
+        self.ordered: list[str] = []
+        self._frameless: dict[str, None] = {}  # the sequences whose frames were not found
+        self._unreadable: dict[str, None] = {}  # the errors of frames that could not be read
+
+    @property
+    def notes(self) -> list[str]:
+        """On the pictures that are left out."""
+        lost = f"No pictures of {some(self._frameless)}: the frames were not found, or have changed."
+        return ([lost] if self._frameless else []) + [
+            f"A picture was left out: {e}" for e in self._unreadable
+        ]
 
     def plot(self, plot: Plot) -> None:
         names = [plot.image, f"{plot.name}.pdf"]
@@ -100,6 +110,7 @@ class Renderer:
     ) -> None:
         if sources and not self._locator:
             return
+        self.ordered += names
         made_from = recipe(inputs, [(source.key, source.fingerprint) for source in sources])
         if self._keep(names, made_from) or make is None:
             return
@@ -119,7 +130,7 @@ class Renderer:
                     *[stack.enter_context(self._ledger.draft(name, task.recipe)) for name in task.names]
                 )
         except InputError as error:
-            self.unreadable[str(error)] = None
+            self._unreadable[str(error)] = None
         else:
             self.recipes |= dict.fromkeys(task.names, task.recipe)
 
@@ -127,7 +138,7 @@ class Renderer:
         assert self._locator is not None
         sequence = self._locator.find(source)
         if sequence is None:
-            self.frameless[source.alias or source.origin] = None
+            self._frameless[source.alias or source.origin] = None
         return sequence
 
 
@@ -142,5 +153,5 @@ def _plain(value: np.ndarray | np.generic) -> Any:
 
 @cache
 def _code() -> str:
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    sources = sorted(path for kind in ("py", "html") for path in Path(__file__).parent.rglob(f"*.{kind}"))
     return files.digest(matplotlib.__version__.encode(), *(path.read_bytes() for path in sources))

@@ -1,248 +1,153 @@
-"""The tables and plots that every section gets, by its benchmark's rules."""
+"""A section as a report shows it: its trackers' names and numbers, and what each caption must say."""
 
 import math
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.measures import statistics
-from parttrack_cli.evaluation.measures.rules import LOWER_IS_BETTER, measure_name
-from parttrack_cli.evaluation.sections import Section
-from parttrack_cli.report.document import (
-    Column,
-    Entry,
-    Number,
-    Plot,
-    Table,
-    columns_for,
-    digits_of,
-    folder_of,
-    names_of,
-    value,
-    with_best,
-)
-from parttrack_cli.report.figures import charts
-from parttrack_cli.report.figures.style import Pens, short
-from parttrack_cli.report.wording import counted, sentences
-
-_CURVES = {
-    "success": ("overlap threshold", "success rate"),
-    "precision": ("centre error threshold (px)", "precision"),
-    "normalised_precision": ("normalised centre error threshold", "normalised precision"),
-}
-
-
-def stand_ins(section: Section) -> str:
-    used = [f"{s.alias} is {s.origin}" for s in section.sources.values() if s.stand_in]
-    return f"† A stand-in for the paper's source: {', '.join(used)}." if used else ""
+from parttrack_cli.evaluation.measures.rules import measure_name
+from parttrack_cli.evaluation.metrics import Score
+from parttrack_cli.evaluation.sections import Section, some
+from parttrack_cli.report.document import STAND_IN, TUNED, Column, Name, Number, digits_of, names_of
+from parttrack_cli.report.figures.style import Pens
+from parttrack_cli.report.presentation import Presentation
+from parttrack_cli.report.wording import sentences
 
 
 @dataclass(frozen=True)
 class Summary:
-    """Makes one section's tables and plots."""
+    """`section` and `pens` have the chosen trackers only, under the names that are shown."""
 
     section: Section
     pens: Pens
+    presentation: Presentation
+    _intervals: dict[tuple[str, str], tuple[float, float]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, stored: Section, labels: Collection[str], presentation: Presentation) -> "Summary":
+        """Of the chosen ones of `labels`."""
+        shown = presentation.labels(labels)
+        pens = presentation.pens(shown).values()
+        return cls(stored.only(shown), {pen.label: pen for pen in pens}, presentation)
+
+    @cached_property
+    def totals(self) -> dict[str, Score]:
+        """The means of the complete trackers, in the user's order or else the best first."""
+        ranked = self.section.totals
+        return (
+            {label: ranked[label] for label in self.section.complete}
+            if self.presentation.trackers
+            else ranked
+        )
+
+    def foremost(self, count: int) -> list[str]:
+        """The highlighted trackers, then the best, then those without a mean; `count` at most."""
+        labels = dict.fromkeys([*self.totals, *self.section.trackers])
+        return sorted(labels, key=lambda label: not self.presentation.is_highlighted(label))[:count]
+
+    @cached_property
+    def title(self) -> str:
+        """The benchmark's name, which says so if only a part of it was run."""
+        section = self.section
+        if (name := self.presentation.name(section.title)) == section.title and section.benchmark:
+            protocol = section.request.protocol
+            name = section.benchmark.title + (
+                "" if protocol == "ope" else f", {_PROTOCOLS.get(protocol, protocol)}"
+            )
+        return name + self.share
 
     @property
-    def folder(self) -> str:
-        return folder_of(self.section)
+    def share(self) -> str:
+        count, size = len(self.section.keys), self.section.size
+        return f" ({count} of {size} sequences)" if count < size else ""
 
     @property
-    def _where(self) -> str:
-        return "the paper's suite" if self.section.is_paper else self.section.title
+    def coverage(self) -> str:
+        return self.section.coverage[0].upper() + self.section.coverage[1:]
 
     @property
     def scope(self) -> str:
-        section = self.section
-        missing = f" ({len(section.request.missing)} missing)" if section.request.missing else ""
-        return (
-            f"{counted(len(section.sources), 'sequence')}{missing} of {self._where}, "
-            f"by the rules of {section.rules.title}: {section.rules.summary}."
-        )
+        rules = self.section.rules
+        return f"{self.coverage}, by the rules of {rules.title}: {rules.summary}."
 
-    def overview(self) -> list[Table | Plot]:
-        if not self.section.totals:
-            return []
-        pairs = [self._differences()] if len(self.section.totals) > 1 else []
-        return [self._summary(), *self._plots(), *self._speed(), *pairs]
+    def caption(self, *parts: str, labels: Iterable[str] | None = None) -> str:
+        """The parts, between the section's scope and what its marks mean."""
+        unit = "Scores are percentages." if self.presentation.percent else ""
+        return sentences(self.scope, unit, *parts, self.tuning(labels))
 
-    def by_sequence(self, measure: str) -> Table:
-        section, labels = self.section, self.section.trackers
+    def tuning(self, labels: Iterable[str] | None = None, brief: bool = False) -> str:
+        """Which of the trackers were tuned on which of the sequences. `brief` only counts the sequences."""
+        by_keys: dict[tuple[str, ...], list[str]] = {}
+        for label in self.section.trackers if labels is None else labels:
+            if label in self.section.tuned:
+                by_keys.setdefault(tuple(self.section.tuned[label]), []).append(label)
+        clauses = []
+        for keys, tuned in by_keys.items():
+            where = some([self.section.names[key] for key in keys])
+            if len(keys) > 1 and len(keys) == len(self.section.keys):
+                where = "all of these sequences"
+            elif len(keys) > (1 if brief else 4):
+                where = f"{len(keys)} of these sequences"
+            clauses.append(f"{some(tuned, 3)} {'was' if len(tuned) == 1 else 'were'} tuned on {where}")
+        return f"{TUNED} {'; '.join(clauses)}." if clauses else ""
 
-        def row(name: Entry, values: list[float]) -> list[Entry]:
-            return [name, *with_best([Number(value, digits_of(measure)) for value in values], measure)]
+    def tracker(self, label: str) -> Name:
+        return Name(label, tuned=label in self.section.tuned, strong=self.presentation.is_highlighted(label))
 
-        overall = [
-            self.section.totals[label][measure] if label in self.section.totals else math.nan
-            for label in labels
-        ]
-        return Table(
-            f"{self.folder}/sequences_{measure}",
-            f"By sequence: {self._name(measure)}",
-            sentences(self.scope, stand_ins(section)),
-            [Column("sequence", "Sequence"), *columns_for(labels)],
-            [
-                row(name, [value(section, label, key, measure) for label in labels])
-                for key, name in names_of(section).items()
-            ],
-            [row("Overall", overall)],
-            folded=bool(self.section.totals) and measure != section.rules.headline[0],
-        )
+    def columns(self, labels: Iterable[str]) -> list[Column]:
+        return [Column(label, self.tracker(label)) for label in labels]
 
-    def by_attribute(self) -> list[Table]:
-        section = self.section
-        members = section.attributes
-        if not members or not self.section.totals:
-            return []
-        means = {
-            name: [
-                statistics.over_sequences([section.cells[one, key].score for key in keys])
-                for one in self.section.totals
-            ]
-            for name, keys in sorted(members.items())
-        }
-        return [
-            Table(
-                f"{self.folder}/attributes_{measure}",
-                f"By attribute: {self._name(measure)}",
-                f"Over the sequences that have each attribute, among {self.scope}",
-                [
-                    Column("attribute", "Attribute"),
-                    Column("sequences", "Sequences"),
-                    *columns_for(self.section.totals),
-                ],
-                [
-                    [
-                        name,
-                        Number(len(members[name]), 0),
-                        *with_best([Number(score[measure], digits_of(measure)) for score in scores], measure),
-                    ]
-                    for name, scores in means.items()
-                ],
-                folded=measure != section.rules.headline[0],
-            )
-            for measure in section.rules.headline
-        ]
+    @cached_property
+    def sequences(self) -> dict[str, Name]:
+        """By key. Those that a tracker was tuned on are marked, unless that is all of them."""
+        names, tuned = names_of(self.section), self.section.tuned.values()
+        marked = {key for keys in tuned if len(keys) < len(self.section.keys) for key in keys}
+        return {key: name._replace(tuned=key in marked) for key, name in names.items()}
 
-    def _name(self, measure: str) -> str:
+    def tuned_on(self, key: str) -> str:
+        return "; ".join(label for label, keys in self.section.tuned.items() if key in keys)
+
+    def measure(self, measure: str) -> str:
         return measure_name(measure, self.section.rules)
 
-    def _interval(self, label: str, measure: str) -> tuple[float, float]:
-        return statistics.interval(self.section.scores(label), measure)
+    def unit(self, measure: str) -> int:
+        """100 if the measure is shown as a percentage, and otherwise 1."""
+        counts = measure in ("fps", "threshold") or self.section.rules.lower_is_better(measure)
+        return 100 if self.presentation.percent and not counts else 1
 
-    def _summary(self) -> Table:
-        headline = self.section.rules.headline
-        columns = [
-            with_best(
-                [
-                    _ranged(measure, total[measure], *self._interval(label, measure))
-                    for label, total in self.section.totals.items()
-                ],
-                measure,
-            )
-            for measure in headline
-        ]
-        speeds = [Number(total["fps"], 0) for total in self.section.totals.values()]
-        timed = any(total.seconds for total in self.section.totals.values())
-        several = len(self.section.sources) > 1
-        return Table(
-            f"{self.folder}/summary",
-            "Summary",
-            sentences(
-                self.scope,
-                "In brackets, 95% intervals from a bootstrap over sequences." * several,
-                "Speed is that of the stored runs, without decoding." * timed,
-            ),
-            [
-                Column("tracker", "Tracker"),
-                *(Column(measure, self._name(measure)) for measure in headline),
-                Column("fps", self._name("fps") * timed),
-                Column("sequences", ""),
-                Column("rules", ""),
-            ],
-            [
-                [*row, Number(len(self.section.sources)), self.section.rules.title]
-                for row in zip(self.section.totals, *columns, speeds, strict=True)
-            ],
+    def number(self, measure: str, value: float, digits: int | None = None, **extras: float) -> Number:
+        """`low` and `high` among the extras are shown as its interval."""
+        unit, digits = self.unit(measure), digits_of(measure) if digits is None else digits
+        ranged = self.presentation.intervals and not math.isnan(extras.get("low", math.nan))
+        scaled = {name: extra * unit for name, extra in extras.items()}
+        return Number(
+            value * unit, digits - 2 if unit > 1 else digits, "[{low}, {high}]" if ranged else "", scaled
         )
 
-    def _differences(self) -> Table:
-        headline = self.section.rules.headline
-        scores = {label: self.section.scores(label) for label in self.section.totals}
-        gaps = {measure: statistics.differences(scores, measure) for measure in headline}
-        return Table(
-            f"{self.folder}/differences",
-            "Paired differences",
-            "The first tracker minus the second, with 95% intervals from the same resamples of the sequences "
-            "for both. Bold where the interval excludes zero; no correction is made for the number of pairs. "
-            + self.scope,
-            [
-                Column("tracker", "Tracker"),
-                Column("versus", "Versus"),
-                *(Column(m, self._name(m)) for m in headline),
-            ],
-            [
-                [*pair, *(_ranged(m, *gaps[m][pair], signed=True) for m in headline)]
-                for pair in gaps[headline[0]]
-            ],
-            folded=True,
-        )
+    def ranked(self, measure: str, numbers: Sequence[Number]) -> list[Number]:
+        """With the best marked, and all that print the same."""
+        present = [number for number in numbers if not math.isnan(number.value)]
+        if len(present) < 2:
+            return list(numbers)
+        choose = min if self.section.rules.lower_is_better(measure) else max
+        best = str(choose(present, key=lambda number: number.value))
+        return [replace(number, best=True) if str(number) == best else number for number in numbers]
 
-    def _plots(self) -> list[Plot]:
-        headline = self.section.rules.headline
-        if "failures" in headline:
-            return [self._scatter("accuracy_failures", "Accuracy against failures", "failures", "accuracy")]
-        scored_by = {"success": "auc" if "auc" in headline else "overlap", "precision": "precision"}
-        if "normalised_precision" in headline:
-            scored_by["normalised_precision"] = "normalised_precision"
-        plots = []
-        for curve, measure in scored_by.items():
-            at, name = metrics.thresholds(self.section.rules)[curve], curve.replace("_", " ").capitalize()
-            draw = partial(
-                charts.curves,
-                [
-                    charts.Line(self.pens[label], at, total.curves[curve])
-                    for label, total in self.section.totals.items()
-                ],
-                [total[measure] for total in self.section.totals.values()],
-                f"{name} on {short(self._where)}",
-                (*_CURVES[curve], self._name(measure)),
-            )
-            plots.append(Plot(f"{self.folder}/{curve}", f"{name} plot", "", draw))
-        return plots
+    def interval(self, label: str, measure: str) -> tuple[float, float]:
+        """The 95% interval of a tracker's mean."""
+        if (label, measure) not in self._intervals:
+            self._intervals[label, measure] = statistics.interval(self.section.scores(label), measure)
+        return self._intervals[label, measure]
 
-    def _speed(self) -> list[Plot]:
-        if (
-            sum(
-                total.seconds > 0 and total[self.section.rules.headline[0]] >= 0
-                for total in self.section.totals.values()
-            )
-            < 2
-        ):
-            return []
-        return [self._scatter("speed", "Accuracy against speed", "fps", self.section.rules.headline[0])]
-
-    def _scatter(self, name: str, title: str, across: str, lead: str) -> Plot:
-        points = [
-            charts.Point(self.pens[label], total[across], total[lead], *self._interval(label, lead))
-            for label, total in self.section.totals.items()
-            if not math.isnan(total[across] + total[lead])
-        ]
-        labels = (self._name(across) + " (fewer is better)" * (across in LOWER_IS_BETTER), self._name(lead))
-        untimed = [label for label, total in self.section.totals.items() if math.isnan(total[across])]
-        return Plot(
-            f"{self.folder}/{name}",
-            title,
-            sentences(
-                "Bars are 95% intervals." * (len(self.section.sources) > 1),
-                f"Left out, as they have no times: {', '.join(untimed)}." * bool(untimed),
-            ),
-            partial(charts.scatter, points, f"{title} on {short(self._where)}", labels, across == "fps"),
-        )
+    @property
+    def has_intervals(self) -> bool:
+        return self.presentation.intervals and len(self.section.keys) > 1
 
 
-def _ranged(measure: str, value: float, low: float, high: float, signed: bool = False) -> Number:
-    digits = digits_of(measure)
-    aside = "" if math.isnan(low) else f"[{Number(low, digits)}, {Number(high, digits)}]"
-    return Number(value, digits, aside, {"low": low, "high": high}, signed and low * high > 0, signed)
+_PROTOCOLS = {"tre": "TRE", "sre": "SRE", "reset": "resets", "longterm": "long-term"}
+
+
+def stand_ins(section: Section) -> str:
+    used = [f"{source.alias} is {source.origin}" for source in section.sources.values() if source.stand_in]
+    return f"{STAND_IN} A stand-in for the paper's source: {', '.join(used)}." if used else ""

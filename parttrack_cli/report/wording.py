@@ -12,3 +12,8 @@ def sentences(*parts: str) -> str:
 
 def one_line(text: str) -> str:
     return text if text.isprintable() else "".join(sign if sign.isprintable() else " " for sign in text)
+
+
+def capital(text: str) -> str:
+    """With a capital first letter. Unlike str.capitalize, it leaves "success AUC" its others."""
+    return text[:1].upper() + text[1:]

@@ -62,8 +62,8 @@ def test_sorting_and_sequence_views(page):
     page.click("#close")
     assert page.texts("dialog[open]") == []
 
-    page.click("section:nth-of-type(2) .sequences a")
-    assert page.texts("section:nth-of-type(2) h2") == [AWKWARD[1]]
+    page.click("section:nth-of-type(3) .sequences a")
+    assert page.texts("section:nth-of-type(3) h2") == [AWKWARD[1]]
     assert page.texts("dialog[open] #name") == [AWKWARD[4]]
     assert page.texts("#scores label") == AWKWARD
     assert page.texts("img:not([src^='data:'])") == []

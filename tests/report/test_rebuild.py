@@ -26,6 +26,8 @@ from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.locate import Locator
 from parttrack_cli.evaluation.records import Pass
 from parttrack_cli.evaluation.running.jobs import source_of
+from parttrack_cli.evaluation.store import Store
+from parttrack_cli.report import build
 from parttrack_cli.report.build import LEDGER
 from parttrack_cli.report.figures import canvas, failures
 
@@ -86,6 +88,37 @@ def test_files_of_an_interrupted_report_are_still_known(tmp_path, sketched, monk
     (tmp_path / "suites/old-ope.json").unlink()
     report(tmp_path)
     assert not (tmp_path / "sections/old-ope").exists()
+
+
+@pytest.mark.parametrize("name", ["runs.csv", "benchmarks.tex", "sections/suite-ope/success.pdf"])
+def test_a_users_file_is_replaced_only_with_force(tmp_path, sketched, cli, name):
+    store(tmp_path, [run("one", A)])
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    result = cli("report", tmp_path)
+    assert result.exit_code == 2 and name in result.stderr and (tmp_path / name).read_text() == "mine"
+    assert not (tmp_path / "sections/suite-ope/summary.csv").exists()
+    assert cli("report", tmp_path, "--force").exit_code == 0 and (tmp_path / name).read_bytes() != b"mine"
+
+
+def test_a_small_eval_in_a_large_folder_reads_only_its_own_runs(tmp_path, sketched, monkeypatch):
+    def report_after_eval():
+        made = store(tmp_path, [run("new", source("Z"))], "small")
+        return report(tmp_path, asked=[one for one in made.requests()[0] if one.name == "small"])
+
+    monkeypatch.setattr(build, "SMALL", 3)
+    store(tmp_path, [run(f"t{number}", A) for number in range(4)], "large")
+    assert "large-ope" in report_after_eval().deferred[0]
+    assert "large-ope" in (tmp_path / "report.html").read_text("utf-8")
+    report(tmp_path)
+    whole = {name: (tmp_path / name).read_bytes() for name in ("report.html", "runs.csv", "benchmarks.tex")}
+    read, load = [], Store.load
+    monkeypatch.setattr(Store, "load", lambda self, path: read.append(path.stem) or load(self, path))
+    assert not report_after_eval().deferred and set(read) == {"Z"}
+    assert whole == {name: (tmp_path / name).read_bytes() for name in whole}
+    assert (tmp_path / "sections/large-ope/success.pdf").exists()
+    store(tmp_path, [run("t0", A, 30)], "large")
+    assert report_after_eval().deferred
 
 
 def test_a_damaged_run_is_named_and_the_rest_is_reported(tmp_path, sketched, cli):

@@ -1,8 +1,12 @@
 """What every section gets: summary, differences, tables by sequence and attribute, and plots."""
 
+import dataclasses
+import io
+
 import numpy as np
 import pytest
 from matplotlib.text import Text
+from PIL import Image
 from stored_runs import AWKWARD, TRUTH, boxes, report, rows, run, source, store, table
 
 from parttrack_cli.evaluation.paper import published
@@ -106,7 +110,7 @@ def test_names_stay_text_and_stay_inside(tmp_path, sketched):
 
 
 def test_names_stay_text_in_figures():
-    pens = list(style.pens([[*AWKWARD, "跟踪"]]).values())
+    pens = list(style.pens([*AWKWARD, "跟踪"], {}, ()).values())
     lines = [charts.Line(pen, np.arange(2.0), np.zeros(2)) for pen in pens]
     figures = []
 
@@ -118,9 +122,58 @@ def test_names_stay_text_in_figures():
     assert {text.get_text() for text in figures[0].findobj(Text)} >= set(AWKWARD)
 
 
-def test_each_tracker_has_its_own_look():
-    eleven = published.printed()["trackers"]
-    pens = style.pens([[f"t{number}" for number in range(20)], eleven])
-    assert len({(pen.colour, pen.dash) for pen in pens.values()}) == 31
+def test_a_tracker_keeps_its_colour_whatever_is_beside_it():
+    eleven, many = published.printed()["trackers"], [f"t{number}" for number in range(30)]
+    pens = style.pens([*many, *eleven], {}, ())
+    assert len({(pen.colour, pen.dash) for pen in pens.values()}) == 41
     assert len({pens[label].colour for label in eleven}) == 11
-    assert style.pens([["mil"]])["mil"] == pens["mil"]
+    assert all(style.pens([label], {}, ())[label].colour == pen.colour for label, pen in pens.items())
+
+
+@pytest.mark.parametrize("name", ["t{}", "a_tracker[with=some,long=settings,seed={}]"])
+def test_a_plot_with_its_legend_fits_one_column(name):
+    pens = style.pens([name.format(number) for number in range(16)], {}, ()).values()
+    lines = [charts.Line(pen, np.arange(2.0), np.zeros(2), " [0.123]") for pen in pens]
+    texts = charts.Texts(
+        "Normalised precision on UAV123@10fps (2 of 123 sequences)", "x", "y", "A note. " * 20
+    )
+    (png,) = canvas.render(lambda: charts.curves(lines, texts, "AUC", (1, 1), None, []), ["png"])
+    assert Image.open(io.BytesIO(png)).width / canvas.DPI < 3.45
+
+
+@pytest.mark.parametrize(
+    ("protocol", "lead", "plots"),
+    [("anchors", "eao", {"eao", "accuracy_robustness"}), ("longterm", "f_score", {"precision_recall"})],
+)
+def test_vots_other_protocols_get_their_own_plots(tmp_path, protocol, lead, plots):
+    truth = np.tile(TRUTH[0], (800, 1))
+    late = truth + (np.arange(800)[:, None] >= 400) * [30, 0, 0, 0]
+    passes = {
+        "holds": [Pass(0, truth, confidence=np.ones(800))],
+        "falls": [Pass(0, late, confidence=np.ones(800))],
+    }
+    on = source("A", "vot", truth)
+    store(tmp_path, [run(label, on, protocol=protocol, passes=own) for label, own in passes.items()])
+    report(tmp_path)
+    summary = table(tmp_path / f"sections/suite-{protocol}/summary.csv")
+    assert float(summary["holds"][lead]) > 0.99 > 0.9 > float(summary["falls"][lead])
+    assert {path.stem for path in tmp_path.glob("sections/*/*.png")} == plots
+
+
+def test_tables_and_plots_say_what_they_cover_and_who_was_tuned(tmp_path, sketched):
+    runs = [run(label, otb_source(name)) for label in ("plus", "other") for name in ("Bird2", "Walking")]
+    store(tmp_path, runs, missing=[f"absent{number}" for number in range(98)])
+    report(tmp_path)
+    for path in [*tmp_path.glob("sections/*/*.tex"), tmp_path / "benchmarks.tex"]:
+        assert "2 of the 100 sequences" in path.read_text() and r"$^\ddagger$" in path.read_text(), path
+    by_sequence = (tmp_path / "sections/suite-ope/sequences_auc.md").read_text("utf-8")
+    assert "| plus‡ | other |" in by_sequence and "| Bird2‡ |" in by_sequence and "| Walking |" in by_sequence
+    assert table(tmp_path / "sections/suite-ope/summary.csv")["plus"]["tuned_sequences"] == "1"
+    for draw in sketched:
+        assert "2 of the 100" in draw.args[1].note and "plus was tuned on Bird2" in draw.args[1].note
+    assert (tmp_path / "report.html").read_text("utf-8").count("absent") < 12
+
+
+def otb_source(name):
+    made = source(name)
+    return type(made)(f"otb/{name}", dataclasses.replace(made.annotation, set="otb"))

@@ -92,9 +92,15 @@ def frames_of(sequences: list[Sequence], rows: list[int]) -> list[Frame]:
     return [read[one][row] for one, row in pairs]
 
 
-def strips(rows: list[list[Scene]], frames: list[Frame], width: float = canvas.WIDTH) -> Figure:
+def strips(
+    rows: list[list[Scene]],
+    note: str,
+    frames: list[Frame],
+    width: float = canvas.WIDTH,
+    dpi: int = canvas.DPI,
+) -> Figure:
     """Rows of scenes, `width` inches wide, with a frame for each. The frames of one row have one shape."""
-    figure, top, remaining = canvas.sheet(), 0.0, iter(frames)
+    figure, top, remaining = canvas.sheet(dpi), 0.0, iter(frames)
     step = min(width / max(map(len, rows)), canvas.COLUMN)
     for scenes in rows:
         height = 0.0
@@ -105,6 +111,7 @@ def strips(rows: list[list[Scene]], frames: list[Frame], width: float = canvas.W
         top += height + GAP
     pens = list(dict.fromkeys(one.pen for scenes in rows for scene in scenes for one in scene.marks))
     canvas.legend_above(figure, pens, step * max(map(len, rows)), gap=GAP)
+    canvas.small_print(figure, 0, top, note, step * max(map(len, rows)))
     return figure
 
 

@@ -2,28 +2,35 @@
 
 import io
 import math
+import re
+import textwrap
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
 
 from parttrack_cli.report.figures import fonts
 from parttrack_cli.report.figures.style import Pen, short
+from parttrack_cli.report.wording import one_line
 
 DPI = 200
 WIDTH = 7.0  # inches: both columns of a conference paper
 COLUMN = 3.25  # one of them
 
-_LOOK = {
+_LOOK: dict[str, Any] = {
     "font.family": fonts.FAMILIES,
     "font.size": 8,
     "text.parse_math": False,  # a $ in a name is a dollar sign
+    "svg.hashsalt": "",  # the same bytes each time
     "pdf.fonttype": 42,  # TrueType; publishers refuse matplotlib's default, Type 3
     "axes.titlesize": 8.5,
     "axes.titlepad": 3,
@@ -52,6 +59,7 @@ _LOOK = {
 _SAVING: dict[str, dict[str, Any]] = {
     "png": {"pil_kwargs": {"compress_level": 3}},
     "jpg": {"pil_kwargs": {"quality": 85}},
+    "svg": {"metadata": {"Date": None}},
     "pdf": {"metadata": {"CreationDate": None}},
 }
 
@@ -65,13 +73,13 @@ def render(draw: Callable[[], Figure], suffixes: Sequence[str]) -> list[bytes]:
         edges = figure.get_tightbbox().padded(0.04)
         buffers = [io.BytesIO() for _ in suffixes]
         for suffix, buffer in zip(suffixes, buffers, strict=True):
-            figure.savefig(buffer, format=suffix, dpi=DPI, bbox_inches=edges, **_SAVING[suffix])
+            figure.savefig(buffer, format=suffix, dpi=figure.dpi, bbox_inches=edges, **_SAVING[suffix])
     return [buffer.getvalue() for buffer in buffers]
 
 
-def sheet() -> Figure:
+def sheet(dpi: int = DPI) -> Figure:
     """One inch square, so that its coordinates are inches. `render` widens it to what was drawn."""
-    figure = Figure((1, 1), DPI)
+    figure = Figure((1, 1), dpi)
     FigureCanvasAgg(figure)
     return figure
 
@@ -102,17 +110,28 @@ def legend(owner: Figure | Axes, pens: Sequence[Pen], notes: Sequence[str] = (),
 
 def legend_above(figure: Figure, pens: Sequence[Pen], width: float, gap: float = 0.22) -> None:
     """Centred over a drawing that is `width` inches wide, in as few rows as fit."""
-    widths = [0.52 + 0.058 * len(short(pen.label)) for pen in pens]
+    place: dict[str, Any] = {
+        "loc": "lower center",
+        "bbox_to_anchor": (width / 2, gap),
+        "bbox_transform": figure.transFigure,
+    }
+    legend(figure, pens, ncols=legend_columns([short(pen.label) for pen in pens], width), **place)
 
-    def fits(rows: int) -> bool:
-        return sum(max(widths[start : start + rows]) for start in range(0, len(pens), rows)) <= width + 0.4
 
-    rows = next(filter(fits, range(1, len(pens))), len(pens))
-    legend(
-        figure,
-        pens,
-        ncols=math.ceil(len(pens) / rows),
-        loc="lower center",
-        bbox_to_anchor=(width / 2, gap),
-        bbox_transform=figure.transFigure,
-    )
+def legend_columns(texts: Sequence[str], width: float) -> int:
+    """The most columns that fit in `width` inches."""
+    font = FontProperties(size=_LOOK["legend.fontsize"])
+    widths = [0.45 + text_to_path.get_text_width_height_descent(text, font, False)[0] / 72 for text in texts]
+
+    def fits(columns: int) -> bool:
+        return sum(map(max, np.array_split(widths, columns))) <= width + 0.12
+
+    most = next(filter(fits, range(len(texts), 1, -1)), 1)
+    return math.ceil(len(texts) / math.ceil(len(texts) / most))
+
+
+def small_print(figure: Figure, left: float, top: float, text: str, width: float) -> None:
+    """A note under a drawing, wrapped to `width` inches."""
+    if text:
+        lines = textwrap.fill(re.sub("([†‡]) ", "\\1\xa0", one_line(text)), int(width * 20))
+        figure.text(left, -top, lines, fontsize=6.5, color="#555555", va="top")

@@ -1,6 +1,7 @@
 """The kinds of plot that show no frames: values over time, threshold curves, and labelled points."""
 
 import math
+import textwrap
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from parttrack_cli.report.figures import canvas
 from parttrack_cli.report.figures.style import Pen, short
 
 CROWD = 4  # more lines than this are drawn thinner
+_MARGIN, _INNER = 0.42, 2.7  # inches left of a small plot, and across it; with its ticks it fills a column
 _ERROR_TICKS = (0, 5, 20, 50, 100, 150, 200, 300, 500, 1000, 2000, 5000)
 
 
@@ -21,6 +23,14 @@ class Line(NamedTuple):
     pen: Pen
     x: Floats
     y: Floats
+    note: str = ""  # after its name in the legend
+
+
+class Texts(NamedTuple):
+    title: str
+    across: str  # the axes' labels
+    up: str
+    note: str  # in small print below
 
 
 class Panel(NamedTuple):
@@ -53,7 +63,7 @@ def over_time(panels: list[Panel], measure: str, note: str = "") -> Figure:
         if index + columns < len(panels):
             axes.set_xlabel("")
     canvas.legend_above(figure, pens, canvas.WIDTH - 0.38)
-    figure.text(0, -(row + 1) * (height + 0.4), note, fontsize=6.5, color="#555555", va="top")
+    canvas.small_print(figure, 0, (row + 1) * (height + 0.4), note, canvas.WIDTH - 0.38)
     return figure
 
 
@@ -76,47 +86,70 @@ def time_panel(axes: Axes, panel: Panel, measure: str, width: float) -> None:
     axes.set(ylim=(0, top), yticks=ticks, ylabel="centre error (px)")
 
 
-def curves(lines: list[Line], scores: list[float], title: str, labels: tuple[str, str, str]) -> Figure:
-    """The legend ranks the lines by their scores. `labels` are for x, y and the scores."""
-    figure = canvas.sheet()
-    axes = canvas.place(figure, 0, 0, 2.7, 2.4)
-    ranked = sorted(zip(scores, lines, strict=True), key=lambda pair: -pair[0])
-    for _, line in reversed(ranked):
+def curves(
+    lines: list[Line],
+    texts: Texts,
+    score: str,
+    ends: tuple[float, float],
+    window: tuple[int, int] | None,
+    dots: list[tuple[float, float]],
+) -> Figure:
+    """One column wide, with the legend below, where it hides no curve. The axes run from 0 to `ends`.
+
+    `score` names what the lines' notes give. `window` is a stretch of x to shade, and `dots` a point a line.
+    """
+    figure, axes = _small_plot(texts, 2.0)
+    for line in reversed(lines):
         axes.plot(line.x, line.y, clip_on=False, **canvas.stroke(line.pen, 1.1))
-    axes.set(xlim=(0, lines[0].x[-1]), ylim=(0, 1), xlabel=labels[0], ylabel=labels[1])
-    axes.set_title(title, loc="left", fontweight="bold")
-    canvas.legend(
-        axes,
-        [line.pen for _, line in ranked],
-        [f" [{score:.3f}]" for score, _ in ranked],
-        title=f"[{labels[2]}]",
-        alignment="left",
+    for line, dot in zip(lines, dots, strict=False):
+        axes.plot(*dot, "o", color=line.pen.colour, mec="white", mew=0.5, ms=5, zorder=5)
+    if window:
+        axes.axvspan(*window, color="#000000", alpha=0.06, linewidth=0)
+    axes.set(xlim=(0, ends[0]), ylim=(0, ends[1]))
+    legend = canvas.legend(
+        figure,
+        [line.pen for line in lines],
+        [line.note for line in lines],
+        ncols=canvas.legend_columns(
+            [short(line.pen.label) + line.note for line in lines], canvas.COLUMN - 0.1
+        ),
         loc="upper left",
-        bbox_to_anchor=(1.03, 1),
+        borderpad=0,
+        bbox_to_anchor=(-_MARGIN, -2.4),
+        bbox_transform=figure.transFigure,
     )
+    below = 0.06 - legend.get_window_extent().y0 / figure.dpi
+    canvas.small_print(figure, -_MARGIN, below, f"In brackets, {score}. {texts.note}", _MARGIN + _INNER)
     return figure
 
 
-def scatter(points: list[Point], title: str, labels: tuple[str, str], logarithmic: bool) -> Figure:
-    """Each point has its tracker's name beside it, and a bar for its interval."""
+def _small_plot(texts: Texts, height: float) -> tuple[Figure, Axes]:
     figure = canvas.sheet()
-    axes = canvas.place(figure, 0, 0, 3.7, 2.4 + 0.06 * max(0, len(points) - 12))
+    axes = canvas.place(figure, 0, 0, _INNER, height)
+    axes.set_title(textwrap.fill(texts.title, 38), loc="left", fontweight="bold", pad=5)
+    axes.set(xlabel=texts.across, ylabel=texts.up)
+    return figure, axes
+
+
+def scatter(points: list[Point], texts: Texts, top: float, logarithmic: bool) -> Figure:
+    """Each point has its tracker's name beside it, and a bar for its interval. No y is above `top`."""
+    height = 2.2 + 0.08 * max(0, len(points) - 8)
+    figure, axes = _small_plot(texts, height)
+    canvas.small_print(figure, -_MARGIN, height + 0.38, texts.note, _MARGIN + _INNER)
     for point in points:
         axes.plot([point.x] * 2, [point.low, point.high], color=point.pen.colour, linewidth=0.8, alpha=0.4)
         axes.plot(point.x, point.y, "o", color=point.pen.colour, mec="white", mew=0.5, ms=6, zorder=3)
-    axes.set(xlabel=labels[0], ylabel=labels[1])
-    axes.set_title(title, loc="left", fontweight="bold")
     least, most = min(point.x for point in points), max(point.x for point in points)
     if logarithmic:
         axes.set(xscale="log", xlim=(least / 2, most * 2.5))
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if most / least < 200 else (1,)))
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if most / least < 30 else (1,)))
         axes.xaxis.set_minor_locator(NullLocator())
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     else:
         axes.set_xlim(-0.04 * max(most, 1), 1.2 * max(most, 1))
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=most > 2))
     axes.margins(y=0.1)
-    axes.set_ylim(*np.clip(axes.get_ylim(), -0.02, 1.02))
+    axes.set_ylim(*np.clip(axes.get_ylim(), -0.02 * top, 1.02 * top))
     _name_points(axes, points)
     return figure
 
@@ -128,12 +161,14 @@ def _name_points(axes: Axes, points: list[Point]) -> None:
     taken = [Bbox.from_bounds(x - 3 * unit, y - 3 * unit, 6 * unit, 6 * unit) for x, y in spots]
     for point, (x, y) in zip(points, spots, strict=True):
         text = axes.text(0, 0, short(point.pen.label), fontsize=7, ha="left", va="bottom", zorder=5)
+        text.set_fontweight("bold" if point.pen.bold else "normal")
         width, height = text.get_window_extent().size
         gap = 4.5 * unit
         beside = [(dx, -height * share) for share in (0.5, 0, 1, -0.5, 1.5) for dx in (gap, -gap - width)]
         offsets = [*beside, (-width / 2, gap), (-width / 2, -gap - height)]
         boxes = [Bbox.from_bounds(x + dx, y + dy, width, height) for dx, dy in offsets]
-        box = min((box for box in boxes if box.x0 > axes.bbox.x0), key=lambda box: _covered(box, taken))
+        inside = [box for box in boxes if axes.bbox.x0 < box.x0 and box.x1 < axes.bbox.x1 + gap]
+        box = min(inside or boxes[:1], key=lambda box: _covered(box, taken))
         text.set_position(tuple(axes.transData.inverted().transform(box.p0)))
         taken.append(box)
 

@@ -12,7 +12,7 @@ from fontTools import subset
 from matplotlib import font_manager
 
 FAMILIES = ["DejaVu Sans Latin", "DejaVu Sans"]
-_LETTERS = "".join(map(chr, range(32, 127))) + "±·†‡…−"
+_LETTERS = "".join(map(chr, range(32, 127))) + "\xa0±·†‡…−"
 
 
 @cache

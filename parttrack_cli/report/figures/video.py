@@ -29,10 +29,10 @@ class Clip(NamedTuple):
     title: str = ""  # before the frame's number
 
 
-def write(path: Path, clips: list[Clip], widest: int = 480) -> None:
-    """The clips follow one another at the first one's size, which is shrunk to at most `widest` pixels."""
+def write(path: Path, clips: list[Clip], quick: bool = True) -> None:
+    """The clips follow one another at the first one's size, which is shrunk if wide; more so if `quick`."""
     height, width = next(clips[0].sequence.frames.read()).shape[:2]
-    size = np.array([width, height]) * min(1, widest / width)
+    size = np.array([width, height]) * min(1, (480 if quick else 1280) / width)
     width, height = (max(2, 2 * round(side / 2)) for side in size)
     pens = list(dict.fromkeys(track.pen for clip in clips for track in clip.tracks))
     picture = np.vstack([np.zeros((height, width, 3), np.uint8), _legend(pens, width)])

@@ -13,14 +13,14 @@ import numpy as np
 from PIL import Image
 
 from parttrack_cli import files
-from parttrack_cli.report.document import Chapter, Number, Plot, Table, names_of
+from parttrack_cli.report.chapters import Chapter
+from parttrack_cli.report.document import Number, Plot, Table, groups
 from parttrack_cli.report.figures import canvas, failures
-from parttrack_cli.report.html.views import FULL, NO_VALUE
-from parttrack_cli.report.tables import writers
+from parttrack_cli.report.html.views import FULL, NO_VALUE, View
 from parttrack_cli.version import VERSION
 
 PIXELS_PER_INCH = 140  # of a figure that spans a paper's page
-SMALL, SMALL_PIXELS_PER_INCH = 6, 108  # figures under this many inches wide stand side by side
+SMALL, SMALL_PIXELS_PER_INCH = 6, 112  # figures under this many inches wide stand side by side
 
 
 class Fragment(NamedTuple):
@@ -30,30 +30,43 @@ class Fragment(NamedTuple):
     body: str
 
 
-def fragment(chapter: Chapter, views: list[dict[str, Any]], folder: Path, made: Collection[str]) -> Fragment:
+def fragment(
+    chapter: Chapter, items: list[Table | Plot], views: list[View], folder: Path, made: Collection[str]
+) -> Fragment:
     """`made` are the files in `folder` that this report drew or kept."""
     blocks = [
         _table(item) if isinstance(item, Table) else _figure(item, folder)
-        for item in chapter.items
-        if isinstance(item, Table) or item.image in made
+        for item in items
+        if (item.on_page if isinstance(item, Table) else item.image in made)
     ]
+    for block in blocks:  # the chapter's heading names the benchmark
+        block["title"] = block["item"].title.removesuffix(f" on {chapter.summary.title}")
     for view in views:
         view["sheet"] = _embedded(folder / view["sheet"]) if view["sheet"] in made else None
         view["video"] = quote(view["video"]) if view["video"] in made else None
     anchor = files.digest(chapter.folder.encode())[:6]
-    names = names_of(chapter.section) if views else {}
+    names = chapter.summary.sequences if views else {}
     links = {key: f"#sequence-{anchor}-{index}" for index, key in enumerate(names)}
-    data = {"views": views, "pens": list(chapter.pens.values())}
+    data = {"views": views, "pens": list(chapter.summary.pens.values())}
     parts: Any = _template("chapter.html").module
+    intro, notes = f"{chapter.summary.scope} Files: {chapter.folder}/", chapter.section.notes
     return Fragment(
-        str(parts.contents(anchor, chapter.section.title, blocks)),
-        str(parts.body(anchor, chapter.title, chapter.intro, chapter.notes, blocks, names, links, data)),
+        str(parts.contents(anchor, chapter.summary.title, blocks)),
+        str(parts.body(anchor, chapter.title, intro, notes, blocks, names, links, data)),
     )
 
 
-def render(fragments: list[Fragment], damaged: list[str]) -> str:
+def front(table: Table) -> Fragment:
+    """The table of benchmarks, which opens a page that has several."""
+    parts: Any = _template("chapter.html").module
+    body = parts.body("all", "All benchmarks", "", [], [_table(table) | {"title": table.title}], {}, {}, {})
+    return Fragment(str(parts.contents("all", "All benchmarks", [])), str(body))
+
+
+def render(fragments: list[Fragment], damaged: list[str], notes: list[str]) -> str:
     layout = {"tile": [*failures.TILE, failures.TILES_ACROSS], "levels": [FULL, NO_VALUE]}
-    return _template("report.html").render(chapters=fragments, damaged=damaged, data=layout, version=VERSION)
+    page = _template("report.html")
+    return page.render(chapters=fragments, damaged=damaged, notes=notes, data=layout, version=VERSION)
 
 
 @cache
@@ -70,9 +83,8 @@ def _template(name: str) -> jinja2.Template:
 
 
 def _table(table: Table) -> dict[str, Any]:
-    columns, rows, footer = writers.shown(table)
-    grid = {"columns": columns, "rows": rows, "footer": footer, "groups": writers.groups(columns)}
-    return {"item": table, "numeric": writers.numeric(rows + footer), **grid}
+    grid = table.shown()
+    return {"item": table, "groups": groups(grid.columns), **grid._asdict()}
 
 
 def _figure(plot: Plot, folder: Path) -> dict[str, Any]:

@@ -10,15 +10,19 @@ import numpy as np
 from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.measures.rules import measure_name
 from parttrack_cli.geometry import Floats
-from parttrack_cli.report.document import Chapter, Name, Number, digits_of
+from parttrack_cli.report.chapters import Chapter
+from parttrack_cli.report.document import Name
 from parttrack_cli.report.figures import failures, series
 from parttrack_cli.report.renderer import Renderer
 
 POINTS = 250  # of a line, at most
 FULL, NO_VALUE = 250, 255  # in a line: an overlap of 1, and none
+TILES = 1500  # thumbnails in a chapter, at most, unless that is under two a sequence
+
+View = dict[str, Any]
 
 
-def view(chapter: Chapter, name: Name, renderer: Renderer, encode: bool) -> dict[str, Any]:
+def view(chapter: Chapter, name: Name, renderer: Renderer, encode: bool) -> View:
     """What the page's script needs. It orders the thumbnails and the video, which `sheet` and `video` name.
 
     Only one tracker's boxes are in memory at a time.
@@ -26,17 +30,20 @@ def view(chapter: Chapter, name: Name, renderer: Renderer, encode: bool) -> dict
     section, key, source = chapter.section, name.key, chapter.section.sources[name.key]
     frames, headline = len(source.annotation.truth), section.rules.headline
     width, aligned = math.ceil(frames / POINTS), chapter.aligned(key)
-    trackers, tiles = [], {}
-    for label, cell in section.cells_on(key).items():
+    trackers = []
+    tiles: dict[str, failures.Failure] = {}
+    summary, cells = chapter.summary, section.cells_on(key)
+    for label in (label for label in summary.foremost(len(section.trackers)) if label in cells):
+        cell = cells[label]
         runs = cell.runs
         scored = [metrics.frame_scores(run) for run in runs]
         failure = failures.first_failure(runs[0], scored[0])
-        if failure and label in aligned:
+        if failure and label in aligned and len(tiles) < max(2, min(TILES // len(section.sources), 15)):
             tiles[label] = failure
         trackers.append(
             {
                 "label": label,
-                "scores": [str(Number(cell.score[measure], digits_of(measure))) for measure in headline],
+                "scores": [str(summary.number(measure, cell.score[measure])) for measure in headline],
                 "overlaps": _packed(series.trace(scored, "overlap", frames, width)[1]),
                 "failure": failure and failure.row + 1,
             }
@@ -46,7 +53,13 @@ def view(chapter: Chapter, name: Name, renderer: Renderer, encode: bool) -> dict
         file = f"{chapter.picture_name('videos', source)}.mp4"
         video = renderer.video(file, source, partial(chapter.tracks, key), encode)
     sheet = renderer.thumbnails(f"{chapter.picture_name('failures', source)}.jpg", source, [*tiles.values()])
-    facts = [section.title, source.origin + (" (a stand-in)" if source.stand_in else ""), f"{frames} frames"]
+    facts = [
+        summary.title,
+        source.origin + (" (a stand-in)" if source.stand_in else ""),
+        f"{frames} frames",
+    ]
+    if tuned := summary.tuned_on(key):
+        facts.append(f"used to tune {tuned}")
     return {
         "name": name.text,
         "facts": " · ".join(filter(None, [*facts, ", ".join(source.annotation.attributes)])),

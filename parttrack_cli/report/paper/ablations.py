@@ -1,6 +1,7 @@
 """The paper's side experiments, each of which sets variants of its tracker against one another."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 from parttrack_cli.evaluation.paper import published
@@ -12,11 +13,10 @@ from parttrack_cli.report.document import (
     Plot,
     Table,
     names_of,
-    with_best,
 )
 from parttrack_cli.report.paper.figures import Figures
 from parttrack_cli.report.paper.tables import MEASURES, mean, thirteen
-from parttrack_cli.report.summary import stand_ins
+from parttrack_cli.report.summary import Summary, stand_ins
 from parttrack_cli.report.wording import sentences
 
 
@@ -41,7 +41,7 @@ def parts(figures: Figures) -> list[Table | Plot]:
     title, labels = "with and without parts", list(variants)[::-1]
     note = "Targets that are too small for parts have none in either variant."
     return [
-        _table(section, "supp_table2_parts", f"Supplement, Table 2: {title}", note, variants, keys),
+        _table(figures.summary, "supp_table2_parts", f"Supplement, Table 2: {title}", note, variants, keys),
         figures.over_time("fig4_parts", f"Fig. 4, {title}", "centre_error", labels, shown),
         figures.over_time("supp_fig1_parts", f"Supplement, Fig. 1, {title}", "overlap", labels, shown),
     ]
@@ -59,11 +59,17 @@ def initialisation(figures: Figures) -> list[Table | Plot]:
     note = (
         "Our chosen parts are model-labelled; the paper's figures beside them are for its authors' own parts."
     )
-    named = Figures(
-        section, {label: figures.pens[label]._replace(label=one.text) for label, one in variants.items()}
-    )
+    pens = {label: figures.pens[label]._replace(label=one.text) for label, one in variants.items()}
+    named = Figures(replace(figures.summary, pens=pens))
     return [
-        _table(section, "supp_table3_initialisation", f"Supplement, Table 3: {title}", note, variants, keys),
+        _table(
+            figures.summary,
+            "supp_table3_initialisation",
+            f"Supplement, Table 3: {title}",
+            note,
+            variants,
+            keys,
+        ),
         named.first_parts(labels, keys),
         named.over_time("fig5_initialisation", f"Fig. 5, {title}", "centre_error", labels, keys),
         named.over_time("supp_fig2_initialisation", f"Supplement, Fig. 2, {title}", "overlap", labels, keys),
@@ -80,7 +86,7 @@ def training(figures: Figures) -> list[Table | Plot]:
         return []
     note = "For this experiment the paper prints only the success rates on david."
     return [
-        _table(section, "training", "One-stage against two-stage training", note, variants, keys),
+        _table(figures.summary, "training", "One-stage against two-stage training", note, variants, keys),
         *figures.training(),
     ]
 
@@ -96,18 +102,24 @@ def _shared(section: Section, variant: str) -> list[str]:
 
 
 def _table(
-    section: Section, name: str, title: str, note: str, variants: dict[str, Variant], keys: list[str]
+    summary: Summary, name: str, title: str, note: str, variants: dict[str, Variant], keys: list[str]
 ) -> Table:
+    section = summary.section
+
     def block(heading: Entry, over: list[str], alias: str | None) -> list[list[Entry]]:
         ours = [
-            with_best([Number(mean(section, label, over, measure), digits) for label in variants], measure)
+            summary.ranked(
+                measure, [Number(mean(section, label, over, measure), digits) for label in variants]
+            )
             for measure, (_, _, digits) in MEASURES.items()
         ]
         rows: list[list[Entry]] = []
         for (label, variant), *numbers in zip(variants.items(), *ours, strict=True):
             printed = variant.printed.get(alias or "", [math.nan] * len(MEASURES))
             theirs = [Number(figure, one.digits) for figure, one in zip(printed, numbers, strict=True)]
-            rows.append([heading, variant.text, *numbers, *theirs, label])
+            rows.append(
+                [heading, summary.tracker(label)._replace(text=variant.text), *numbers, *theirs, label]
+            )
         return rows
 
     names = names_of(section)
@@ -115,7 +127,12 @@ def _table(
     return Table(
         name,
         title,
-        sentences(note, stand_ins(section) * marked),
+        sentences(
+            f"On {len(keys)} of the paper's {len(thirteen())} sequences.",
+            note,
+            stand_ins(section) if marked else "",
+            summary.tuning(variants),
+        ),
         [
             Column("sequence", "Sequence"),
             Column("variant", "Variant"),

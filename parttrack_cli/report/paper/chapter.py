@@ -1,50 +1,59 @@
 """The chapter of the paper's sequences: its tables and figures, before those that every section gets."""
 
 from dataclasses import replace
+from functools import cached_property
 
 from parttrack_cli.evaluation.records import SequenceRecord
-from parttrack_cli.evaluation.sections import Section
-from parttrack_cli.report.document import PICTURES, Chapter
-from parttrack_cli.report.figures.style import Pens
+from parttrack_cli.report.chapters import Chapter
+from parttrack_cli.report.document import PICTURES, Plot, Table
 from parttrack_cli.report.paper import ablations, comparison, tables
 from parttrack_cli.report.paper.figures import Figures
+from parttrack_cli.report.presentation import Presentation, labels_in
 from parttrack_cli.report.summary import Summary
+from parttrack_cli.report.tables import scores
 
 _PICTURED = ("parttrack", "struck", "ct", "mil", "frag", "vtd")  # in the paper's own pictures
 
 
-class _PaperChapter(Chapter):
+class PaperChapter(Chapter):
+    """The side experiments, and the comparison with the printed figures, ignore the user's choices."""
+
+    @cached_property
+    def summary(self) -> Summary:
+        labels = labels_in(self.stored) if self.presentation.trackers else tables.main_trackers(self.stored)
+        return Summary.of(self.stored, labels, self.presentation)
+
+    @property
+    def title(self) -> str:
+        return "Yao et al. (CVPR 2013), rebuilt from our runs"
+
+    def items(self) -> list[Table | Plot]:
+        summary, section = self.summary, self.section
+        main = Figures(summary)
+        side = Figures(Summary.of(self.stored, self.stored.trackers, Presentation()))
+        labels = list(section.request.trackers)
+        keys = [key for key in tables.thirteen().values() if key in section.sources]
+        others = [measure for measure in section.rules.headline if measure not in tables.MEASURES]
+        return [
+            *(tables.main_table(summary, labels, measure) for measure in tables.MEASURES),
+            tables.challenges(summary, labels),
+            *comparison.tables(side.summary),
+            main.over_time("fig16_centre_error", "Supplement, Fig. 16", "centre_error", labels, keys),
+            main.over_time("fig17_overlap", "Supplement, Fig. 17", "overlap", labels, keys),
+            *main.strips(self.tracks),
+            *ablations.parts(side),
+            *ablations.initialisation(side),
+            *ablations.training(side),
+            *side.weights(),
+            *self.overview(),
+            *(replace(scores.by_sequence(summary, one), folded=bool(section.totals)) for one in others),
+        ]
+
     def cast(self, key: str) -> list[str]:
-        return sorted(super().cast(key), key=lambda label: (*_PICTURED, label).index(label))
+        if self.presentation.trackers:
+            return super().cast(key)
+        first = [*map(self.presentation.name, (*self.presentation.highlighted, *_PICTURED))]
+        return sorted(super().cast(key), key=lambda label: (*first, label).index(label))
 
     def picture_name(self, kind: str, source: SequenceRecord) -> str:
         return f"{PICTURES}/{kind}/{source.alias}"
-
-
-def chapter(whole: Section, pens: Pens) -> Chapter:
-    """`whole` also has the variants of the side experiments."""
-    labels = tables.main_trackers(whole)
-    section, figures = whole.narrowed(labels), Figures(whole, pens)
-    summary = Summary(section, pens)
-    made = _PaperChapter(section, pens, "Yao et al. (CVPR 2013), rebuilt from our runs", summary.scope, [])
-    if not made.has_scores:
-        return made
-    keys = [key for key in tables.thirteen().values() if key in section.sources]
-    others = [measure for measure in section.rules.headline if measure not in tables.MEASURES]
-    made.items.extend(
-        [
-            *(tables.main_table(section, labels, measure) for measure in tables.MEASURES),
-            tables.challenges(section, labels),
-            *comparison.tables(section),
-            figures.over_time("fig16_centre_error", "Supplement, Fig. 16", "centre_error", labels, keys),
-            figures.over_time("fig17_overlap", "Supplement, Fig. 17", "overlap", labels, keys),
-            *figures.strips(made),
-            *ablations.parts(figures),
-            *ablations.initialisation(figures),
-            *ablations.training(figures),
-            *figures.weights(),
-            *summary.overview(),
-            *(replace(summary.by_sequence(measure), folded=bool(section.totals)) for measure in others),
-        ]
-    )
-    return made

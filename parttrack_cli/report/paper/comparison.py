@@ -12,33 +12,33 @@ from parttrack_cli.report.document import (
     Name,
     Number,
     Table,
-    columns_for,
     names_of,
 )
 from parttrack_cli.report.paper.tables import MEASURES, left_out, mean
-from parttrack_cli.report.summary import stand_ins
+from parttrack_cli.report.summary import Summary, stand_ins
 from parttrack_cli.report.wording import counted, sentences
 
 _SIDES = ("ours", "the paper's", "difference")
 
 
-def tables(section: Section) -> list[Table]:
+def tables(summary: Summary) -> list[Table]:
     """comparison.csv has a row for each cell; comparison.md has the averages, then a grid for each table."""
+    section = summary.section
     labels = [label for label in published.printed()["trackers"] if label in section.trackers]
     if not labels:
         return []
-    notes = sentences(left_out(section), stand_ins(section))
+    notes = sentences(f"{summary.coverage}.", left_out(section), stand_ins(section), summary.tuning(labels))
     return [
-        _averages(section, labels),
-        *(_grid(section, labels, measure, notes) for measure in MEASURES),
+        _averages(summary, labels),
+        *(_grid(summary, labels, measure, notes) for measure in MEASURES),
         _cells(section, labels, notes),
     ]
 
 
 def _both(section: Section, label: str, name: Name | str, measure: str) -> tuple[float, float]:
     """Ours and the paper's, on one sequence or as the "Average" over those that we have."""
-    keys = [name.key] if isinstance(name, Name) else list(section.sources)
-    printed = [published.figure(measure, label, section.sources[key].alias) for key in keys]
+    keys = [name.key] if isinstance(name, Name) else section.keys
+    printed = [published.figure(measure, label, key.partition("/")[2]) for key in keys]
     return mean(section, label, keys, measure), float(np.mean(np.array(printed, float)))
 
 
@@ -46,8 +46,9 @@ def _sides(ours: float, theirs: float, digits: int) -> list[Entry]:
     return [Number(ours, digits), Number(theirs, digits), Number(ours - theirs, digits, signed=True)]
 
 
-def _averages(section: Section, labels: list[str]) -> Table:
-    rows: list[list[Entry]] = [[label] for label in labels]
+def _averages(summary: Summary, labels: list[str]) -> Table:
+    section = summary.section
+    rows: list[list[Entry]] = [[summary.tracker(label)] for label in labels]
     for measure, (_, _, digits) in MEASURES.items():
         for row, label in zip(rows, labels, strict=True):
             row += _sides(*_both(section, label, "Average", measure), digits + (measure != "centre_error"))
@@ -55,9 +56,10 @@ def _averages(section: Section, labels: list[str]) -> Table:
         "comparison",
         "Ours against the paper's: averages",
         sentences(
-            f"Both sides are averaged over the same {counted(len(section.sources), 'sequence')}.",
+            f"Both sides are averaged over the same {counted(len(section.keys), 'sequence')}.",
             "The paper's figures are those that Yao et al. print; the difference is ours minus theirs.",
             left_out(section),
+            summary.tuning(labels),
         ),
         [
             Column("tracker", "Tracker"),
@@ -68,18 +70,19 @@ def _averages(section: Section, labels: list[str]) -> Table:
     )
 
 
-def _grid(section: Section, labels: list[str], measure: str, notes: str) -> Table:
+def _grid(summary: Summary, labels: list[str], measure: str, notes: str) -> Table:
+    section = summary.section
     number, title, digits = MEASURES[measure]
 
     def row(name: Name | str) -> list[Entry]:
         pairs = (_both(section, label, name, measure) for label in labels)
-        return [name, *(Number(ours, digits, f"({theirs:.{digits}f})") for ours, theirs in pairs)]
+        return [name, *(Number(ours, digits, "({paper})", {"paper": theirs}) for ours, theirs in pairs)]
 
     return Table(
         "comparison",
         f"Ours against the paper's Table {number}: {title}",
         sentences("Ours, and in brackets the paper's.", notes),
-        [Column("sequence", "Sequence"), *columns_for(labels)],
+        [Column("sequence", "Sequence"), *summary.columns(labels)],
         [row(name) for name in names_of(section).values()],
         [row("Average")],
         formats=("md",),

@@ -1,6 +1,7 @@
 """The paper's figures, from our runs. Each is made when its runs exist."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -9,15 +10,15 @@ import numpy as np
 
 from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.records import Run, Snapshot
-from parttrack_cli.evaluation.sections import Section
+from parttrack_cli.evaluation.sections import Section, some
 from parttrack_cli.geometry import overlap
-from parttrack_cli.report.document import PICTURES, Chapter, Plot, Still, value
+from parttrack_cli.report.document import PICTURES, STAND_IN, TUNED, Plot, Still, value
 from parttrack_cli.report.figures import annotated_frames, charts, series
 from parttrack_cli.report.figures.annotated_frames import Mark, Scene, Track
 from parttrack_cli.report.figures.style import Pens
 from parttrack_cli.report.paper import tracker_internals
 from parttrack_cli.report.paper.tables import MEASURES, thirteen
-from parttrack_cli.report.tables.writers import STAND_IN
+from parttrack_cli.report.summary import Summary
 from parttrack_cli.report.wording import sentences
 
 POINTS = 300  # of a line over time, at most
@@ -29,36 +30,50 @@ _TRAINING = {"parttrack-pegasos": "One stage (latent Pegasos)", "parttrack": "Tw
 
 @dataclass(frozen=True)
 class Figures:
-    section: Section
-    pens: Pens
+    summary: Summary
+
+    @property
+    def section(self) -> Section:
+        return self.summary.section
+
+    @property
+    def pens(self) -> Pens:
+        return self.summary.pens
 
     def over_time(self, name: str, title: str, measure: str, labels: list[str], keys: list[str]) -> Plot:
         smoothing = SMOOTHING if len(labels) > charts.CROWD else 0
         note = sentences(
-            f"Running means over {smoothing:.0%} of each sequence." * bool(smoothing),
-            "The error axis has a square-root scale." * (measure == "centre_error"),
-            f"{STAND_IN} A stand-in." * any(self.section.sources[key].stand_in for key in keys),
+            f"Running means over {smoothing:.0%} of each sequence." if smoothing else "",
+            "The error axis has a square-root scale." if measure == "centre_error" else "",
+            self._note(labels, keys),
         )
         panels = [self._panel(measure, labels, key, smoothing) for key in keys]
         draw = partial(charts.over_time, panels, measure, note)
         return Plot(name, f"{title}: {MEASURES[measure][1]}", "", draw)
 
-    def strips(self, chapter: Chapter) -> list[Plot]:
+    def strips(self, tracks_on: Callable[[str], list[Track]]) -> list[Plot]:
         """Fig. 1, and the supplement's Figs. 3 to 15."""
 
-        main = chapter.section
+        main = self.section
 
         def plot(name: str, title: str, keys: list[str]) -> Plot:
             rows, stills = [], []
             for key in keys:
-                source, tracks = main.sources[key], chapter.tracks(key)
+                source, tracks = main.sources[key], tracks_on(key)
                 frames = len(source.annotation.truth)
                 picks = np.unique(np.linspace(0, frames - 1, STRIP + 2)[1:-1].round()).astype(int).tolist()
                 rows.append([Scene(f"#{row + 1}", [track.at(row) for track in tracks]) for row in picks])
+                labels = [track.pen.label for track in tracks]
+                rows[-1][0] = rows[-1][0]._replace(caption=f"{self._name(labels, key)} #{picks[0] + 1}")
                 stills += [Still(source, row) for row in picks]
             caption = "Evenly spaced frames. The small numbered boxes are the first tracker's parts."
             return Plot(
-                f"{PICTURES}/{name}", title, caption, partial(annotated_frames.strips, rows), stills, True
+                f"{PICTURES}/{name}",
+                title,
+                caption,
+                partial(annotated_frames.strips, rows, self._note(labels, keys)),
+                stills,
+                True,
             )
 
         found = {name: key for name, key in thirteen().items() if key in main.sources}
@@ -77,13 +92,13 @@ class Figures:
             source, run = self.section.sources[key], self.section.cells[label, key].scored[0].load()
             marks = [Track.of(self.pens[label], run, with_parts=True).at(1)]
             first = annotated_frames.from_zero(source.annotation.truth[0], source)
-            scenery.append(Scene(f"{source.alias}", marks, first))
+            scenery.append(Scene(self._name(labels, key), marks, first))
             stills.append(Still(source, 1))
         return Plot(
             f"{PICTURES}/fig5_initialisation",
             "Fig. 5: automatic and model-labelled parts",
             "The parts in the second frame.",
-            partial(annotated_frames.strips, [scenery]),
+            partial(annotated_frames.strips, [scenery], self._note(labels, keys)),
             stills,
         )
 
@@ -102,7 +117,13 @@ class Figures:
             "Fig. 2: the parts' weights under occlusion",
             "The paper finds smaller weights for the occluded parts, 3 and 4, than for parts 1 and 2. "
             f"Ours have the norms {norms}.",
-            partial(tracker_internals.weights, f"faceocc2, frame {row + 1}", mark, parts),
+            partial(
+                tracker_internals.weights,
+                f"{self._name(['parttrack'], run.source.key)}, frame {row + 1}",
+                mark,
+                parts,
+                self._note(["parttrack"], [run.source.key]),
+            ),
         )
         return _with_picture(plot, Still(run.source, row))
 
@@ -118,9 +139,28 @@ class Figures:
             "Fig. 3: one-stage against two-stage training",
             f"Above, the highest-scoring candidates in frame {row + 1} of david, and their overlap with "
             "the truth, which is interpolated between labelled frames. Below, the whole sequence.",
-            partial(tracker_internals.training, [self._ranking(*look) for look in looks], course, row),
+            partial(
+                tracker_internals.training,
+                [self._ranking(*look) for look in looks],
+                course,
+                row,
+                self._note(list(_TRAINING), [source.key]),
+            ),
         )
         return _with_picture(plot, Still(source, row))
+
+    def _note(self, labels: list[str], keys: list[str]) -> str:
+        """What every figure says of its sequences."""
+        tuned = [label for label in labels if set(keys) & set(self.section.tuned.get(label, ()))]
+        return sentences(
+            f"{len(keys)} of the paper's {len(thirteen())} sequences.",
+            f"{STAND_IN} A stand-in." if any(self.section.sources[key].stand_in for key in keys) else "",
+            f"{TUNED} Used to tune {some(tuned, 3)}." if tuned else "",
+        )
+
+    def _name(self, labels: list[str], key: str) -> str:
+        tuned = any(key in self.section.tuned.get(label, ()) for label in labels)
+        return str(self.summary.sequences[key]._replace(tuned=tuned))
 
     def _ranking(self, run: Run, snapshot: Snapshot) -> tracker_internals.Ranking:
         label = run.setup.label
@@ -150,7 +190,7 @@ class Figures:
                 frames, values = frames[frames > 0], values[frames > 0]
                 smooth = series.running_mean(frames, values, smoothing * length)
                 lines.append(charts.Line(self.pens[label], frames, smooth))
-        return charts.Panel(f"{source.alias}{STAND_IN * source.stand_in}", length, lines)
+        return charts.Panel(self._name(labels, key), length, lines)
 
 
 def _with_picture(plot: Plot, still: Still) -> list[Plot]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,14 +12,11 @@ from parttrack_cli.evaluation.sections import Cell, Section
 from parttrack_cli.report.document import (
     Column,
     Entry,
-    Name,
     Number,
     Table,
-    columns_for,
-    value,
-    with_best,
 )
-from parttrack_cli.report.summary import stand_ins
+from parttrack_cli.report.presentation import labels_in
+from parttrack_cli.report.summary import Summary, stand_ins
 from parttrack_cli.report.wording import counted, sentences
 
 # measure -> the paper's table, its name for the measure, and its decimals
@@ -40,23 +38,29 @@ def main_trackers(section: Section) -> list[str]:
     others = [label for label in section.trackers if label not in variants]
     if not others and not set(section.request.trackers) & set(section.trackers):
         others = section.trackers
-    labels = [*section.request.trackers, *others]
+    labels = [
+        *section.request.trackers,
+        *others,
+        *(label for label in labels_in(section) if label not in variants),
+    ]
     return list(
         dict.fromkeys([label for label in published.printed()["trackers"] if label in labels] + labels)
     )
 
 
 def mean(section: Section, label: str, keys: Sequence[str], measure: str) -> float:
-    """NaN unless the tracker has a run on each of the sequences."""
-    return float(np.mean([value(section, label, key, measure) for key in keys])) if keys else math.nan
+    """NaN unless the tracker has all its runs on each of the sequences."""
+    total = section.total(label, keys) if keys else None
+    return total[measure] if total else math.nan
 
 
 def left_out(section: Section) -> str:
-    missing = [name for name, key in thirteen().items() if key not in section.sources]
-    return f"Missing, and left out of every average: {', '.join(missing)}." if missing else ""
+    missing = [name for name, key in thirteen().items() if key not in section.keys]
+    return f"Left out of every average: {', '.join(missing)}." if missing else ""
 
 
-def main_table(section: Section, labels: list[str], measure: str) -> Table:
+def main_table(summary: Summary, labels: list[str], measure: str) -> Table:
+    section = summary.section
     number, title, digits = MEASURES[measure]
     repeats = max(len(cell.scored) for cell in section.cells.values())
 
@@ -65,8 +69,8 @@ def main_table(section: Section, labels: list[str], measure: str) -> Table:
         if repeats > 1:
             extras["sd_runs"] = float(np.std(each_run, ddof=1)) if len(each_run) > 1 else math.nan
         # The paper prints no deviation for a success rate, where it follows from the rate.
-        plain = measure == "success" or math.isnan(over_frames)
-        return Number(mean, digits, "" if plain else f"± {over_frames:.{digits}f}", extras)
+        plain = measure == "success" or math.isnan(over_frames) or not summary.presentation.intervals
+        return replace(summary.number(measure, mean, digits, **extras), aside="" if plain else "± {sd}")
 
     def of_cell(cell: Cell | None) -> Number:
         if cell is None:
@@ -79,32 +83,38 @@ def main_table(section: Section, labels: list[str], measure: str) -> Table:
 
     rows: list[list[Entry]] = []
     for name, key in thirteen().items():
-        numbers = with_best([of_cell(section.cells.get((label, key))) for label in labels], measure)
+        numbers = summary.ranked(measure, [of_cell(section.cells.get((label, key))) for label in labels])
         if source := section.sources.get(key):
-            rows.append([Name(name, key, source.stand_in), *numbers, source.origin, str(source.stand_in)])
+            rows.append([summary.sequences[key], *numbers, source.origin, str(source.stand_in)])
         else:
             rows.append([name, *numbers, "", ""])
     averages = [
-        entry(
-            mean(section, label, list(section.sources), measure), math.nan, _averages(section, label, measure)
-        )
+        entry(mean(section, label, section.keys, measure), math.nan, _averages(section, label, measure))
         for label in labels
     ]
     return Table(
         f"table{number}_{measure}",
         f"Table {number}: {title}",
         sentences(
-            f"Our runs on {len(section.sources)} of the paper's {len(rows)} sequences.",
+            f"Our runs on {len(section.keys)} of the paper's {len(rows)} sequences.",
             "The share of labelled frames with overlap above 0.5; the best is in bold."
             if measure == "success"
-            else "Mean ± deviation over the labelled frames; the best is in bold.",
-            f"Cells are means over up to {counted(repeats, 'run')}." * (repeats > 1),
+            else f"Mean{' ± deviation' if summary.presentation.intervals else ''} over the labelled frames; "
+            "the best is in bold.",
+            "Scores are percentages." if summary.unit(measure) > 1 else "",
+            f"Cells are means over up to {counted(repeats, 'run')}." if repeats > 1 else "",
             left_out(section),
             stand_ins(section),
+            summary.tuning(),
         ),
-        [Column("sequence", "Sequence"), *columns_for(labels), Column("source", ""), Column("stand_in", "")],
+        [
+            Column("sequence", "Sequence"),
+            *summary.columns(labels),
+            Column("source", ""),
+            Column("stand_in", ""),
+        ],
         rows,
-        [["Average", *with_best(averages, measure), "", ""]],
+        [["Average", *summary.ranked(measure, averages), "", ""]],
     )
 
 
@@ -120,27 +130,32 @@ def _averages(section: Section, label: str, measure: str) -> list[float]:
     return [float(np.mean(values)) for values in by_variant.values() if len(values) == len(section.sources)]
 
 
-def challenges(section: Section, labels: list[str]) -> Table:
+def challenges(summary: Summary, labels: list[str]) -> Table:
+    section = summary.section
     rows: list[list[Entry]] = []
     for measure, (_, title, digits) in MEASURES.items():
         for challenge, members in published.printed()["challenges"].items():
-            found = [name for name in members if thirteen()[name] in section.sources]
+            found = [name for name in members if thirteen()[name] in section.keys]
             keys = [thirteen()[name] for name in found]
-            numbers = with_best(
-                [Number(mean(section, label, keys, measure), digits) for label in labels], measure
-            )
+            numbers = [
+                summary.number(measure, mean(section, label, keys, measure), digits) for label in labels
+            ]
+            numbers = summary.ranked(measure, numbers)
             rows.append([challenge, title, f"{len(found)} of {len(members)}", *numbers, " ".join(found)])
     return Table(
         "table2_challenges",
         "Table 2: results by challenge",
         sentences(
-            "Means of our runs over the sequences that the paper lists for each challenge.", left_out(section)
+            "Means of our runs over the sequences that the paper lists for each challenge.",
+            "Overlap and success are percentages." if summary.presentation.percent else "",
+            left_out(section),
+            summary.tuning(),
         ),
         [
             Column("challenge", "Challenge"),
             Column("measure", "Measure"),
             Column("available", "Sequences"),
-            *columns_for(labels),
+            *summary.columns(labels),
             Column("sequences", ""),
         ],
         rows,

@@ -24,7 +24,9 @@ class Ranking(NamedTuple):
     truest: Mark  # the highest overlap
 
 
-def weights(title: str, mark: Mark, parts: list[Floats], frames: list[Frame] | None = None) -> Figure:
+def weights(
+    title: str, mark: Mark, parts: list[Floats], note: str, frames: list[Frame] | None = None
+) -> Figure:
     """The tracker's boxes, each part's appearance weights, and their lengths."""
     figure = canvas.sheet()
     scene = Scene("", [mark._replace(part_colours=_PART_COLOURS)], mark.box)
@@ -49,11 +51,12 @@ def weights(title: str, mark: Mark, parts: list[Floats], frames: list[Frame] | N
     lengths.set_title("Their size", loc="left", fontweight="bold")
     for axes in (values, lengths):
         axes.grid(False, axis="x")
+    canvas.small_print(figure, 0, 1.8, note, 2.0)
     return figure
 
 
 def training(
-    rankings: list[Ranking], course: charts.Panel, row: int, frames: list[Frame] | None = None
+    rankings: list[Ranking], course: charts.Panel, row: int, note: str, frames: list[Frame] | None = None
 ) -> Figure:
     """For each way of training, its candidates' scores and overlaps; below, the overlap over all frames."""
     figure, top = canvas.sheet(), 0.0
@@ -75,6 +78,7 @@ def training(
     axes.axvline(row + 1, color="black", linewidth=0.6, linestyle=(0, style.DOTTED))
     pens = [line.pen for line in course.lines]
     canvas.legend(axes, pens, loc="upper center", bbox_to_anchor=(0.5, -0.3), ncols=len(pens))
+    canvas.small_print(figure, 0, top + 4.1, note, canvas.WIDTH)
     return figure
 
 

@@ -5,6 +5,7 @@ const dialog = document.querySelector("dialog");
 const byId = (id) => document.getElementById(id);
 const [FULL, NO_VALUE] = data.levels;
 const PLOT = { left: 46, top: 8, width: 1054, height: 240 };
+const LINES = 12; // shown at first; the others have a box to tick
 let chapter, views, pens, current; // of the open view
 
 function filled(element, attributes, children) {
@@ -74,9 +75,11 @@ function line(view, tracker) {
   return group;
 }
 
-function scoreRow(tracker, group) {
-  const box = html("input", { type: "checkbox", checked: "" });
+function scoreRow(tracker, group, shown) {
+  const box = html("input", { type: "checkbox" });
+  box.checked = shown;
   box.onchange = () => (group.style.display = box.checked ? "" : "none");
+  box.onchange();
   const sample = svg("svg", { width: 34, height: 8 }, svg("path", { d: "M0 4H34", ...stroke(tracker.label) }));
   const numbers = [...tracker.scores, tracker.failure ?? ""].map((text) => html("td", { class: "n", "data-v": text }, text));
   const row = html("tr", {}, html("td", {}, html("label", {}, box, sample, tracker.label)), ...numbers);
@@ -107,7 +110,7 @@ function show(index) {
   const headings = ["Tracker", ...view.measures, "first failure"].map((title, column) =>
     html("th", { scope: "col", class: column ? "n" : "" }, html("button", {}, title)));
   byId("scores").tHead.replaceChildren(html("tr", {}, ...headings));
-  byId("scores").tBodies[0].replaceChildren(...view.trackers.map((tracker, row) => scoreRow(tracker, lines[row])));
+  byId("scores").tBodies[0].replaceChildren(...view.trackers.map((tracker, row) => scoreRow(tracker, lines[row], row < LINES)));
   byId("about").textContent = `Point at a row to pick out its line. A dot marks the first failure: ${view.failure}.`
     + (view.sheet ? " In the thumbnails, the true box is green and the tracker's is magenta." : "");
   const failed = (view.sheet ? view.tiles : []).map((label) => view.trackers.find((tracker) => tracker.label === label));

@@ -1,0 +1,78 @@
+"""parttrack draw"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from parttrack_cli import files
+from parttrack_cli.commands import options
+from parttrack_cli.commands.report import stored, tracker_options
+from parttrack_cli.datasets.catalog import DataRoot
+from parttrack_cli.errors import InputError
+from parttrack_cli.evaluation.outlines import stored_sections
+
+
+@click.command("draw")
+@click.argument("folder", required=False, type=click.Path(file_okay=False, path_type=Path))
+@options.out_option
+@click.option(
+    "--seq",
+    "names",
+    multiple=True,
+    required=True,
+    metavar="NAME[:FRAMES]",
+    help="A sequence, and its frames from 1, such as david:20,150,300 or david:100-200. May be repeated.",
+)
+@click.option(
+    "--to",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The figure (.pdf, .png, .jpg, .svg) or the video (.mp4, .mov, .mkv, .webm, .avi) to write.",
+)
+@tracker_options
+@click.option("--truth/--no-truth", default=True, help="Draw the true box, in green.")
+@click.option("--parts", is_flag=True, help="Draw the parts of trackers that have them.")
+@click.option(
+    "--width",
+    type=click.FloatRange(2, 20),
+    default=7.0,
+    help="Of a figure, in inches; a paper's column is 3.25.",
+)
+@options.force_option()
+@options.data_options
+def command(
+    folder: Path | None,
+    out: Path,
+    names: tuple[str, ...],
+    to: Path,
+    truth: bool,
+    parts: bool,
+    width: float,
+    force: bool,
+    root: DataRoot,
+    **choices: Any,
+) -> None:
+    """Draw stored boxes on their frames, as a figure or a video. Nothing is tracked.
+
+    FOLDER is the same as --out. Without FRAMES, a figure has evenly spaced frames, and a video has all.
+    """
+    store = stored(folder, out)
+
+    from parttrack_cli.media.encoder import CODECS
+    from parttrack_cli.report import drawing  # loads matplotlib
+    from parttrack_cli.report.presentation import Presentation
+
+    suffixes = [*(f".{kind}" for kind in drawing.FIGURES), *CODECS]
+    if to.suffix.lower() not in suffixes:
+        raise InputError(f"{to}: the name must end in one of {', '.join(suffixes)}")
+    sections, damaged = stored_sections(store)
+    for line in damaged:
+        click.echo(line, err=True)
+    picks = drawing.picks(sections, list(names), root, Presentation(**choices), truth, parts)
+    with files.output(to) as draft:
+        if to.suffix.lower() in CODECS:
+            drawing.write_video(draft, picks)
+        else:
+            drawing.write_figure(draft, picks, width)
+    click.echo(to)

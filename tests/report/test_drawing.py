@@ -1,0 +1,58 @@
+"""`parttrack draw`."""
+
+import av
+import numpy as np
+import pytest
+from stored_runs import TRUTH, boxes, find_frames, run, source, store
+
+from parttrack_cli.evaluation.locate import Locator
+from parttrack_cli.report.figures import style
+
+A, B = source("A"), source("B")
+
+
+@pytest.fixture
+def draw(tmp_path, monkeypatch, cli):
+    monkeypatch.setattr(Locator, "find", find_frames)
+    store(tmp_path / "out", [run("one", A, 10), run("two", A, 30), run("one", B)])
+    return lambda *arguments: cli("draw", "out", *arguments)
+
+
+def test_a_figure_has_the_chosen_frames_trackers_and_truth(draw, sketched):
+    assert (
+        draw("--seq", "a:15,3-4", "--tracker", "two", "--rename", "two=Ours", "--to", "f.pdf").exit_code == 0
+    )
+    (scenes,), _, frames, _ = sketched[0].args
+    assert [scene.caption for scene in scenes] == ["A #15", "#3", "#4"]
+    assert [frame[0, 0] for frame in frames] == [140, 20, 30]
+    assert {mark.pen.label: mark.box.tolist() for mark in scenes[0].marks} == {
+        "Ours": boxes(30)[14].tolist(),
+        "truth": TRUTH[14].tolist(),
+    }
+
+
+def test_a_video_joins_the_chosen_stretches(draw, tmp_path):
+    assert draw("--seq", "A:12-14", "--seq", "B:2", "--tracker", "one", "--to", "v.mp4").exit_code == 0
+    with av.open(tmp_path / "v.mp4") as container:
+        frames = [frame.to_ndarray(format="bgr24").astype(int) for frame in container.decode(video=0)]
+    assert [np.median(frame[40:58]) for frame in frames] == pytest.approx([110, 120, 130, 10], abs=4)
+    for column, pen in ((10, style.TRUTH), (49, style.pens(["one"], {}, ())["one"])):
+        assert np.abs(frames[0][24, column] - pen.bgr).max() < 70
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--seq", "A:21"], "frames 1 to 20"),
+        (["--seq", "A:0"], "frames 1 to 20"),
+        (["--seq", "Z"], "there are some for A, B"),
+        (["--seq", "B", "--tracker", "two"], "two has no one-pass run on B"),
+        (["--seq", "A", "--to", "f.doc"], "must end in"),
+        (["--seq", "A", "--to", "mine.png"], "already exists"),
+    ],
+)
+def test_bad_usage_is_one_line_and_loses_nothing(draw, tmp_path, arguments, words):
+    (tmp_path / "mine.png").write_text("mine")
+    result = draw("--to", "f.png", *arguments)
+    assert result.exit_code == 2 and words in result.stderr and len(result.stderr.splitlines()) == 1
+    assert [path.read_text() for path in tmp_path.glob("*.png")] == ["mine"]
