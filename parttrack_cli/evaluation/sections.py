@@ -14,7 +14,6 @@ from pathlib import Path
 import msgspec
 
 from parttrack_cli.datasets.coverage import Benchmark, benchmark_of, tuned_on
-from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.history import PAPER, History
 from parttrack_cli.evaluation.measures import statistics
@@ -267,7 +266,10 @@ class Section:
         elif self.unscored:
             notes.append(f"Nothing to score on {self._some(self.unscored)}.")
         left_out = sorted({label for label, _ in (*self.outdated, *self.unfinished)})
-        for label in dict.fromkeys([*self.request.trackers, *self.trackers, *left_out]):
+        # A tracker that never loaded, perhaps for a slip in its name, is mentioned until the next request.
+        choices = self.request.trackers.items()
+        asked = [label for label, one in choices if one.version or one.created == self.request.created]
+        for label in dict.fromkeys([*asked, *self.trackers, *left_out]):
             if label not in self.complete:
                 notes.append(f"{label} has no mean, as it {self.lack(label)}.")
         notes += self._other_lengths()
@@ -337,14 +339,17 @@ def requests_of(
             data_sets[source.annotation.rules].add(source.annotation.data_set)
     name = f"{name}-folder" if name == PAPER and not sources[0].alias else name
 
-    def group_of(annotation: Annotation) -> str:
+    def group_of(source: SequenceRecord) -> str:
+        annotation = source.annotation
+        if source.alias:
+            return PAPER if annotation.rules == PAPER else f"{PAPER}-{annotation.rules}"
         if len(data_sets[annotation.rules]) > 1 and annotation.rules not in (PAPER, "plain"):
             return f"{name}-{annotation.data_set or annotation.rules}"
         return f"{name}-{annotation.rules}" if len(data_sets) > 1 else name
 
     groups: dict[str, dict[str, SequenceVersion | None]] = defaultdict(dict)
     for source in sources:
-        groups[PAPER if source.alias else group_of(source.annotation)][source.key] = source.version
+        groups[group_of(source)][source.key] = source.version
     return [
         Request(name=group, protocol=protocol, sequences=versions, missing=missing, trackers=trackers)
         for group, versions in groups.items()

@@ -179,6 +179,20 @@ def test_requests_add_to_the_papers_tables_which_use_the_repeats_that_all_rows_h
     assert len(section.owned) == 3
 
 
+def test_other_rules_leave_the_papers_tables_alone(store):
+    for rules in ("paper", "otb"):
+        evaluate(store, "x", [sequence("david", rules=rules, group="paper")], "paper")
+    assert means(store) == {"paper": {"x": 1}, "paper-otb": {"x": 1}}
+
+
+def test_a_tracker_that_never_loaded_is_mentioned_until_the_next_request(store):
+    evaluate(store, "x", [A])
+    store.save_request(requests_of([A], "suite", "ope", {}, {"slip": TrackerChoice("", [])})[0])
+    assert notes(store) == ["slip has no mean, as it has no run on a."]
+    evaluate(store, "x", [A])
+    assert notes(store) == []
+
+
 def test_coverage_and_tuning_are_printed(store):
     david = sequence("David", group="otb")
     run = track(store, "plus", david)
