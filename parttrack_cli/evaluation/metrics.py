@@ -134,8 +134,7 @@ def _score(passes: list[Pass], annotation: Annotation, rules: Rules, scale: floa
     if rules.protocol:
         tallies = (_tally(passes, overlaps, annotation, rules),)
         pooled_measures, pooled_curves = vot.pool([tallies], rules).first()
-        measures |= dict.fromkeys(pooled_measures, math.nan) if withheld else pooled_measures
-        shares |= pooled_curves
+        measures, shares = measures | pooled_measures, shares | pooled_curves
     return Score(
         measures, shares, count, count if rules.pooled else 1, *_speed(passes, rules), rules, tallies
     )

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import struct
 import zipfile
@@ -393,3 +394,9 @@ def test_any_name_survives_an_export(cli, score):
     score("mine")
     cli("export", "ex")
     assert score("ex/mine")["sequences"] == 1
+
+
+def test_a_tracker_whose_folder_is_not_utf8(cli, score):
+    folder = os.fsdecode(b"caf\xe9")
+    write(f"{folder}/Alpha.txt", ROWS)
+    assert "caf\\xe9" in cli("score", folder, "--truth", "truth").stdout

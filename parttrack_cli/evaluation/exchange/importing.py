@@ -1,5 +1,6 @@
 """Turns other toolkits' result files into runs, and says which request they answer."""
 
+import os
 import time
 import zlib
 from collections import defaultdict
@@ -111,7 +112,7 @@ class Importer:
 
     def _label(self, results: Results) -> str:
         """Imported boxes must never pass for a run of ours, nor replace those of another folder."""
-        folder = results.folder
+        folder = Path(os.fsencode(results.folder).decode(errors="backslashreplace"))
         name = f"{folder.name} ({IMPORTED})" if folder.name in TRACKERS else folder.name
         labels = (name, "/".join(folder.parts[-2:]))
         free = (one for one in labels if one not in self._choices and self._may_store_as(one, results))
@@ -133,6 +134,8 @@ class Importer:
     def _repeats(self, results: Results, annotation: Annotation) -> list[tuple[Annotation, list[Pass]]]:
         """For each repeat on a sequence, the truth that it is about, and its passes."""
         paths = results.files[annotation]
+        if self.protocol != "ope":
+            protocols.starts(self.protocol, annotation)  # refuses a test set's truth
         if self.protocol == "anchors":
             return [(annotation, self._anchor_passes(results, annotation))]
         repeats = []

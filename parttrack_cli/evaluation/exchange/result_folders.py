@@ -16,6 +16,7 @@ from parttrack_cli.evaluation.measures.rules import RULES
 from parttrack_cli.evaluation.records import Protocol
 
 NUMBERED = re.compile(r"(.+)_(\d{3}|\d{8})")  # NAME_001 is a repeat, and NAME_00000050 an anchor
+SIDE_FILES = ("_time.txt", ".value")
 # The VOT toolkit's folders, and the protocols by which each can be scored. The first is its own.
 EXPERIMENTS: dict[str, tuple[Protocol, ...]] = {
     "baseline": ("reset", "anchors"),
@@ -73,9 +74,8 @@ class Finder:
             found = self._match(place.parent, [place])
             if not found.files and len(self._annotations) == 1:
                 found.files[self._annotations[0]] = [place]
-            found.others = {
-                path.name: path for path in _listed(place.parent) + _listed(place.parent / "times")
-            }
+            beside = _listed(place.parent) + _listed(place.parent / "times")
+            found.others = {path.name: path for path in beside if path.name.endswith(SIDE_FILES)}
             trackers = [found] if found.files else []
         elif found_here := self._tracker(place):
             trackers = [found_here]
