@@ -14,7 +14,8 @@ from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import has_area, overlap
 from parttrack_cli.media.image_file import decode
-from parttrack_cli.media.image_folder import ImageFrames, is_image
+from parttrack_cli.media.image_folder import ImageFrames
+from parttrack_cli.media.suffixes import is_image
 
 
 def faults(member: Member) -> Iterator[str]:

@@ -10,7 +10,7 @@ import pytest
 from dataset_trees import images, rows, shown, text
 from numpy.testing import assert_allclose, assert_array_equal
 
-from parttrack_cli import fingerprints
+from parttrack_cli import files, fingerprints
 from parttrack_cli.datasets.boxes.regions import mask_pixels
 from parttrack_cli.datasets.catalog import DataRoot, find_sequence, load_suite, read_truth
 from parttrack_cli.datasets.resolve.names import known_target
@@ -419,6 +419,20 @@ def test_videos_with_box_files(root, tmp_path):
         ("c", 4),
     ]
     assert find_sequence("mine/b.avi", root).source == suite.sequences[1].source
+
+
+def test_a_multi_page_tiff_is_a_clip(root, tmp_path):
+    text(tmp_path / "clip/stack.txt", rows(3))
+    cv2.imwritemulti(str(tmp_path / "clip/stack.tif"), [trees.picture(number) for number in range(3)])
+    assert shown(find_sequence("clip", root).read()) == [0, 1, 2]
+
+
+def test_our_own_video_beside_a_clip_is_not_a_second_clip(root, tmp_path):
+    video(tmp_path / "clip/video.avi", 5)
+    text(tmp_path / "clip/gt.txt", rows(5))
+    with files.output(tmp_path / "clip/drawn.avi") as draft:
+        video(draft, 2)
+    assert len(list(find_sequence("clip", root).read())) == 5
 
 
 @pytest.mark.parametrize("count", [4, 6])

@@ -15,13 +15,15 @@ from parttrack_cli.datasets.resolve.names import KnownTarget, known_target, prin
 from parttrack_cli.datasets.sequence import Annotation, Frames
 from parttrack_cli.datasets.suites import DataSet, data_sets, set_called
 from parttrack_cli.errors import InputError
+from parttrack_cli.files import Ledger
 from parttrack_cli.geometry import Floats, Frame, has_area
-from parttrack_cli.media.image_folder import ImageFrames, is_image, numbered_images
+from parttrack_cli.media import suffixes
+from parttrack_cli.media.image_folder import ImageFrames, numbered_images
+from parttrack_cli.media.suffixes import STACK_SUFFIXES, VIDEO_SUFFIXES, is_image
 
-FRAME_FOLDERS = ("img", "imgs", "color", "frames", "images", "img1")
+FRAME_FOLDERS = (*suffixes.FRAME_FOLDERS, "img1")  # MOTChallenge's
 # Folders whose names say nothing of the set, so that the one around them may.
 CONTAINERS = ("anno", "annos", "annotations", "gt", "gt_rect", "groundtruth", "sequences", "test")
-SIDE_FILES = (".txt", ".csv", ".md", ".ini", ".xml", ".label", ".tag", ".value", ".mat", "sequence")
 IGNORED = (
     "__MACOSX",
     "__pycache__",
@@ -54,22 +56,23 @@ class Contents:
         return next((self.path / file for file in self.files if file.lower() == name), None)
 
     def videos(self) -> list[Path]:
-        """The files that are videos, by their suffixes."""
-        others = [file for file in self.files if not is_image(file) and not file.endswith(SIDE_FILES)]
-        if not others:
-            return []
-        from parttrack_cli.media.video import VIDEO_SUFFIXES  # FFmpeg is slow to load
-
-        return [self.path / file for file in others if Path(file).suffix.lower() in VIDEO_SUFFIXES]
+        """The files that are videos. Beside another, one that parttrack drew its boxes on does not count."""
+        found = [file for file in self.files if os.path.splitext(file)[1].lower() in VIDEO_SUFFIXES]  # noqa: PTH122
+        if len(found) > 1:
+            ours = Ledger(self.path)
+            found = [file for file in found if not ours.owns(file)] or found
+        return [self.path / file for file in found]
 
     def media(self) -> Path:
-        """Where the frames are: a folder with a usual name, the only video, or else this folder."""
+        """Where the frames are: a folder with a usual name, the only video or stack, or else this folder."""
         folders = {folder.lower(): folder for folder in self.folders}
         for usual in FRAME_FOLDERS:
             if usual in folders:
                 return self.path / folders[usual]
-        videos = self.videos()
-        return videos[0] if len(videos) == 1 and sum(map(is_image, self.files)) < 3 else self.path
+        videos, images = self.videos(), list(filter(is_image, self.files))
+        if len(images) == 1 and images[0].lower().endswith(STACK_SUFFIXES) and not videos and not folders:
+            return self.path / images[0]
+        return videos[0] if len(videos) == 1 and len(images) < 3 else self.path
 
 
 @dataclass(frozen=True)
@@ -224,7 +227,11 @@ class AnnotatedVideo:
 
 
 def video_frames(path: Path) -> Frames:
-    """A video's frames. FFmpeg is slow to load, so that waits until one is met."""
+    """The frames of a video or a multi-page image. Their decoders are slow to load, so that waits."""
+    if path.suffix.lower() in STACK_SUFFIXES:
+        from parttrack_cli.media.image_stack import StackFrames
+
+        return StackFrames(path)
     from parttrack_cli.media.video import VideoFrames
 
     return VideoFrames(path)

@@ -6,7 +6,7 @@ from parttrack_cli.datasets.boxes.reader import read_boxes
 from parttrack_cli.datasets.layouts.base import Contents, Target, named_set
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.geometry import has_area
-from parttrack_cli.media.image_folder import is_image
+from parttrack_cli.media.suffixes import is_image
 
 
 class Tnl2k(Target):
