@@ -44,11 +44,13 @@ def offline() -> bool:
 
 
 @contextmanager
-def without_downloads() -> Iterator[None]:
-    """Sets PARTTRACK_OFFLINE within the block, for this process and for those that it starts."""
-    before = os.environ.get("PARTTRACK_OFFLINE", "")
-    os.environ["PARTTRACK_OFFLINE"] = "1"
+def environment(**variables: str) -> Iterator[None]:
+    """Sets these within the block, for this process and for those that it starts."""
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
     try:
         yield
     finally:
-        os.environ["PARTTRACK_OFFLINE"] = before
+        for name in variables:
+            os.environ.pop(name, None)
+        os.environ.update(before)

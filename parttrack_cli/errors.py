@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+MAX_MESSAGE = 1000  # characters that are shown of a tracker's exception
+
 
 class InputError(ValueError):
     """Bad usage or input. The command line exits with status 2."""
@@ -23,5 +25,8 @@ def foreign_code(prefix: str = "") -> Iterator[None]:
         raise
     except (Exception, SystemExit) as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
-        where = f" ({Path(place.filename).name}, line {place.lineno})" * (not isinstance(error, SyntaxError))
-        raise RunError(" ".join(f"{prefix}{type(error).__name__}: {error}{where}".split())) from error
+        where = (
+            "" if isinstance(error, SyntaxError) else f" ({Path(place.filename).name}, line {place.lineno})"
+        )
+        text = f"{prefix}{type(error).__name__}: {str(error)[:MAX_MESSAGE]}{where}"
+        raise RunError(" ".join(text.split())) from error

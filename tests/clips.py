@@ -1,5 +1,6 @@
 """Small generated sequences, runs and plug-in trackers for the tests of evaluation and commands."""
 
+import os
 import subprocess
 import sys
 import time
@@ -95,9 +96,9 @@ def make_run(boxes, truth, rules="otb", name="clip", label="tracker", protocol="
     )
 
 
-def launch(*args):
-    command = [*PARTTRACK, *map(str, args)]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+def launch(*args, **variables):
+    command, pipe = [*PARTTRACK, *map(str, args)], subprocess.PIPE
+    return subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True, env=os.environ | variables)
 
 
 def wait_for(condition, seconds=60):

@@ -10,6 +10,7 @@ from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.running.speed import time_updates
 from parttrack_cli.progress import progress_bar
 from parttrack_cli.report import terminal
+from parttrack_cli.trackers import names as typed
 
 
 @click.command("bench")
@@ -26,6 +27,7 @@ from parttrack_cli.report import terminal
 @selection.suite_option
 @selection.seqs_option
 @click.option("--frames", "limit", type=click.IntRange(2), help="Use only this many frames of each sequence.")
+@click.option("--threads", type=click.IntRange(1, 1024), default=1, help="The threads of each tracker.")
 @options.json_option
 @options.data_options
 def command(
@@ -35,33 +37,38 @@ def command(
     suite: str | None,
     names: tuple[str, ...],
     limit: int | None,
+    threads: int,
     as_json: bool,
     root: DataRoot,
 ) -> None:
-    """Time trackers side by side: updates on decoded frames, one thread each.
+    """Time trackers side by side: updates on decoded frames, by default with one thread each.
 
-    Without --suite or --seq it uses the paper's sequences. Settings never apply to the peers.
+    Without --suite or --seq it uses the paper's sequences. --set and --config never apply to the peers.
     """
     sequences = selection.select(suite, names, root).sequences
-    timed: dict[str, dict[str, Any]] = dict.fromkeys(trackers, settings) | {peer: {} for peer in peers}
-    updates, seconds = 0, dict.fromkeys(timed, 0.0)
-    with progress_bar(
-        sum(min(len(one.frames), limit or len(one.frames)) for one in sequences), "bench"
-    ) as bar:
-        for sequence in sequences:
-            count, spent = time_updates(timed, sequence, limit, bar.update)
-            updates, seconds = updates + count, {name: seconds[name] + spent[name] for name in timed}
+    timed = {}  # by its row's name, each tracker with all its settings
+    for tracker in trackers:
+        name, own = typed.split(tracker)
+        full = typed.join(name, settings | own)
+        timed[full if tracker in peers else tracker] = full
+    timed |= {peer: peer for peer in peers}
+    total = sum(min(len(one.frames), limit or len(one.frames)) for one in sequences)
+    with progress_bar(total, "bench") as bar:
+        updates, spent = time_updates(list(timed.values()), sequences, limit, threads, bar.update)
     if not updates:
         raise InputError("there is no second frame to time")
+    seconds = dict(zip(timed, spent, strict=True))
     speeds = {name: {"fps": updates / s, "ratio": seconds[peers[0]] / s} for name, s in seconds.items()}
     if as_json:
         about = {"sequences": [one.source for one in sequences], "updates": updates, "peer": peers[0]}
         click.echo(terminal.as_json(about | {"trackers": speeds}))
         return
     rows = [
-        [name, f"{s['fps']:.0f}", f"{1000 / s['fps']:.3f}", f"{s['ratio']:.1f}"] for name, s in speeds.items()
+        [timed[name], f"{s['fps']:.0f}", f"{1000 / s['fps']:.3f}", f"{s['ratio']:.1f}"]
+        for name, s in speeds.items()
     ]
+    where = "1 sequence" if len(sequences) == 1 else f"{len(sequences)} sequences"
     click.echo(
-        f"{updates} updates on {len(sequences)} sequence{'s' * (len(sequences) != 1)}, one thread each\n"
+        f"{updates} updates on {where}, {'one thread' if threads == 1 else f'{threads} threads'} each\n"
     )
     click.echo(terminal.table([["tracker", "frames/s", "ms/frame", f"x {peers[0]}"], *rows]))

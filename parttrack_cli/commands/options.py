@@ -1,8 +1,9 @@
 """Options that several commands share."""
 
 import functools
+import os
+import re
 from collections.abc import Callable
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,28 @@ timeout_option = click.option(
     default=60,
     metavar="SECONDS",
     help="Stop a tracker that takes longer than this to load, or on one frame.",
+)
+threads_option = click.option(
+    "--threads",
+    type=click.IntRange(1, 1024),
+    default=lambda: int(count) if (count := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() else 1,
+    show_default="OMP_NUM_THREADS, or 1",
+    help="The threads of each tracker, in PyTorch, OpenCV, OpenMP and BLAS.",
+)
+
+
+def _devices(ctx: click.Context, option: click.Parameter, text: str | None) -> tuple[str, ...]:
+    devices = () if text is None else tuple(one.strip() for one in text.split(","))
+    if not all(re.fullmatch(r"\d+|(GPU|MIG)-[\w/-]+", one) for one in devices):
+        raise InputError(f"--gpus {text}: write it as device numbers or UUIDs, such as 0,1")
+    return devices
+
+
+gpus_option = click.option(
+    "--gpus",
+    callback=_devices,
+    metavar="0,1,...",
+    help="Give each worker one of these devices, as its CUDA_VISIBLE_DEVICES.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 
@@ -76,7 +99,7 @@ def data_options(command: Command) -> Command:
     @click.option("--offline", is_flag=True, help="Download nothing; the same as PARTTRACK_OFFLINE=1.")
     @functools.wraps(command)
     def with_root(data: Path | None, offline: bool, **others: Any) -> Any:
-        with config.without_downloads() if offline else nullcontext():
+        with config.environment(**{"PARTTRACK_OFFLINE": "1"} if offline else {}):
             return command(root=DataRoot(data, offline), **others)
 
     return with_root

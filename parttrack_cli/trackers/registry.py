@@ -90,6 +90,11 @@ def is_heavy(name: str) -> bool:
     return name not in TRACKERS or TRACKERS[name].heavy
 
 
+def is_foreign(name: str) -> bool:
+    """Whether the tracker runs other people's code, which may crash or hang."""
+    return is_heavy(name) or TRACKERS[name].target.startswith("adapters.")
+
+
 def label(name: str) -> str:
     """A short name for tables and plots. Two trackers may share one."""
     name, settings = names.split(name)
@@ -107,8 +112,12 @@ def identity(name: str) -> str:
     if name.startswith(TRAX):
         return f"{name} in {Path.cwd()}"
     place, _, kind = name.rpartition(":")
-    file = _file_of(name)
-    return name if not file else f"{file}:{kind}" if place.endswith(".py") else f"{name} from {file}"
+    file = file_of(name)
+    if not place.endswith(".py"):
+        return f"{name} from {file}" if file else name
+    if not Path(file or place).is_file():
+        raise InputError(f"{place}: no such file")
+    return f"{file}:{kind}"
 
 
 def code_version(tracker: Tracker[Any]) -> str:
@@ -129,7 +138,7 @@ def protect_inputs(name: str, settings: dict[str, Any]) -> None:
 
         words = split(name.removeprefix(TRAX))
     elif name not in TRACKERS:
-        words = [_file_of(name) or ""]
+        words = [file_of(name) or ""]
     files.protect([path for path in paths_in([words, settings]) if Path(path).is_file()])
 
 
@@ -145,7 +154,7 @@ def paths_in(value: Any) -> Iterator[str]:
 _TRACKING_CODE = ("parttrack_cli.trackers", "parttrack_cli._ext", "parttrack_cli.geometry")
 
 
-def _file_of(name: str) -> str | None:
+def file_of(name: str) -> str | None:
     place = name.rpartition(":")[0]
     if place.endswith(".py"):
         return str(Path(place).expanduser().resolve())

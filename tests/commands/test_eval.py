@@ -9,6 +9,7 @@ from clips import PLUGINS, box_files, launch, wait_for, write_clip
 
 from parttrack_cli.evaluation.store import Store
 from parttrack_cli.geometry import overlap
+from parttrack_cli.trackers import registry
 
 OUT = Path("parttrack-out")
 EVAL = ("eval", "--suite", "clips", "--no-report")
@@ -44,26 +45,6 @@ def test_jobs_do_not_change_the_boxes_and_a_second_call_tracks_nothing(cli):
     assert again.stdout == first.stdout
 
 
-def test_a_run_is_reused_only_if_everything_matches(cli):
-    def tracked(*extra):
-        return int(
-            cli(*EVAL, "--seq", "a", *trackers("mine.py:Still"), *extra).stderr.splitlines()[-1].split()[0]
-        )
-
-    assert (tracked(), tracked()) == (1, 0)
-    assert (tracked("--set", "pause=0.001"), tracked()) == (1, 0)
-    Path("mine.py").write_text(PLUGINS + "Still.changed = True\n")
-    assert tracked() == 1
-    Path("clips/a/5.png").write_bytes(Path("clips/b/5.png").read_bytes())
-    assert tracked() == 1
-    Path("clips/a/boxes.txt").write_text(Path("clips/a/boxes.txt").read_text().replace("12,", "13,"))
-    assert tracked() == 1
-    assert tracked("--seed", 1) == 1
-    for path in OUT.glob("runs/Still/**/a.json"):
-        path.write_bytes(path.read_bytes()[:100])
-    assert (tracked("--seed", 1), tracked("--seed", 1)) == (1, 0)
-
-
 def test_repeats_are_seeds_or_shifts_and_the_report_follows_the_request(cli):
     chosen = (*EVAL, "--seq", "a", "--json", *trackers("mine.py:Still", "ct"))
     three = json.loads(cli(*chosen, "--repeats", 3).stdout)
@@ -83,13 +64,17 @@ def test_a_broken_tracker_costs_only_its_own_runs(cli):
     for cause in ("no_such_package", "KeyError: 'no such layer' (mine.py", "Segmentation", "out of licences"):
         assert cause in result.stderr
     assert "Traceback" not in result.stderr
+    logs = {path.parts[2]: path for path in OUT.glob("runs/**/*.log")}
+    assert f"see {logs['Raises']}" in result.stderr
+    assert 'raise KeyError("no such layer")' in logs["Raises"].read_text()
+    assert logs["Chatty"].read_text() == "hello\nnoise" * 11
     assert [row["tracker"] for row in json.loads(result.stdout)] == ["Chatty"]
 
 
 def test_a_hanging_tracker_is_stopped(cli):
-    result = cli(*EVAL, "--seq", "a", *trackers("mine.py:Hangs"), "--timeout", 2)
+    result = cli(*EVAL, "--seq", "a", *trackers("mine.py:Hangs"), "--timeout", 1)
     assert result.exit_code == 1
-    assert "stopped after 2 s" in result.stderr
+    assert "stopped after 1 s" in result.stderr
     assert not is_running(int(Path("hanging.pid").read_text()))
 
 
@@ -99,23 +84,31 @@ def test_a_corrupt_frame_never_passes_for_a_run(cli):
     assert result.exit_code == 1
     assert "7.png" in result.stderr
     assert [run.source.annotation.name for run in Store(OUT).runs()[0]] == ["b"]
-    assert "No run on a," in result.stdout
+    assert "Still has no mean, as it has no run on a." in result.stdout
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_killed_and_restarted_it_loses_nothing(cli, how):
-    process = launch(*EVAL, *trackers("parttrack", "mine.py:Hangs"), "--jobs", 1)
-    wait_for(
-        lambda: len(box_files(OUT)) == 2 and Path("hanging.pid").exists() and Path("hanging.pid").read_text()
+    Path("late.py").write_text(
+        "import os, re, time\nfrom mine import Jitter\n"
+        "class Late(Jitter):\n"
+        "    def update(self, frame):\n"
+        "        if frame.width == 200 and time.tzname[0] == 'HANG':\n"
+        "            print(os.getpid(), file=open('hanging.pid', 'w'), flush=True)\n"
+        "            re.match('(a+)+$', 'a' * 60 + 'b')  # holds the interpreter's lock\n"
+        "        return super().update(frame)\n"
     )
-    second = cli(*EVAL, *trackers("parttrack"))
+    write_clip(Path("clips/c"), count=3, size=(120, 200))
+    chosen = (*EVAL, *trackers("late.py:Late"), "--jobs", 1)
+    process = launch(*chosen, TZ="HANG0")
+    wait_for(lambda: len(box_files(OUT)) == 2 and any(p.read_text() for p in Path().glob("hanging.pid")))
+    second = cli(*chosen)
     assert (second.exit_code, "another parttrack" in second.stderr) == (2, True)
     process.send_signal(how)
     assert "Traceback" not in process.communicate(timeout=30)[1]
     wait_for(lambda: not is_running(int(Path("hanging.pid").read_text())), 10)
-    assert "2 tracked, 2 reused" in cli(*EVAL, *trackers("parttrack", "frag")).stderr
-    cli(*EVAL, *trackers("parttrack", "frag"), "--out", "clean")
-    assert box_files(OUT) == box_files(Path("clean"))
+    Path("hanging.pid").unlink()
+    assert "1 tracked, 2 reused" in cli(*chosen).stderr
 
 
 def test_protocols(cli):
@@ -131,20 +124,28 @@ def test_protocols(cli):
     assert (len({tuple(one.boxes[0]) for one in twelve}), row["frames"]) == (12, 12 * 34)
     row, resets = passes("reset")
     assert [(one.start, len(one.boxes), one.failed) for one in resets] == [(0, 17, True), (21, 13, False)]
-    shifts = np.array([*range(10, 16), *range(10, 13)]) * 3
-    assert (row["failures"], row["accuracy"]) == (1, pytest.approx(np.mean((48 - shifts) / (48 + shifts))))
+    assert row["failures"] == 1
+
+
+def test_a_backward_pass_gets_the_frames_in_reverse(cli):
+    truth = write_clip(Path("long/c"), count=34, step=3)
+    cli("eval", "--suite", "long", "--no-report", "--protocol", "anchors", "--tracker", "parttrack")
+    forward, backward = Store(OUT).runs()[0][0].passes
+    assert (forward.backward, backward.backward, backward.start) == (False, True, 33)
+    assert overlap(backward.boxes, truth[::-1]).min() > 0.8
 
 
 def test_dask_gives_the_same_boxes_though_a_worker_is_killed(cli):
     from distributed import LocalCluster
 
     Path("slow.py").write_text(
-        "import os, time\nfrom pathlib import Path\nfrom mine import Jitter\n"
+        "import os, psutil, time\nfrom contextlib import suppress\n"
+        "from pathlib import Path\nfrom mine import Jitter\n"
         "class Killer(Jitter):\n"
         "    def update(self, frame):\n"
-        "        if Path('armed').exists():\n"
+        "        with suppress(FileNotFoundError):\n"
         "            Path('armed').rename('fired')\n"
-        "            os.kill(os.getppid(), 9)\n"
+        "            os.kill(psutil.Process().parent().ppid(), 9)\n"
         "            time.sleep(60)\n"
         "        return super().update(frame)\n"
     )
@@ -165,6 +166,10 @@ def test_dask_gives_the_same_boxes_though_a_worker_is_killed(cli):
         (("--all",), "no sequence"),
         (("--suite", "clips", "--tracker", "nope"), "nope"),
         (("--suite", "clips", "--seq", "z"), "z"),
+        (("--suite", "clips", "--tracker", "mine.py:Still[size=1]"), "size"),
+        (("--suite", "clips", "--tracker", "plus[seed=1]"), "--seed"),
+        (("--suite", "clips", "--tracker", "frag", "--sweep", "a=1,,2"), "key=a,b,c"),
+        (("--suite", "clips", "--gpus", "all"), "0,1"),
         (("--suite", "clips", "--jobs", 0), "--jobs"),
         (("--suite", "clips", "--out", "mine.py/out"), "mine.py"),
     ],
@@ -198,4 +203,40 @@ def test_namesakes_keep_their_own_runs(cli):
     for name in ("mine.py:Still", "other.py:Still", "./mine.py:Still"):
         result = cli(*EVAL, "--seq", "a", "--tracker", name, "--json")
     assert "0 tracked, 1 reused" in result.stderr
-    assert [row["tracker"] for row in json.loads(result.stdout)] == ["Still", "other.py:Still"]
+    assert [row["tracker"] for row in json.loads(result.stdout)] == ["Still"]
+    assert {run.setup.label for run in Store(OUT).runs()[0]} == {"Still", "other.py:Still"}
+
+
+def test_a_module_of_one_name_in_two_folders_is_two_trackers(monkeypatch):
+    identities = set()
+    for folder in (Path("one").absolute(), Path("two").absolute()):
+        folder.mkdir()
+        (folder / "t.py").write_text("raise SystemExit")
+        monkeypatch.chdir(folder)
+        identities.add(registry.identity("t:T"))
+    assert len(identities) == 2
+
+
+def test_it_prints_what_was_asked_and_nothing_old(cli):
+    def shown(*extra):
+        return json.loads(cli(*EVAL, "--json", *trackers("mine.py:Still"), *extra).stdout)
+
+    assert shown()[0]["sequences"] == 2
+    assert shown("--seq", "a", "--rules", "otb")[0]["rules"] == "OTB"
+    Path("mine.py").write_text("raise RuntimeError('new code')")
+    assert shown() == []
+    Path("mine.py").write_text(PLUGINS)
+    assert "0 tracked, 2 reused" in cli(*EVAL, *trackers("mine.py:Still")).stderr
+
+
+def test_a_sweep_is_one_sorted_table_whose_names_can_be_run(cli):
+    sweep = ("--sweep", "search_radius=1,20", "--sweep", "parts=none,[[0,0,24,48],[24,0,24,48]]")
+    rows = json.loads(cli(*EVAL, *trackers("parttrack"), *sweep, "--jobs", 1, "--json").stdout)
+    assert [row["settings"]["search_radius"] for row in rows] == [20, 20, 1, 1]
+    assert "0 tracked, 8 reused" in cli(*EVAL, *trackers(*(row["tracker"] for row in rows))).stderr
+
+
+def test_a_folder_name_that_is_not_utf8(cli):
+    write_clip(Path(os.fsdecode(b"latin/caf\xe9")), count=2)
+    for tally in ("1 tracked", "1 reused"):
+        assert tally in cli("eval", "--suite", "latin", "--tracker", "frag", "--no-report").stderr

@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 from clips import PARTTRACK, PLUGINS, write_clip
 
+from parttrack_cli import progress
 from parttrack_cli.datasets.boxes.reader import read_boxes
+from parttrack_cli.evaluation.store import Store
 from parttrack_cli.geometry import overlap
 from parttrack_cli.media.video import VideoFrames
 from parttrack_cli.trackers.registry import TRACKERS
@@ -20,9 +22,10 @@ def test_the_demo_needs_no_data_and_the_run_is_recorded(cli):
     assert {"overlap", "centre_error", "success", "auc", "precision", "fps", "frames", "boxes"} <= set(result)
     assert result["overlap"] > 0.6
     assert len(read_boxes(Path(result["boxes"]))) == len(VideoFrames(Path("demo.mp4"))) == result["frames"]
-    record = json.loads(Path(result["boxes"]).with_suffix(".json").read_text())
-    assert (record["format"], record["seed"], record["setup"]["settings"]["search_radius"]) == (1, 0, 30)
-    assert (record["source"]["scale"], record["source"]["annotation"]["origin"]) == (1, 0)
+    (run,), _ = Store("parttrack-out").runs()
+    assert (run.seed, run.setup.settings["search_radius"]) == (0, 30)
+    assert (run.source.scale, run.source.annotation.origin) == (1, 0)
+    assert "1 reused" in cli("eval", "--seq", "demo", "--tracker", "parttrack", "--no-report").stderr
 
 
 def test_david_is_shown_beside_the_paper(cli, real):
@@ -65,6 +68,7 @@ def test_other_settings_and_folders_never_share_a_file(cli):
         (("--set", "regularisation=nan"), "regularisation"),
         (("--set", "search_radius"), "key=value"),
         (("--config", "mine.py"), "TOML"),
+        (("--config", "/dev/zero"), "1 MB"),
         (("--tracker", "nope"), "nope"),
         (("--video", "demo.xyz"), ".mp4"),
         (("--out", "mine.py/out"), "mine.py"),
@@ -127,3 +131,29 @@ def test_a_plugin_that_raises_shows_its_own_error(cli, command):
     result = cli(command, "--seq", "demo", "--tracker", "mine.py:Raises")
     assert result.exit_code == 1
     assert "KeyError: 'no such layer' (mine.py" in result.stderr
+
+
+def test_bench_applies_settings_to_a_tracker_that_is_its_own_peer(cli):
+    bench = ("bench", "--seq", "demo", "--frames", 3, "--against", "parttrack", "--json", "--set")
+    assert cli(*bench, "search_radius=-4").exit_code == 2
+    speeds = json.loads(cli(*bench, "search_radius=4").stdout)["trackers"]
+    assert list(speeds) == ["parttrack[search_radius=4]", "parttrack"]
+
+
+def test_debug_stays_in_this_process_and_shows_the_traceback(cli, monkeypatch):
+    write_clip(Path("clip"), count=2)
+    Path("mine.py").write_text(PLUGINS.replace("raise KeyError", "breakpoint(); raise KeyError"))
+    stops = []
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "breakpointhook", lambda: stops.append(os.environ["CUDA_VISIBLE_DEVICES"]))
+    result = cli("run", "--seq", "clip", "--tracker", "mine.py:Raises", "--debug", "--gpus", 3)
+    assert (result.exit_code, stops, "Traceback" in result.stderr) == (1, ["3"], True)
+
+
+def test_progress_in_a_log_is_whole_lines(capsys, monkeypatch):
+    with progress.progress_bar(2, "quick") as bar:
+        bar.update(2)
+    monkeypatch.setattr(progress, "LOG_SECONDS", 1e-9)
+    with progress.progress_bar(2, "slow") as bar:
+        bar.update(2)
+    assert set(capsys.readouterr().err.split("\n")) == {"slow: 2 of 2 frames in 00:00", ""}

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from clips import write_clip
 from square_clips import BOX, FINDER, PARTTRACK, square_box, square_folder, square_frames, track_all
 
 from parttrack_cli import InputError, create
 from parttrack_cli.errors import RunError
 from parttrack_cli.media.image_folder import ImageFrames, list_images
-from parttrack_cli.trackers.registry import code_version
 
 PROGRAM = """
 import os, sys, time, trax
@@ -122,12 +122,13 @@ def test_interrupt_ends_the_program_quietly():
     assert_ended()
 
 
-def test_code_version_follows_the_named_files():
-    with program() as tracker:
-        before = code_version(tracker)
-        assert code_version(tracker) == before
-        Path("my program.py").write_text("edited")
-        assert code_version(tracker) != before
+def test_a_program_is_tracked_again_each_time(cli):
+    write_clip(Path("clip"), count=2)
+    for _ in range(2):
+        result = cli("eval", "--seq", "clip", "--tracker", named() + "[rate=2]", "--no-report")
+        assert "my program[rate=2] will be tracked again each time" in result.stderr
+        assert "1 tracked, 0 reused" in result.stderr
+    assert Path("given").read_text() == "rectangle {'rate': '2'}"
 
 
 @pytest.mark.parametrize("command", ["", "'open", "absent-program"])

@@ -1,7 +1,7 @@
 """Reruns the paper's tracker, and compares it with our reference and with the paper's figures."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files as package_files
 from pathlib import Path
 
@@ -12,11 +12,13 @@ from parttrack_cli import config, files
 from parttrack_cli.datasets.boxes.reader import format_boxes
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation import metrics, protocols
+from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.running.jobs import Job, Tick, describe, perform, source_of
+from parttrack_cli.evaluation.paper.experiments import TRACKER, built_in
+from parttrack_cli.evaluation.running.frames import Held
+from parttrack_cli.evaluation.running.jobs import Job, light_setup, source_of
+from parttrack_cli.evaluation.running.tracking import Progress, perform
 
-TRACKER = "parttrack"
 STARTS = 5
 
 
@@ -46,9 +48,11 @@ class Verdict:
     text: str
 
 
-def measure(sequence: Sequence, tick: Tick) -> Measured:
-    setup, source = describe(TRACKER, {}), source_of(sequence)
-    runs = [perform(Job(setup, sequence, source, shift=shift), tick) for shift in protocols.shifts(STARTS)]
+def measure(sequence: Sequence, progress: Progress) -> Measured:
+    """Track in this process, from each start."""
+    tracker, source = built_in(TRACKER), source_of(sequence)
+    sequence, setup = replace(sequence, frames=Held(sequence.frames)), light_setup(tracker)
+    runs = [perform(Job(tracker, setup, sequence, source, number=one), progress) for one in range(STARTS)]
     return Measured(
         source=sequence.source,
         fingerprint=sequence.pixel_fingerprint(),

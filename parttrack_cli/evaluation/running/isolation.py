@@ -1,99 +1,145 @@
-"""Calls a function in a process of its own, so that a crash or a hang costs that call alone.
+"""Gives each run the tracker as its constructor left it, without calling the constructor again.
 
-A new process for every job also means that no job can leave state behind for the next.
+Boxes then depend on no earlier run, even where `init` forgets to reset something. There are two ways, and
+where neither is sound, a worker makes one run and ends.
 """
 
+import io
 import os
 import pickle
-import queue
-import re
-import signal
-import subprocess
 import sys
-import tempfile
 import threading
-import time
-from collections.abc import Callable
+import zlib
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import IO, Any, TypeVar
-
-from parttrack_cli.errors import RunError
-
-T = TypeVar("T")
-
-START_SECONDS = 60  # for Python itself to start, however short the tracker's limit
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any
 
 
-def isolated(
-    function: Callable[..., T],
-    *arguments: Any,
-    timeout: float,
-    progress: Callable[[int], object] = lambda frames: None,
-    stop: threading.Event | None = None,
-    folder: str | None = None,
-) -> T:
-    """`function(*arguments, tick)`, run in `folder`. It is stopped after `timeout` seconds without a tick."""
-    with tempfile.TemporaryFile() as log:
-        child = subprocess.Popen(
-            [sys.executable, "-P", "-m", "parttrack_cli.evaluation.running.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=log,
-            cwd=folder,
-            env=ONE_THREAD | os.environ,
-            start_new_session=True,
-        )
-        messages: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+def open_descriptors() -> set[int]:
+    """Those that this process can read from. A fork would share its place in each with all other forks."""
+    if sys.platform != "linux":
+        return set()
+    import fcntl
+
+    found = set()
+    for number in map(int, os.listdir("/proc/self/fd")):  # noqa: PTH208
+        with suppress(OSError):  # the listing's own
+            if fcntl.fcntl(number, fcntl.F_GETFL) & os.O_ACCMODE != os.O_WRONLY:
+                found.add(number)
+    return found
+
+
+def can_fork(descriptors: set[int]) -> bool:
+    """Whether a fork is a whole and separate copy. `descriptors` were open before the tracker was loaded.
+
+    It is not if the tracker has threads, a GPU, a helper process or a half-read file. Nor on macOS, whose
+    system libraries do not survive a fork.
+    """
+    if sys.platform != "linux" or threading.active_count() > 1 or open_descriptors() - descriptors:
+        return False
+    if _has_threads():  # OpenBLAS ends its own at the first fork, and starts them again when needed
+        if not (child := os.fork()):
+            os._exit(0)
+        os.waitpid(child, 0)
+    return not _has_threads()
+
+
+def _has_threads() -> bool:
+    return len(list(Path("/proc/self/task").iterdir())) > 1
+
+
+class Copies:
+    """Copies of a tracker, made in this process. Raises NotCopyable if they would not be separate.
+
+    `files` are those of the tracker's own modules. What these hold outside the tracker cannot be copied, so
+    it is watched instead.
+    """
+
+    def __init__(self, tracker: Any, files: set[str]) -> None:
+        for number, frame in sys._current_frames().items():
+            while frame and number != threading.get_ident():
+                if frame.f_code.co_filename in files:
+                    raise NotCopyable("it has a thread of its own")
+                frame = frame.f_back  # type: ignore[assignment]
+        self._files = files
+        self._kept: list[Any] = []
         try:
-            request = pickle.dumps((function, arguments))
-            threading.Thread(target=_converse, args=(child, request, messages), daemon=True).start()
-            deadline = time.monotonic() + max(timeout, START_SECONDS)
-            while not (stop and stop.is_set()):
-                try:
-                    kind, value = messages.get(timeout=0.1)
-                except queue.Empty:
-                    if time.monotonic() > deadline:
-                        raise RunError(
-                            f"stopped after {timeout:g} s without an answer (see --timeout)"
-                        ) from None
-                    continue
-                if kind == "result":
-                    return value
-                if kind != "frames":
-                    raise value if kind == "error" else RunError(_death(child, log))
-                progress(value)
-                deadline = time.monotonic() + timeout
-            raise RunError("interrupted")
-        finally:
-            _end(child)
+            self._pickle = self._dumps(tracker)
+            self._outside = self._outside_state()
+            self.new()
+        except Exception as error:
+            raise NotCopyable(f"it cannot be pickled ({error})") from None
+
+    def new(self) -> Any:
+        unpickler = _Unpickler(io.BytesIO(self._pickle))
+        unpickler.kept = self._kept
+        return unpickler.load()
+
+    def are_still_fresh(self) -> bool:
+        """Whether the runs so far have left the modules' variables and the classes' attributes alone."""
+        try:
+            return self._outside_state() == self._outside
+        except Exception:
+            return False
+
+    def _dumps(self, value: Any) -> bytes:
+        pickler = _Pickler(buffer := io.BytesIO())
+        pickler.kept = self._kept
+        pickler.dump(value)
+        return buffer.getvalue()
+
+    def _outside_state(self) -> dict[str, int]:
+        modules = [
+            one
+            for one in list(sys.modules.values())
+            if getattr(one, "__dict__", {}).get("__file__") in self._files
+        ]
+        return {
+            name: zlib.crc32(self._dumps(value))
+            for module in modules
+            for name, value in _variables(module, module.__name__, module.__name__)
+        }
 
 
-def _converse(child: subprocess.Popen[bytes], request: bytes, messages: queue.SimpleQueue[Any]) -> None:
-    assert child.stdin and child.stdout
-    with suppress(EOFError, OSError, pickle.UnpicklingError), child.stdin, child.stdout:
-        child.stdin.write(request)
-        child.stdin.flush()
-        while True:
-            messages.put(pickle.load(child.stdout))
-    messages.put(("ended", None))
+class NotCopyable(Exception):
+    """Its text completes the sentence "It is loaded for each run, since"."""
 
 
-def _end(child: subprocess.Popen[bytes]) -> None:
-    """With all that it started, such as a TraX program."""
-    if sys.platform != "win32":
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(child.pid, signal.SIGKILL)
-    child.kill()
-    child.wait()
+def _variables(holder: ModuleType | type, path: str, module: str) -> Iterator[tuple[str, Any]]:
+    """The values in a module, in the classes that it defines, and in its functions' defaults and closures."""
+    for name, value in list(vars(holder).items()):
+        value = getattr(value, "__func__", value) if isinstance(value, staticmethod | classmethod) else value
+        if isinstance(value, FunctionType):
+            if value.__module__ == module:
+                cells = [cell.cell_contents for cell in value.__closure__ or ()]
+                data = [one for one in cells if not callable(one)]
+                yield f"{path}.{name}", (value.__defaults__, value.__kwdefaults__, data)
+        elif isinstance(value, type):
+            if value.__module__ == module and f"{module}.{value.__qualname__}" == f"{path}.{name}":
+                yield from _variables(value, f"{path}.{name}", module)
+        elif not name.startswith(("__", "_abc_")) and not hasattr(type(value), "__get__"):
+            yield f"{path}.{name}", value
 
 
-def _death(child: subprocess.Popen[bytes], log: IO[bytes]) -> str:
-    status = child.wait()
-    cause = f"exit status {status}" if status >= 0 else f"signal {-status} ({signal.strsignal(-status)})"
-    log.seek(max(log.seek(0, os.SEEK_END) - 20_000, 0))
-    output, _, stack = log.read().decode(errors="replace").partition("Fatal Python error")
-    place = re.search(r'File "(.*)", (line \d+)', stack)
-    where = f" at {place[1]}, {place[2]}" if place else ""
-    last_words = "".join(f"; it last printed: {line}" for line in output.strip().splitlines()[-1:])
-    return f"the tracker died with {cause}{where}{last_words}"
+class _Pickler(pickle.Pickler):
+    """Shares what holds no state, which plain pickling would refuse: modules, local classes and lambdas."""
+
+    kept: list[Any]
+
+    def persistent_id(self, value: Any) -> int | None:
+        stateless = isinstance(value, FunctionType) and not value.__closure__
+        if not (stateless or isinstance(value, ModuleType | type)):
+            return None
+        if (place := next((i for i, one in enumerate(self.kept) if one is value), None)) is None:
+            place = len(self.kept)
+            self.kept.append(value)
+        return place
+
+
+class _Unpickler(pickle.Unpickler):
+    kept: list[Any]
+
+    def persistent_load(self, place: int) -> Any:
+        return self.kept[place]

@@ -1,77 +1,102 @@
-"""One job: a tracker on a sequence under a protocol. This is the only tracking loop behind stored runs."""
+"""What to track: a tracker with its settings, on a sequence, under a protocol, in one repeat."""
 
 import json
-import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import msgspec
-import numpy as np
 
-from parttrack_cli.datasets.sequence import Annotation, Sequence
-from parttrack_cli.errors import RunError
+from parttrack_cli.datasets.sequence import Frames, Sequence
 from parttrack_cli.evaluation import protocols
-from parttrack_cli.evaluation.measures.regions import visible_overlap
-from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.records import FORMAT, Pass, Protocol, Run, Setup, Snapshot, Source
-from parttrack_cli.geometry import Box, Floats, has_area
+from parttrack_cli.evaluation.records import Protocol, SequenceRecord, Setup, Snapshot
 from parttrack_cli.trackers import registry
-from parttrack_cli.trackers.base import Estimate, Tracker
-from parttrack_cli.trackers.paper.tracker import PartTracker
-from parttrack_cli.version import VERSION
+from parttrack_cli.trackers.base import Tracker
+from parttrack_cli.trackers.seeding import seed_globals
 
-Tick = Callable[[], object]  # called after every frame
-CANDIDATES = 100  # as in the paper's Fig. 3
+# Is called after each frame with the job, the tracker and the row. What it returns is stored with the run.
+Observer = Callable[["Job", Tracker[Any], int], Snapshot | None]
 
 
 @dataclass(frozen=True)
+class TrackerSpec:
+    """A tracker as it was asked for. Making one runs none of its code."""
+
+    name: str  # as `create` takes it, without settings
+    settings: dict[str, Any]  # as typed
+    identity: str  # `registry.identity`
+    label: str
+
+    @property
+    def heavy(self) -> bool:
+        return registry.is_heavy(self.name)
+
+    def create(self, seed: int) -> Tracker[Any]:
+        seed_globals(seed)
+        return registry.create(self.name, seed, **self.settings)
+
+    def describe(self, tracker: Tracker[Any]) -> Setup:
+        """The record of a tracker that `create` has made."""
+        # Through JSON, so that settings equal those of a stored run.
+        overrides, settings = json.loads(json.dumps(msgspec.to_builtins([self.settings, tracker.settings])))
+        code = registry.code_version(tracker)
+        return Setup(self.identity, self.label, overrides, settings, code, tracker.deterministic)
+
+
+def light_setup(tracker: TrackerSpec) -> Setup | None:
+    """Check a light tracker's settings at once. A heavy one is left alone until a run needs it."""
+    if tracker.heavy:
+        return None
+    with closing(tracker.create(0)) as made:
+        return tracker.describe(made)
+
+
+class Repeat(NamedTuple):
+    """How one repeat differs from the others."""
+
+    variant: str  # its name in the store
+    seed: int
+    shift: tuple[int, int]  # of the start box, in the tracker's pixels
+
+
+@dataclass(frozen=True, eq=False)
 class Job:
-    setup: Setup
+    """One run that is still to be made."""
+
+    tracker: TrackerSpec
+    setup: Setup | None  # None until a heavy tracker has been loaded
     sequence: Sequence
-    source: Source
+    source: SequenceRecord
     protocol: Protocol = "ope"
-    seed: int = 0
-    shift: tuple[int, int] = (0, 0)
+    first_seed: int = 0
+    number: int = 0  # of the repeat
+    observer: Observer | None = None
 
-    @property
-    def variant(self) -> str:
-        if not self.setup.deterministic:
-            return f"seed{self.seed}"
-        return "exact" if self.shift == (0, 0) else "shift{:+d}{:+d}".format(*self.shift)
+    def repeat(self, deterministic: bool) -> Repeat:
+        """A deterministic tracker is repeated from shifted starts, and any other with the next seeds."""
+        if not deterministic:
+            return Repeat(f"seed{self.first_seed + self.number}", self.first_seed + self.number, (0, 0))
+        shift = protocols.shifts(self.number + 1)[self.number]
+        return Repeat("shift{:+d}{:+d}".format(*shift) if self.number else "exact", self.first_seed, shift)
 
-    @property
+    def reading(self, frames: Frames) -> "Job":
+        """The same job, with another way to its frames."""
+        return replace(self, sequence=replace(self.sequence, frames=frames))
+
+    @cached_property
     def frames(self) -> int:
         """How many it will track, at most."""
         annotation = self.sequence.annotation
-        return sum(len(annotation.truth) - one.row for one in protocols.starts(self.protocol, annotation))
-
-    def is_done_by(self, run: Run) -> bool:
-        ours = (self.setup.version, self.setup.overrides, self.source.fingerprint, self.seed, self.shift)
-        return ours == (run.setup.version, run.setup.overrides, run.source.fingerprint, run.seed, run.shift)
-
-    def __str__(self) -> str:
-        repeat = "" if self.variant in ("exact", "seed0") else f" ({self.variant})"
-        return f"{self.setup.label} on {self.sequence.alias or self.sequence.source}{repeat}"
+        return sum(
+            len(one.rows(len(annotation.truth))) for one in protocols.starts(self.protocol, annotation)
+        )
 
 
-def describe(name: str, overrides: dict[str, Any], tick: Tick | None = None) -> Setup:
-    """Check a tracker's name and settings, and note all that decides its boxes."""
-    with closing(registry.create(name, **overrides)) as tracker:
-        # Through JSON, so that settings equal those of a stored run.
-        overrides, settings = json.loads(msgspec.json.encode([overrides, tracker.settings]))
-        changes = ",".join(f"{key}={_plain(value)}" for key, value in sorted(overrides.items()))
-        label = registry.label(name) + (f"[{changes}]" if changes else "")
-        return Setup(name, label, overrides, settings, registry.code_version(tracker), tracker.deterministic)
-
-
-def _plain(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
-
-
-def source_of(sequence: Sequence) -> Source:
-    return Source(
+def source_of(sequence: Sequence) -> SequenceRecord:
+    """The record that a run keeps of its sequence."""
+    return SequenceRecord(
         key=sequence.key,
         annotation=sequence.annotation,
         fingerprint=sequence.fingerprint(),
@@ -80,98 +105,3 @@ def source_of(sequence: Sequence) -> Source:
         stand_in=sequence.stand_in,
         address=sequence.alias or sequence.address,
     )
-
-
-def perform(job: Job, tick: Tick = lambda: None) -> Run:
-    registry.seed_globals(job.seed)
-    annotation = _with_frame_size(job.sequence)
-    with closing(registry.create(job.setup.tracker, job.seed, **job.setup.overrides)) as tracker:
-        if registry.code_version(tracker) != job.setup.code_version:
-            raise RunError("the tracker's code has changed since the start, or differs on this worker")
-        follower = _Follower(job, tracker, annotation, tick)
-        passes = protocols.run_protocol(job.protocol, annotation, follower.follow)
-    return Run(
-        format=FORMAT,
-        package_version=VERSION,
-        created=time.time(),
-        setup=job.setup,
-        source=msgspec.structs.replace(job.source, annotation=annotation),
-        protocol=job.protocol,
-        variant=job.variant,
-        seed=job.seed,
-        shift=job.shift,
-        passes=passes,
-        snapshot=follower.snapshot,
-    )
-
-
-def _with_frame_size(sequence: Sequence) -> Annotation:
-    if sequence.annotation.frame_size:
-        return sequence.annotation
-    height, width = next(sequence.frames.read()).shape[:2]
-    return replace(sequence.annotation, frame_size=(width, height))
-
-
-@dataclass
-class _Follower:
-    job: Job
-    tracker: Tracker[Any]
-    annotation: Annotation
-    tick: Tick
-    snapshot: Snapshot | None = None
-
-    def follow(self, start: protocols.Start) -> Pass:
-        sequence = self.job.sequence
-        first = Box(*(sequence.to_tracker(start.box) + np.array([*self.job.shift, 0, 0])).tolist())
-        estimates: list[Estimate] = []
-        seconds, failed = [], False
-        for row, frame in enumerate(sequence.read(start.row), start.row):
-            began = time.perf_counter()
-            if estimates:
-                estimates.append(self.tracker.update(frame))
-            else:
-                self.tracker.init(frame, first)
-                estimates.append(Estimate(first))
-            seconds.append(time.perf_counter() - began)
-            self.tick()
-            self._take_snapshot(row)
-            if failed := start.until_failure and row > start.row and self._has_left(estimates[-1].box, row):
-                break
-        confidence = np.array([estimate.confidence for estimate in estimates], float)
-        rated = not np.isnan(confidence).all()
-        return Pass(
-            start=start.row,
-            boxes=sequence.from_tracker(np.array([estimate.box for estimate in estimates], float)),
-            seconds=np.array(seconds),
-            confidence=confidence if rated else None,
-            lost=np.array([estimate.lost for estimate in estimates]) if rated else None,
-            parts=self._parts(estimates),
-            rescale=start.rescale,
-            failed=failed,
-        )
-
-    def _has_left(self, box: Box, row: int) -> bool:
-        annotation = self.annotation
-        if not has_area(annotation.truth[row]) or (
-            annotation.visible is not None and not annotation.visible[row]
-        ):
-            return False
-        return bool(visible_overlap(self.job.sequence.from_tracker(np.array([box])), annotation, row)[0] <= 0)
-
-    def _parts(self, estimates: list[Estimate]) -> Floats | None:
-        parts = np.full((len(estimates), max(len(estimate.parts) for estimate in estimates), 4), np.nan)
-        for row, estimate in zip(parts, estimates, strict=True):
-            row[: len(estimate.parts)] = np.reshape(estimate.parts, (-1, 4))
-        return self.job.sequence.from_tracker(parts) if parts.size else None
-
-    def _take_snapshot(self, row: int) -> None:
-        wanted = self.job.protocol == "ope" and published.experiments()["snapshots"].get(
-            self.job.source.alias
-        )
-        if wanted and row == wanted - 1 and isinstance(self.tracker, PartTracker):
-            candidates = self.tracker.best_candidates(CANDIDATES)
-            boxes = np.array([[root, *parts] for _, root, parts in candidates], float)
-            scores = np.array([score for score, _, _ in candidates])
-            self.snapshot = Snapshot(
-                row, self.tracker.weights(), scores, self.job.sequence.from_tracker(boxes)
-            )

@@ -1,50 +1,51 @@
-"""Times trackers side by side, on frames that are already decoded, one thread each."""
+"""Times trackers side by side, on frames that are already decoded."""
 
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, redirect_stdout
 from itertools import islice
-from typing import Any
 
-import cv2
-from threadpoolctl import threadpool_limits
-
+from parttrack_cli import config
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import foreign_code
-from parttrack_cli.evaluation.running.executors import Progress
+from parttrack_cli.evaluation.running.executors import limited_threads
+from parttrack_cli.evaluation.running.tracking import Progress
+from parttrack_cli.evaluation.running.workers import THREAD_VARIABLES
 from parttrack_cli.geometry import Frame
 from parttrack_cli.trackers.registry import create
+from parttrack_cli.trackers.seeding import seed_globals
 
 BATCH_BYTES = 64 << 20
 
 
 def time_updates(
-    trackers: dict[str, dict[str, Any]], sequence: Sequence, limit: int | None, progress: Progress
-) -> tuple[int, dict[str, float]]:
-    """The number of updates, and each tracker's seconds for them. `trackers` maps names to settings.
+    trackers: list[str], sequences: list[Sequence], limit: int | None, threads: int, progress: Progress
+) -> tuple[int, list[float]]:
+    """The number of updates, and each tracker's seconds for them, on up to `limit` frames a sequence.
 
     Trackers take turns on each batch of frames, so a change in the machine's load falls on all alike.
     """
-    frames = islice(sequence.read(), limit)
-    first, box = next(frames), sequence.to_tracker(sequence.annotation.truth[0])
-    updates, seconds = 0, dict.fromkeys(trackers, 0.0)
+    updates, seconds = 0, [0.0] * len(trackers)
     with foreign_code("a tracker failed: "), redirect_stdout(sys.stderr), ExitStack() as stack:
-        running = {name: stack.enter_context(closing(create(name, **own))) for name, own in trackers.items()}
-        stack.enter_context(threadpool_limits(1))
-        stack.callback(cv2.setNumThreads, cv2.getNumThreads())
-        cv2.setNumThreads(1)
-        for tracker in running.values():
-            tracker.init(first, box)
-        progress(1)
-        for batch in _batches(frames, max(BATCH_BYTES // first.nbytes, 1)):
-            for name, tracker in running.items():
-                began = time.perf_counter()
-                for frame in batch:
-                    tracker.update(frame)
-                seconds[name] += time.perf_counter() - began
-            updates += len(batch)
-            progress(len(batch))
+        stack.enter_context(config.environment(**dict.fromkeys(THREAD_VARIABLES, str(threads))))
+        seed_globals(0)
+        running = [stack.enter_context(closing(create(name))) for name in trackers]
+        stack.enter_context(limited_threads(threads))
+        for sequence in sequences:
+            frames = islice(sequence.read(), limit)
+            first = next(frames)
+            for tracker in running:
+                tracker.init(first, sequence.to_tracker(sequence.annotation.truth[0]))
+            progress(1)
+            for batch in _batches(frames, max(BATCH_BYTES // first.nbytes, 1)):
+                for place, tracker in enumerate(running):
+                    began = time.perf_counter()
+                    for frame in batch:
+                        tracker.update(frame)
+                    seconds[place] += time.perf_counter() - began
+                updates += len(batch)
+                progress(len(batch))
     return updates, seconds
 
 

@@ -1,68 +1,151 @@
-"""The far side of isolation.py: reads one pickled call, and answers with ticks and then its outcome."""
+"""The worker process: reads pickled requests, and answers each with its progress and then its result.
+
+A worker serves either all of our light trackers, or one heavy tracker, which it loads once.
+"""
 
 import faulthandler
 import os
 import pickle
-import signal
 import sys
-import threading
 import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import BinaryIO, NoReturn
 
 import cv2
+import msgspec
 
+from parttrack_cli.datasets.sequence import Frames
 from parttrack_cli.errors import InputError, RunError, foreign_code
+from parttrack_cli.evaluation.records import Run, Setup
+from parttrack_cli.evaluation.running import isolation, tracking
+from parttrack_cli.evaluation.running.frames import Held
+from parttrack_cli.evaluation.running.jobs import Job, TrackerSpec
+from parttrack_cli.evaluation.running.recorder import Recorder
+from parttrack_cli.trackers.adapters.plugin import Plugin
 
-TICK_SECONDS = 0.05
+PROGRESS_SECONDS = 0.05
+SEVERAL_PASSES = ("tre", "sre", "anchors")  # protocols that track a frame more than once
 
 
-def main() -> NoReturn:
+class Replies:
+    """The pipe to the parent. A message is a kind and a value; `Worker.ask` in workers.py lists the kinds."""
+
+    def __init__(self, pipe: BinaryIO) -> None:
+        self._pipe, self._frames, self._sent = pipe, 0, 0.0
+
+    def send(self, kind: str, value: object = None) -> None:
+        self._pipe.write(pickle.dumps((kind, value)))
+        self._pipe.flush()
+
+    def progress(self, count: int) -> None:
+        self._frames += count
+        if not count or time.monotonic() - self._sent > PROGRESS_SECONDS:
+            self.send("frames", self._frames)
+            self._frames, self._sent = 0, time.monotonic()
+
+    def answer(self, work: Callable[[], object]) -> None:
+        """Send the result of `work`, or its error. The traceback of a tracker's exception goes to the log."""
+        self.progress(0)
+        try:
+            with foreign_code():
+                outcome = "result", work()
+        except (InputError, RunError) as error:
+            if error.__cause__:
+                traceback.print_exception(error.__cause__, file=sys.__stderr__)
+            outcome = "error", (InputError if isinstance(error, InputError) else RunError)(str(error))
+        self.progress(0)
+        self.send(*outcome)
+
+
+class LightTrackers:
+    """Ours keep nothing between runs, so each is simply made anew. They share the decoded frames."""
+
+    def __init__(self, replies: Replies) -> None:
+        self._replies = replies
+        self._held: tuple[str | None, Frames] | None = None
+
+    def run(self, job: Job, again: bool) -> None:
+        """`again` says that more jobs on this sequence may follow."""
+        if not self._held or self._held[0] != job.source.fingerprint:
+            wanted = again or job.protocol in SEVERAL_PASSES
+            self._held = (job.source.fingerprint, Held(job.sequence.frames)) if wanted else None
+        job = job.reading(self._held[1]) if self._held else job
+        self._replies.answer(lambda: tracking.perform(job, self._replies.progress))
+
+
+class HeavyTracker:
+    """Loads one tracker, records what it reads, and starts each run from the state just after loading."""
+
+    def __init__(self, replies: Replies, threads: int) -> None:
+        self._replies, self._threads = replies, threads
+        self._copies: isolation.Copies | None = None
+        self._forks = self._single_use = False
+
+    def load(self, spec: TrackerSpec, seed: int, out: Path) -> None:
+        self._replies.answer(lambda: self._load(spec, seed, out))
+
+    def run(self, job: Job, again: bool) -> int | None:
+        """Returns the exit status of the run's own process, if it had one."""
+        job = job.reading(Held(job.sequence.frames)) if job.protocol in SEVERAL_PASSES else job
+        if self._forks and (child := os.fork()):
+            return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        try:
+            self._replies.answer(lambda: self._perform(job))
+        finally:
+            if self._forks:
+                os._exit(0)
+        if self._single_use or (self._copies and not self._copies.are_still_fresh()):
+            self._replies.send("spent")
+        return None
+
+    def _load(self, spec: TrackerSpec, seed: int, out: Path) -> Setup:
+        descriptors = isolation.open_descriptors()
+        self._recorder = Recorder(spec, out)
+        self._tracker = spec.create(seed)
+        self._setup = spec.describe(self._tracker)
+        if isinstance(self._tracker, Plugin):  # `init` resets all of ours, and restarts a TraX program
+            self._forks = isolation.can_fork(descriptors)
+            try:
+                self._copies = (
+                    None if self._forks else isolation.Copies(self._tracker, self._recorder.modules)
+                )
+            except isolation.NotCopyable as reason:
+                self._single_use = True
+                self._replies.send("note", f"{spec.label} is loaded for each run, since {reason}.")
+        return self._setup
+
+    def _perform(self, job: Job) -> Run:
+        cv2.setNumThreads(self._threads)  # only now, since its threads would rule out a fork
+        tracker = self._copies.new() if self._copies else self._tracker
+        self._recorder.start_run()
+        try:
+            run = tracking.track(job, self._setup, tracker, self._replies.progress)
+        finally:
+            removals = self._recorder.removals
+            tracker.close()
+            if self._recorder.removals > removals:  # files that its constructor made, perhaps
+                self._replies.send("spent")
+        return msgspec.structs.replace(run, dependencies=self._recorder.dependencies())
+
+
+def main(heavy: bool, threads: int) -> NoReturn:
     # The pipes move to private descriptors, so a tracker that prints or reads cannot disturb them.
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    requests, replies = os.fdopen(os.dup(0), "rb"), Replies(os.fdopen(os.dup(1), "wb"))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    del sys.argv[1:]  # a plug-in may parse them
     faulthandler.enable(all_threads=False)
-    cv2.setNumThreads(1)
-    function, arguments = pickle.load(requests)
-    threading.Thread(target=_end_with_parent, args=(requests.fileno(),), daemon=True).start()
-    ticker = _Ticker(replies)
-    try:
-        with foreign_code():
-            outcome = ("result", function(*arguments, ticker.tick))
-    except (InputError, RunError) as error:
-        outcome = ("error", (InputError if isinstance(error, InputError) else RunError)(str(error)))
-    ticker.report()
-    ticker.send(outcome)
-    sys.stdout.flush()
+    cv2.setNumThreads(1 if heavy else threads)
+    server = HeavyTracker(replies, threads) if heavy else LightTrackers(replies)
+    with suppress(EOFError, BrokenPipeError):
+        while True:
+            method, arguments = pickle.load(requests)
+            replies.send("end", getattr(server, method)(*arguments))
     os._exit(0)  # a tracker's leftover threads must not keep us waiting
 
 
-class _Ticker:
-    def __init__(self, replies: BinaryIO) -> None:
-        self._replies, self._frames = replies, 0
-        self.report()
-
-    def tick(self) -> None:
-        self._frames += 1
-        if time.monotonic() - self._last > TICK_SECONDS:
-            self.report()
-
-    def report(self) -> None:
-        self.send(("frames", self._frames))
-        self._frames, self._last = 0, time.monotonic()
-
-    def send(self, message: tuple[str, object]) -> None:
-        self._replies.write(pickle.dumps(message))
-        self._replies.flush()
-
-
-def _end_with_parent(requests: int) -> None:
-    """The pipe closes however the parent dies."""
-    os.read(requests, 1)
-    if sys.platform != "win32":
-        os.killpg(0, signal.SIGKILL)
-    os._exit(1)
-
-
 if __name__ == "__main__":
-    main()
+    main(heavy=sys.argv[1] == "heavy", threads=int(sys.argv[2]))

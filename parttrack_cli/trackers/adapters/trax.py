@@ -1,6 +1,5 @@
 """Runs a program that speaks TraX, the VOT toolkit's protocol, as a tracker."""
 
-import hashlib
 import math
 import os
 import shlex
@@ -19,7 +18,6 @@ import cv2
 import numpy as np
 
 from parttrack_cli.errors import InputError, RunError
-from parttrack_cli.files import digest
 from parttrack_cli.geometry import Box, Frame
 from parttrack_cli.trackers.adapters.construction import recordable
 from parttrack_cli.trackers.adapters.plugin import bgr_copy
@@ -63,18 +61,7 @@ class TraxTracker(Tracker[Any]):
             raise InputError(f"trax:{command}: {self._words[0]} is not a program that can be run")
         self._name = program_name(command)
         self._session: Session | None = None
-
-    @property
-    def code_version(self) -> str:
-        """A hash of the command, and of the files named in it."""
-        chunks = [os.fsencode(word) for word in self._words]
-        for word in [shutil.which(self._words[0]) or "", *self._words[1:]]:
-            for name in dict.fromkeys([word, word.partition("=")[2]]):
-                with suppress(OSError):  # most words are not files
-                    if Path(name).is_file():
-                        with Path(name).open("rb") as file:
-                            chunks.append(hashlib.file_digest(file, "sha256").digest())
-        return digest(*chunks)
+        self.code_version = "trax"  # what a program reads cannot be known, so its runs are never reused
 
     def close(self) -> None:
         self._started = False

@@ -1,0 +1,341 @@
+"""Records what a heavy tracker's process imports and reads, under the names of dependencies.py.
+
+Python's audit hooks report imports, opened files, listed folders, started programs and connections. They
+miss files that compiled code opens, so these count too: files named in the settings or in the tracker's
+source, files whose path goes through `os.stat`, `os.fspath` or one of OpenCV's readers, and mapped files.
+"""
+
+import os
+import re
+import sys
+import sysconfig
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, wraps
+from importlib.machinery import SourceFileLoader
+from itertools import islice
+from pathlib import Path
+from types import CodeType
+from typing import Any, Literal
+
+import cv2
+
+import parttrack_cli
+from parttrack_cli import config
+from parttrack_cli.evaluation.running.dependencies import ABSENT, UNKNOWN, state
+from parttrack_cli.evaluation.running.jobs import TrackerSpec
+from parttrack_cli.trackers import registry
+
+MAX_FOLDER_FILES = 1000  # of a folder named in the settings; in a larger one, only the files read count
+
+Owner = Literal["tracker", "library", "python", "runner"]
+
+_PACKAGE = str(Path(parttrack_cli.__file__).parent) + os.sep
+_OUR_TRACKERS = re.compile(r"config\.py|trackers[/\\](?!adapters|registry|code_hash|seeding|settings|names)")
+_PYTHON = tuple({sysconfig.get_path(name) + os.sep for name in ("stdlib", "platstdlib")})
+_LIBRARY = re.compile(r".*[/\\](site|dist)-packages[/\\][^/\\]+")
+_VOLATILE = re.compile(r"/(proc|sys|dev(?!/shm))/")
+_SYSTEM = ("/usr/lib/", "/usr/lib64/", "/lib/", "/lib64/", f"{sys.base_prefix}/lib/")  # shared libraries
+# Those that the runner sets, and those that Python's own modules read for the terminal or temporary files.
+_IGNORED_VARIABLES = re.compile(
+    r"CUDA_VISIBLE_DEVICES|\w+_NUM_THREADS|PYTHON\w+|PARTTRACK_OFFLINE|TMPDIR|TE?MP|LANG\w*|LC_\w+|COLUMNS|LINES"
+)
+_PROGRAMS = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.exec", "os.fork")
+_OPENCV_READERS = re.compile(r"imread\w*|read(Net|Torch|Tensor)\w*|\w+_create")
+
+
+class Recorder:
+    """Watches this process from now on, which cannot be undone. `out` is the output folder."""
+
+    def __init__(self, tracker: TrackerSpec, out: Path) -> None:
+        self.modules: set[str] = set()  # the files of the tracker's own modules
+        self.removals = 0
+        self._tracking = False
+        self._out, self._folder = out.resolve(), os.getcwd()  # noqa: PTH109
+        self._own = _own_package(tracker.name)
+        self.owner = cache(self._owner)
+        self._states: dict[str, str] = {}
+        self._opened: set[str] = set()  # absolute paths, as below
+        self._stamps: dict[str, tuple[int, int] | None] = {}  # of each noted file, when the run began
+        self._written: set[str] = set()
+        self._imported: set[str] = set()
+        self._mapped = _mapped_files()
+        self._busy = threading.local()
+
+        for path in registry.paths_in(tracker.settings):
+            self._note_setting(Path(path))
+        if tracker.name.startswith(registry.TRAX):
+            self._note(f"{UNKNOWN}it is another program")
+        self._install()
+
+    def start_run(self) -> None:
+        with self._paused():
+            self._tracking = True
+            self._stamps = {path: _stamp(path) for path in self._stamps}
+
+    def dependencies(self) -> dict[str, str]:
+        """All that was read so far, with its state at that time. What the tracker wrote is left out."""
+        with self._paused():
+            for path in _mapped_files() - self._mapped:
+                if not path.startswith(_SYSTEM) and Path(path).is_file():
+                    self._note_file(path)
+            for name in self._imported - sys.modules.keys():  # an optional module may appear later
+                for folder in {Path(file).parent for file in self.modules if not file.startswith(_PACKAGE)}:
+                    self._note(f"file:{folder / name}.py")
+            # A file that was only mentioned, and has changed meanwhile, may be an output of compiled code.
+            mentioned = self._stamps.keys() - self._opened - self._written - self.modules
+            changed = {path for path in mentioned if _stamp(path) != self._stamps[path]}
+            unknown = {f"{UNKNOWN}a file that it names changed while it ran": ""} if changed else {}
+            outputs = self._written | changed
+            states = sorted(self._states.items())
+            return {name: one for name, one in states if not self._is_among(name, outputs)} | unknown
+
+    def _install(self) -> None:
+        recorder, compiled = self, SourceFileLoader.get_code
+
+        def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
+            """Cached bytecode would miss an edit that keeps the size, within the same second."""
+            if recorder.owner(loader.path) != "tracker" or loader.path.startswith(_PACKAGE):
+                return compiled(loader, name)
+            return loader.source_to_code(loader.get_data(loader.path), loader.path)
+
+        class Environment(type(os.environ)):  # type: ignore[misc]
+            def __getitem__(self, key: str) -> str:
+                recorder._observe(recorder._on_variable, key)
+                return super().__getitem__(key)
+
+        SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
+        os.environ.__class__ = Environment
+        self._wrap(os, "stat", self._on_lookup)
+        self._wrap(os, "fspath", self._on_path)
+        self._wrap(os, "getcwd", self._on_getcwd)
+        self._wrap(cv2, "imwrite", self._on_write)
+        for module in (cv2, cv2.dnn):
+            for name in filter(_OPENCV_READERS.fullmatch, dir(module)):
+                self._wrap(module, name, self._on_lookup if name == "imread" else self._on_path)
+
+        handlers: dict[str, Callable[..., None]] = {
+            "exec": self._on_exec,
+            "import": self._on_import,
+            "open": self._on_open,
+            **dict.fromkeys(["ctypes.dlopen", "sqlite3.connect"], self._on_path),
+            **dict.fromkeys(["os.listdir", "os.scandir"], self._on_listing),
+            **dict.fromkeys(["os.remove", "os.rmdir"], self._on_removal),
+            **dict.fromkeys(["os.rename", "os.utime"], self._on_write),
+            **dict.fromkeys(_PROGRAMS, lambda *_: self._on_outside("it starts another program")),
+            "socket.connect": lambda *_: self._on_outside("it uses the network"),
+        }
+
+        def audit(event: str, args: tuple[Any, ...]) -> None:
+            if event in handlers:
+                self._observe(handlers[event], *args)
+
+        sys.addaudithook(audit)
+
+    def _wrap(self, module: Any, name: str, handler: Callable[..., None]) -> None:
+        function = getattr(module, name)
+
+        @wraps(function)
+        def watched(*args: Any, **keywords: Any) -> Any:
+            self._observe(handler, *args, *keywords.values())
+            return function(*args, **keywords)
+
+        setattr(module, name, watched)
+        for able in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
+            if function in able:
+                able.add(watched)
+
+    def _observe(self, handler: Callable[..., None], *args: Any) -> None:
+        if not getattr(self._busy, "now", False):
+            with self._paused(), suppress(OSError, ValueError):  # the call itself will report a bad path
+                handler(*args)
+
+    @contextmanager
+    def _paused(self) -> Iterator[None]:
+        self._busy.now = True
+        try:
+            yield
+        finally:
+            self._busy.now = False
+
+    def _on_exec(self, code: Any) -> None:
+        if isinstance(code, CodeType) and code.co_name == "<module>" and self._note_code(code.co_filename):
+            for text in _strings(code):
+                for path in (Path(text), Path(code.co_filename).parent / text):
+                    with suppress(OSError):
+                        if path.is_file():
+                            self._note_file(path)
+
+    def _on_import(self, name: str, file: str | None, *_: Any) -> None:
+        if file:  # a compiled module
+            self._note_code(file)
+        elif "." not in name and self._caller(importing=True) == "tracker":
+            self._imported.add(name)
+
+    def _on_open(self, path: Any, mode: Any, flags: int) -> None:
+        if isinstance(path, int) or not self._caller():
+            return
+        if not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL) and self._note_file(path) not in (None, ABSENT):
+            self._opened.add(_absolute(path))
+        if flags & (os.O_WRONLY | os.O_RDWR):
+            self._on_write(path)
+
+    def _on_write(self, *arguments: Any) -> None:
+        for path in map(_absolute, _paths(arguments)) if self._caller() else ():
+            if path in self._opened and path not in self._written:
+                self._note(f"{UNKNOWN}it changes a file that it reads")
+            self._written.add(path)
+
+    def _on_removal(self, path: Any, *_: Any) -> None:
+        self.removals += 1
+        self._on_write(path)
+
+    def _on_path(self, *arguments: Any) -> None:
+        for path in _paths(arguments) if self._caller() else ():
+            if Path(path).is_file():
+                self._note_file(path)
+
+    def _on_lookup(self, *arguments: Any) -> None:
+        """As `_on_path`, but a file that the tracker looks for in vain counts too."""
+        for path in _paths(arguments[:1]) if (caller := self._caller()) else ():
+            if Path(path).is_file() or (
+                caller == "tracker" and Path(path).suffix and not Path(path).exists()
+            ):
+                self._note_file(path)
+
+    def _on_listing(self, path: Any) -> None:
+        if not isinstance(path, int) and self._caller() == "tracker":
+            self._note_folder(Path(os.fsdecode(path or ".")))
+
+    def _on_getcwd(self) -> None:
+        if self._caller() == "tracker":  # its relative paths may become absolute ones
+            self._note("current-folder:")
+
+    def _on_variable(self, key: str) -> None:
+        name = f"variable:{key}"
+        if name not in self._states and not _IGNORED_VARIABLES.fullmatch(key) and self._caller() == "tracker":
+            self._note(name)
+
+    def _on_outside(self, reason: str) -> None:
+        # While they load, libraries ask programs about the machine, and servers about cached weights.
+        if (caller := self._caller()) == "tracker" or (caller and self._tracking):
+            self._note(UNKNOWN + reason)
+
+    def _caller(self, importing: bool = False) -> Owner | None:
+        """Who wants what is happening: the tracker itself, a library on its behalf, or neither (None)."""
+        frame, through_library = sys._getframe(1), False
+        while frame:
+            file = frame.f_code.co_filename
+            owner = "python" if file == __file__ else self.owner(file)
+            if owner == "tracker":
+                return "library" if through_library else "tracker"
+            if owner == "runner" or (file.startswith("<frozen importlib") and not importing):
+                return None
+            through_library |= owner == "library"
+            frame = frame.f_back  # type: ignore[assignment]
+        return "library"  # in a thread of its own
+
+    def _owner(self, file: str) -> Owner:
+        if file.startswith(_PACKAGE):
+            return "tracker" if _OUR_TRACKERS.match(file, len(_PACKAGE)) else "runner"
+        if library := _LIBRARY.match(file):
+            return "tracker" if library[0] == self._own else "library"
+        return "python" if file.startswith(("<", *_PYTHON)) else "tracker"
+
+    def _note_code(self, file: str) -> bool:
+        """Returns whether it is a module of the tracker's own."""
+        owner = self.owner(file)
+        if owner == "library" and (library := _LIBRARY.match(file)):
+            self._states[f"library:{library[0]}"] = ""  # hashed by the caller, once for all runs
+        elif owner == "tracker" or file.startswith(f"{_PACKAGE}_ext"):
+            self._note_file(_absolute(file))
+            self.modules.add(file)
+        return file in self.modules and not file.startswith(_PACKAGE)
+
+    def _note_setting(self, path: Path) -> None:
+        if path.is_file():
+            self._note_file(path, named=True)
+        elif self._note_folder(path):
+            members = list(
+                islice((one for one in path.rglob("[!.]*") if one.is_file()), MAX_FOLDER_FILES + 1)
+            )
+            for member in members if len(members) <= MAX_FOLDER_FILES else ():
+                self._note_file(member)
+
+    def _note_folder(self, path: Path) -> bool:
+        if wanted := not self._out.is_relative_to(path.resolve()) and self._is_input(f"{_absolute(path)}/"):
+            self._note(f"folder:{self._name(path)}")
+        return wanted
+
+    def _note_file(self, path: Any, named: bool = False) -> str | None:
+        """Returns its state, unless it is no input. One that is `named` in the settings always is."""
+        full = _absolute(path)
+        if full in self._written or full.endswith(".pyc") or not (named or self._is_input(full)):
+            return None
+        if full not in self._stamps:
+            self._stamps[full] = _stamp(full)
+            if Path(full).is_fifo():
+                self._note(f"{UNKNOWN}it reads a pipe")
+        return self._note(f"file:{self._name(path)}")
+
+    def _note(self, name: str) -> str:
+        if name not in self._states:
+            self._states[name] = state(name) or ""
+        return self._states[name]
+
+    def _is_input(self, full: str) -> bool:
+        if full.startswith(str(config.CONFIGS)):
+            return True
+        return self.owner(full) == "tracker" and not _VOLATILE.match(full)
+
+    def _is_among(self, name: str, paths: set[str]) -> bool:
+        """Whether a dependency is one of these files, or a folder that holds one."""
+        kind, _, what = name.partition(":")
+        if not paths or kind not in ("file", "folder"):
+            return False
+        full = _absolute(Path(self._folder, what))
+        return full in paths or (kind == "folder" and any(one.startswith(full + os.sep) for one in paths))
+
+    def _name(self, path: Any) -> str:
+        """A relative path stays so, since from another folder the tracker would read another file."""
+        return os.fsdecode(path) if os.getcwd() == self._folder else _absolute(path)  # noqa: PTH109
+
+
+def _own_package(name: str) -> str | None:
+    """An installed tracker's package is watched file by file, and other installed packages as a whole."""
+    file = None if name in registry.TRACKERS or name.startswith(registry.TRAX) else registry.file_of(name)
+    library = _LIBRARY.match(file or "")
+    return library[0] if library else None
+
+
+def _absolute(path: Any) -> str:
+    return os.path.abspath(os.fsdecode(path))  # noqa: PTH100
+
+
+def _stamp(path: str) -> tuple[int, int] | None:
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
+def _paths(arguments: tuple[Any, ...]) -> Iterator[str]:
+    return (os.fsdecode(one) for one in arguments if isinstance(one, str | os.PathLike))
+
+
+def _strings(code: CodeType) -> Iterator[str]:
+    """The constants in a module that look like a file's name."""
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _strings(constant)
+        elif isinstance(constant, str) and re.fullmatch(r"[^\n\0]{1,200}\.\w{1,12}", constant):
+            yield constant
+
+
+def _mapped_files() -> set[str]:
+    try:
+        return set(re.findall(r" (/.*)", os.fsdecode(Path("/proc/self/maps").read_bytes())))
+    except OSError:
+        return set()

@@ -1,0 +1,127 @@
+"""The only tracking loop behind stored runs."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from parttrack_cli.datasets.sequence import Annotation, Sequence
+from parttrack_cli.errors import RunError
+from parttrack_cli.evaluation import protocols
+from parttrack_cli.evaluation.records import FORMAT, Pass, Run, Setup, Snapshot
+from parttrack_cli.evaluation.running.jobs import Job
+from parttrack_cli.geometry import Box, Floats, Frame
+from parttrack_cli.trackers import registry
+from parttrack_cli.trackers.base import Estimate, Tracker
+from parttrack_cli.trackers.seeding import seed_globals
+from parttrack_cli.version import VERSION
+
+Progress = Callable[[int], object]  # is told how many more frames have been tracked
+CHANGED = "the tracker's code has changed since the start, or differs on this worker"
+BACKWARD_BYTES = 128 << 20  # of frames that a backward pass decodes at a time
+
+
+def perform(job: Job, progress: Progress) -> Run:
+    """Make the job's tracker in this process, and track with it. The job must have its `setup`."""
+    assert job.setup
+    with closing(job.tracker.create(job.repeat(job.setup.deterministic).seed)) as tracker:
+        if registry.code_version(tracker) != job.setup.code_version:
+            raise RunError(CHANGED)
+        return track(job, job.setup, tracker, progress)
+
+
+def track(job: Job, setup: Setup, tracker: Tracker[Any], progress: Progress) -> Run:
+    """Take a tracker, made with the job's seed, through all passes of the job's protocol."""
+    repeat = job.repeat(setup.deterministic)
+    seed_globals(repeat.seed)
+    annotation = _with_frame_size(job.sequence)
+    follower = _Follower(job, tracker, annotation, repeat.shift, progress)
+    passes = protocols.run_protocol(job.protocol, annotation, follower.follow)
+    return Run(
+        format=FORMAT,
+        package_version=VERSION,
+        created=time.time(),
+        setup=setup,
+        source=msgspec.structs.replace(job.source, annotation=annotation),
+        protocol=job.protocol,
+        passes=passes,
+        snapshot=follower.snapshot,
+        **repeat._asdict(),
+    )
+
+
+def _with_frame_size(sequence: Sequence) -> Annotation:
+    if sequence.annotation.frame_size:
+        return sequence.annotation
+    height, width = next(sequence.frames.read()).shape[:2]
+    return replace(sequence.annotation, frame_size=(width, height))
+
+
+def _backwards(sequence: Sequence, row: int) -> Iterator[Frame]:
+    """From `row` down to the first frame, without holding a long video in memory."""
+    count = 1
+    while row >= 0:
+        first = max(row + 1 - count, 0)
+        frames = list(islice(sequence.read(first), row + 1 - first))
+        row, count = first - 1, max(BACKWARD_BYTES // frames[0].nbytes, 1)
+        while frames:
+            yield frames.pop()
+
+
+@dataclass
+class _Follower:
+    """Makes the passes of one run."""
+
+    job: Job
+    tracker: Tracker[Any]
+    annotation: Annotation
+    shift: tuple[int, int]
+    progress: Progress
+    snapshot: Snapshot | None = None
+
+    def follow(self, start: protocols.Start) -> Pass:
+        sequence = self.job.sequence
+        first = Box(*(sequence.to_tracker(start.box) + np.array([*self.shift, 0, 0])).tolist())
+        frames = _backwards(sequence, start.row) if start.backward else sequence.read(start.row)
+        estimates: list[Estimate] = []
+        seconds, failed = [], False
+        for row, frame in zip(start.rows(len(self.annotation.truth)), frames, strict=True):
+            began = time.perf_counter()
+            if estimates:
+                estimates.append(self.tracker.update(frame))
+            else:
+                self.tracker.init(frame, first)
+                estimates.append(Estimate(first))
+            seconds.append(time.perf_counter() - began)
+            self.progress(1)
+            if self.job.observer:
+                self.snapshot = self.job.observer(self.job, self.tracker, row) or self.snapshot
+            if start.until_failure and row != start.row:
+                box = sequence.from_tracker(np.array(estimates[-1].box))
+                if failed := protocols.has_failed(box, self.annotation, row):
+                    break
+        confidence = np.array([estimate.confidence for estimate in estimates], float)
+        rated = not np.isnan(confidence).all()
+        return Pass(
+            start=start.row,
+            boxes=sequence.from_tracker(np.array([estimate.box for estimate in estimates], float)),
+            seconds=np.array(seconds),
+            confidence=confidence if rated else None,
+            lost=np.array([estimate.lost for estimate in estimates]) if rated else None,
+            parts=self._parts(estimates),
+            rescale=start.rescale,
+            failed=failed,
+            backward=start.backward,
+        )
+
+    def _parts(self, estimates: list[Estimate]) -> Floats | None:
+        parts = np.full((len(estimates), max(len(estimate.parts) for estimate in estimates), 4), np.nan)
+        for row, estimate in zip(parts, estimates, strict=True):
+            if estimate.parts:
+                row[: len(estimate.parts)] = estimate.parts
+        return self.job.sequence.from_tracker(parts) if parts.size else None

@@ -1,0 +1,242 @@
+"""Starts and watches worker processes, so that a tracker's crash or hang costs one run."""
+
+import os
+import pickle
+import queue
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from parttrack_cli.errors import InputError, RunError
+from parttrack_cli.evaluation.records import Run, Setup
+from parttrack_cli.evaluation.running.jobs import Job, light_setup
+from parttrack_cli.evaluation.running.tracking import CHANGED, Progress
+
+START_SECONDS = 60  # for Python itself to start, however short the tracker's limit
+LOG_BYTES = 1 << 20  # kept of what a tracker prints in one run: the first half of this, and the last
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """Those under which all jobs of a command run."""
+
+    timeout: float  # seconds for loading a tracker, and for each frame
+    threads: int
+    gpus: tuple[str, ...]  # the workers take them in turn
+    out: Path  # the output folder
+    folder: Path = field(default_factory=Path.cwd)
+
+    def variables(self, worker: int) -> dict[str, str]:
+        """What to add to the environment of the worker with this number."""
+        device = {"CUDA_VISIBLE_DEVICES": self.gpus[worker % len(self.gpus)]} if self.gpus else {}
+        return dict.fromkeys(THREAD_VARIABLES, str(self.threads)) | device
+
+    @property
+    def hardware(self) -> str:
+        """As far as we choose it. Sums come out differently on other threads, or on a GPU."""
+        hidden = not self.gpus and os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+        return f"{self.threads} threads" + (", no GPU" if hidden else "")
+
+
+@dataclass
+class Outcome:
+    """How a job ended: with a run, or with an error."""
+
+    job: Job
+    setup: Setup | None = None  # None if the tracker could not be loaded
+    run: Run | None = None
+    error: InputError | RunError | None = None
+    log: bytes = b""
+    notes: list[str] = field(default_factory=list)
+
+
+class Slot:
+    """Runs one job after another. It keeps its worker for as long as that can serve the next job."""
+
+    def __init__(self, conditions: Conditions, number: int = 0) -> None:
+        self.stop = threading.Event()  # set it from another thread to abandon the job
+        self._conditions, self._number = conditions, number
+        self._worker: Worker | None = None
+        self._loaded: tuple[str, int, Setup] | None = None  # a heavy tracker's label, seed and setup
+
+    def perform(self, job: Job, progress: Progress, again: bool = False) -> Outcome:
+        """`again` says that more jobs on this sequence may follow."""
+        outcome = Outcome(job)
+        try:
+            outcome.setup = (
+                self._load(job, outcome) if job.tracker.heavy else job.setup or light_setup(job.tracker)
+            )
+            if not job.tracker.heavy and (self._loaded or not self._worker):
+                self._restart(heavy=False)
+            outcome.run = self._ask(outcome, progress, "run", replace(job, setup=outcome.setup), again)
+        except (InputError, RunError) as error:
+            outcome.error = error
+        if self._worker and (self._worker.spent or not outcome.setup):
+            self.close()
+        return outcome
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.close()
+        self._worker = self._loaded = None
+
+    def _load(self, job: Job, outcome: Outcome) -> Setup:
+        """Only the loaded tracker can tell which seed a repeat needs, so it may have to be loaded twice."""
+        while True:
+            setup = self._loaded[2] if self._loaded and self._loaded[0] == job.tracker.label else job.setup
+            seed = job.repeat(setup.deterministic if setup else True).seed
+            if setup and self._loaded == (job.tracker.label, seed, setup):
+                return setup
+            self._restart(heavy=True)
+            setup = self._ask(outcome, lambda frames: None, "load", job.tracker, seed, self._conditions.out)
+            if job.setup and job.setup.code_version != setup.code_version:
+                raise RunError(CHANGED)
+            self._loaded = job.tracker.label, seed, setup
+            if seed == job.repeat(setup.deterministic).seed:
+                return setup
+
+    def _restart(self, heavy: bool) -> None:
+        self.close()
+        self._worker = Worker(heavy, self._conditions, self._number)
+
+    def _ask(self, outcome: Outcome, progress: Progress, method: str, *arguments: Any) -> Any:
+        assert self._worker
+        try:
+            return self._worker.ask(method, arguments, progress, self.stop, outcome.notes)
+        finally:
+            outcome.log += self._worker.log.take()
+
+
+class Worker:
+    """The process of worker.py. It ends, with all that it started, when it is closed or when we die."""
+
+    def __init__(self, heavy: bool, conditions: Conditions, number: int) -> None:
+        self.spent = False  # whether it must not be asked again
+        self.log = _Log()
+        self._timeout, self._grace = conditions.timeout, START_SECONDS
+        # A tracker that hangs in compiled code cannot notice our death. This process does, when its pipe
+        # closes, and kills their common process group.
+        self._guard = None
+        if sys.platform != "win32":
+            watch = ["/bin/sh", "-c", "read _; kill -9 0"]
+            self._guard = subprocess.Popen(watch, stdin=subprocess.PIPE, process_group=0)
+        kind = "heavy" if heavy else "light"
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-u", "-m", f"{__package__}.worker", kind, str(conditions.threads)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self.log.file,
+            cwd=conditions.folder if conditions.folder.is_dir() else None,
+            env={"PYTHONHASHSEED": "0", **os.environ, **conditions.variables(number)},
+            process_group=self._guard.pid if self._guard else None,
+        )
+        self._messages: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def ask(
+        self,
+        method: str,
+        arguments: tuple[Any, ...],
+        progress: Progress,
+        stop: threading.Event,
+        notes: list[str],
+    ) -> Any:
+        """Call a method of the worker's server. It is given up after the timeout without a word from it."""
+        assert self._process.stdin
+        with suppress(OSError):  # it has died, as `_listen` will tell
+            self._process.stdin.write(pickle.dumps((method, arguments)))
+            self._process.stdin.flush()
+        outcome, deadline = {}, time.monotonic() + max(self._timeout, self._grace)
+        while True:
+            kind, value = self._next(deadline, stop)
+            self._grace, deadline = 0, time.monotonic() + self._timeout
+            match kind:
+                case "frames":
+                    progress(value)
+                case "note":
+                    notes.append(value)
+                case "spent":
+                    self.spent = True
+                case "result" | "error":
+                    outcome[kind] = value
+                case "end" if "result" in outcome:
+                    return outcome["result"]
+                case "end":  # with the exit status of the process that did the work
+                    raise outcome.get("error") or RunError(self._death(value))
+
+    def close(self) -> None:
+        if self._guard and self._guard.stdin:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._guard.pid, signal.SIGKILL)
+            self._guard.stdin.close()
+            self._guard.wait()
+        self._process.kill()
+        self._process.wait()
+        with suppress(OSError):
+            assert self._process.stdin
+            self._process.stdin.close()
+        self.log.file.close()
+
+    def _next(self, deadline: float, stop: threading.Event) -> tuple[str, Any]:
+        while not stop.is_set() and time.monotonic() < deadline:
+            self.log.trim()
+            try:
+                return self._messages.get(timeout=0.1)
+            except queue.Empty:
+                if self._process.poll() is not None and self._messages.empty():  # its children hold the pipe
+                    self.spent = True
+                    return "end", self._process.returncode
+        if not stop.is_set() and not self._messages.empty():  # it is we who were held up, by Ctrl-Z perhaps
+            return self._messages.get()
+        self.spent = True
+        raise RunError(f"stopped after {self._timeout:g} s without an answer (see --timeout)")
+
+    def _listen(self) -> None:
+        assert self._process.stdout
+        with suppress(EOFError, OSError, pickle.UnpicklingError), self._process.stdout:
+            while True:
+                self._messages.put(pickle.load(self._process.stdout))
+
+    def _death(self, status: int) -> str:
+        cause = f"exit status {status}" if status >= 0 else f"signal {-status} ({signal.strsignal(-status)})"
+        output, _, stack = self.log.read()[-20_000:].decode(errors="replace").partition("Fatal Python error")
+        place = re.search(r'File "(.*)", (line \d+)', stack)
+        where = f" at {place[1]}, {place[2]}" if place else ""
+        last_words = "".join(f"; it last printed: {line[:200]}" for line in output.strip().splitlines()[-1:])
+        return f"the tracker died with {cause}{where}{last_words}"
+
+
+class _Log:
+    """A temporary file that a worker appends to, and that never grows far past LOG_BYTES."""
+
+    def __init__(self) -> None:
+        self.file = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        self._head = self._tail = b""
+
+    def trim(self) -> None:
+        if os.fstat(self.file.fileno()).st_size > LOG_BYTES:
+            self.file.seek(0)
+            self._head = self._head or self.file.read(LOG_BYTES // 2) + b"\n[cut: too much output]\n"
+            self.file.seek(-LOG_BYTES // 2, os.SEEK_END)
+            self._tail = self.file.read(LOG_BYTES // 2)
+            self.file.truncate(0)
+
+    def read(self) -> bytes:
+        self.trim()
+        self.file.seek(0)
+        latest = self.file.read(LOG_BYTES)
+        return self._head + (self._tail + latest)[-LOG_BYTES // 2 :] if self._head else latest
+
+    def take(self) -> bytes:
+        content, self._head, self._tail = self.read(), b"", b""
+        self.file.truncate(0)
+        return content

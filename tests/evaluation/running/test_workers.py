@@ -1,0 +1,132 @@
+"""A model is loaded once for each worker, and yet no run can touch another."""
+
+import json
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pytest
+from clips import PLUGINS, box_files, write_clip
+
+from parttrack_cli.evaluation.running.workers import LOG_BYTES
+from parttrack_cli.evaluation.store import Store
+
+FORGETFUL = """
+import ctypes, os, threading, time
+
+GLOBAL = []
+
+class Forgetful:
+    def __init__(self):
+        print(os.environ.get("CUDA_VISIBLE_DEVICES"), os.environ["OMP_NUM_THREADS"], file=open("loads", "a"))
+        self.seen = []
+        {load}
+    def init(self, frame, box):
+        self.box = box
+    def update(self, frame):
+        {step}
+        return (self.box[0] + len(self.seen) + len(GLOBAL), *self.box[1:])
+"""
+OWN, SHARED = "self.seen.append(1)", "GLOBAL.append(1)"
+LIBRARY_THREAD = "threading.Thread(target=time.sleep, args=(99,)).start()"  # as CUDA starts one
+
+TORCH = """
+import torch
+
+class Net:
+    def __init__(self, params):
+        print("loaded", file=open("loads", "a"))
+        self.net = torch.nn.Sequential(torch.nn.Conv2d(3, 4, 3), torch.nn.BatchNorm2d(4), torch.nn.Conv2d(4, 4, 3))
+        self.net[0].load_state_dict(torch.load(params.checkpoint + ".pth"))
+    def initialize(self, image, info):
+        self.box = torch.tensor(info["init_bbox"])
+    def track(self, image, info):
+        step = self.net(torch.from_numpy(image).permute(2, 0, 1)[None].float()).mean((0, 2, 3))
+        self.box = self.box + step + self.net[1].running_mean / 100 + torch.rand(4)
+        return {"target_bbox": self.box, "object_presence_score": step.sigmoid().max()}
+"""
+
+
+@pytest.fixture(autouse=True)
+def clips(isolated):
+    for seed, name in enumerate("abc"):
+        write_clip(Path("clips") / name, count=3, seed=seed)
+
+
+def evaluate(cli, tracker, *extra):
+    return cli("eval", "--suite", "clips", "--no-report", "--tracker", tracker, *extra)
+
+
+def loads():
+    return Path("loads").read_text().splitlines()
+
+
+def steps():
+    return [run.passes[0].boxes[:, 0].tolist() for run in Store("parttrack-out").runs()[0]]
+
+
+@pytest.mark.parametrize(
+    ("load", "step", "count"),
+    [
+        pytest.param("pass", SHARED, 1, id="forked"),
+        pytest.param(LIBRARY_THREAD, OWN, 1, id="copied"),
+        pytest.param(LIBRARY_THREAD, SHARED, 3, id="a global changes"),
+        pytest.param(
+            "self.file = open(__file__, 'rb', 0)", "self.seen += self.file.read(1)", 3, id="open file"
+        ),
+    ],
+)
+def test_each_run_starts_from_the_loaded_tracker(cli, load, step, count):
+    Path("mine.py").write_text(FORGETFUL.format(load=load, step=step))
+    assert evaluate(cli, "mine.py:Forgetful", "--jobs", 1).exit_code == 0
+    assert (steps(), len(loads())) == ([[10, 11, 12]] * 3, count)
+    assert "0 tracked, 3 reused" in evaluate(cli, "mine.py:Forgetful").stderr
+    assert len(loads()) == count
+
+
+def test_a_crash_costs_one_run_and_no_load(cli):
+    write_clip(Path("clips/wide"), count=5, size=(120, 200))
+    Path("mine.py").write_text(
+        FORGETFUL.format(load="", step="frame.shape[1] == 200 and ctypes.string_at(0)")
+    )
+    assert "3 tracked, 0 reused, 1 failed" in evaluate(cli, "mine.py:Forgetful", "--jobs", 1).stderr
+    assert len(loads()) == 1
+
+
+def test_each_worker_gets_a_device_and_the_threads(cli):
+    Path("mine.py").write_text(FORGETFUL.format(load="", step=OWN))
+    evaluate(cli, "mine.py:Forgetful", "--gpus", "2,5", "--threads", 3)
+    assert (sorted(loads()), steps()) == (["2 3", "5 3"], [[10, 11, 12]] * 3)
+
+
+def test_a_constructor_gets_each_repeats_seed(cli):
+    Path("mine.py").write_text(PLUGINS.replace("pause=0.0):", "pause=0.0, seed=0):\n        print(seed)"))
+    evaluate(cli, "mine.py:Still", "--seq", "a", "--repeats", 2, "--seed", 4)
+    logs = {path.parent.name: path.read_text().split()[-1] for path in Path().glob("*/runs/**/*.log")}
+    assert logs == {"ope-seed4": "4", "ope-seed5": "5"}
+
+
+def test_a_log_keeps_its_start_and_its_end(cli):
+    Path("mine.py").write_text(FORGETFUL.format(load="print('first')", step="print('.' * 3000000, 'last')"))
+    evaluate(cli, "mine.py:Forgetful", "--seq", "a")
+    (log,) = (path.read_text() for path in Path().glob("*/runs/**/*.log"))
+    assert (log[:5], log[-5:], len(log) < 1.01 * LOG_BYTES) == ("first", "last\n", True)
+
+
+def test_a_torch_model(cli, need):
+    need(find_spec("torch"), "PyTorch")
+    import torch
+
+    torch.save(torch.nn.Conv2d(3, 4, 3).state_dict(), "first.pth")
+    Path("mine.py").write_text(TORCH)
+    tracker = "mine.py:Net[checkpoint=first]"
+    assert evaluate(cli, tracker, "--jobs", 1).stderr == "3 tracked, 0 reused, 0 failed\n"
+    alone = json.loads(
+        cli("run", "--seq", "clips/c", "--tracker", tracker, "--out", "alone", "--json").stdout
+    )
+    assert Path(alone["boxes"]).read_text() == max(box_files(Path("parttrack-out")).items())[1]
+    assert "0 tracked, 3 reused" in evaluate(cli, tracker).stderr
+    assert len(loads()) == 2
+    run = Store("parttrack-out").runs()[0][0]
+    assert np.isfinite(run.passes[0].confidence[1:]).all()
+    assert {"first.pth", "torch"} <= {Path(name.partition(":")[2]).name for name in run.dependencies}
