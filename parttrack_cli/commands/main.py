@@ -9,7 +9,20 @@ from parttrack_cli import files
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.version import VERSION
 
-COMMANDS = ("run", "track", "eval", "report", "score", "export", "check", "bench", "list", "data", "trax")
+COMMANDS = (
+    "run",
+    "track",
+    "frame",
+    "eval",
+    "report",
+    "score",
+    "export",
+    "check",
+    "bench",
+    "list",
+    "data",
+    "trax",
+)
 
 
 class BadInput(click.ClickException):

@@ -13,7 +13,6 @@ from parttrack_cli.errors import InputError
 from parttrack_cli.trackers import names
 from parttrack_cli.trackers.base import Tracker
 from parttrack_cli.trackers.code_hash import module_digest, module_file
-from parttrack_cli.trackers.seeding import seed_globals as seed_globals
 from parttrack_cli.trackers.settings import validate
 
 GROUP = "parttrack.trackers"  # of entry points
@@ -34,6 +33,12 @@ TRACKERS = {
     "parttrack-noparts": Entry("paper.tracker:PartTracker", "the paper's tracker with the root alone"),
     "parttrack-pegasos": Entry("paper.tracker:PartTracker", "the paper's one-stage latent Pegasos"),
     "plus": Entry("plus.tracker:Plus", "root and parts on gradients and colour, with re-detection", True),
+    "plus-sam": Entry(
+        "sam.tracker:PlusSam",
+        "plus steering SAM 2.1, for boxes that fit (needs the extra `sam`)",
+        True,
+        heavy=True,
+    ),
     "struck": Entry("baselines.struck:Struck", "structured SVM, Gaussian kernel"),
     "struck-linear": Entry("baselines.struck:Struck", "structured SVM, linear kernel"),
     "ct": Entry("baselines.ct:CT", "compressive tracking"),

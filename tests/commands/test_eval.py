@@ -237,6 +237,7 @@ def test_a_sweep_is_one_sorted_table_whose_names_can_be_run(cli):
 
 
 def test_a_folder_name_that_is_not_utf8(cli):
-    write_clip(Path(os.fsdecode(b"latin/caf\xe9")), count=2)
+    write_clip(Path("latin/cafe"), count=2)
+    Path("latin/cafe").rename(os.fsdecode(b"latin/caf\xe9"))
     for tally in ("1 tracked", "1 reused"):
         assert tally in cli("eval", "--suite", "latin", "--tracker", "frag", "--no-report").stderr

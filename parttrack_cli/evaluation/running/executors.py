@@ -83,14 +83,14 @@ def _group(job: Job) -> str:
 
 def on_workers(jobs: list[Job], progress: Progress, *, conditions: Conditions, count: int) -> Outcomes:
     """In worker processes on this machine, up to `count` at a time."""
-    waiting, done = _Queue(jobs), queue.SimpleQueue[Outcome | BaseException | None]()
+    waiting, done = _Queue(jobs), queue.SimpleQueue[Outcome | int | BaseException | None]()
 
     def serve(slot: Slot) -> None:
         outcome = None
         try:
             with closing(slot):
                 while not slot.stop.is_set() and (taken := waiting.take(outcome)):
-                    done.put(outcome := slot.perform(taken[0], progress, again=taken[1]))
+                    done.put(outcome := slot.perform(taken[0], done.put, again=taken[1]))
             done.put(None)
         except BaseException as error:
             done.put(error)
@@ -104,7 +104,10 @@ def on_workers(jobs: list[Job], progress: Progress, *, conditions: Conditions, c
             while (item := done.get()) is not None:
                 if isinstance(item, BaseException):
                     raise item
-                yield item
+                if isinstance(item, int):
+                    progress(item)
+                else:
+                    yield item
     finally:
         for slot in slots:
             slot.stop.set()
