@@ -164,8 +164,7 @@ def command(
             f"{runner.tracked} tracked, {runner.reused} reused, {len(runner.failures)} failed", err=True
         )
 
-        asked = requests(shown)
-        sections = [asked_section(store, request) for request in asked]
+        sections = [asked_section(store, request) for request in requests(shown)]
         if as_json:
             rows = [row for one in sections for row in terminal.section_json(one, list(sweep))]
             click.echo(terminal.as_json(rows))
@@ -175,7 +174,10 @@ def command(
         if report and store.has_runs():
             from parttrack_cli.report.build import build
 
-            for line in build(store, root, videos=everything, jobs=jobs or executors.cores()).damaged:
+            built = build(
+                store, root, videos=everything, jobs=jobs or executors.cores(), asked=requests(listed)
+            )
+            for line in built.damaged + built.deferred:
                 click.echo(line, err=True)
             click.echo(f"Report: {out / 'report.html'}", err=True)
     if runner.failures:

@@ -15,6 +15,7 @@ COMMANDS = (
     "frame",
     "eval",
     "report",
+    "draw",
     "score",
     "export",
     "check",
