@@ -120,9 +120,11 @@ def alone(job: Job, progress: Progress, conditions: Conditions, isolate: bool) -
     if isolate:
         with closing(Slot(conditions)) as slot:
             return slot.perform(job, progress)
+    if cores() > conditions.threads:  # or the decoding would count towards the tracker's time
+        job = job.reading(ReadAhead(job.sequence.frames))
     try:
         with foreign_code():
-            return _here(job.reading(ReadAhead(job.sequence.frames)), progress, conditions)
+            return _here(job, progress, conditions)
     except RunError as error:
         return Outcome(
             job, error=error, log="".join(traceback.format_exception(error.__cause__ or error)).encode()

@@ -32,11 +32,12 @@ LIBRARY_THREAD = "threading.Thread(target=time.sleep, args=(99,)).start()"  # as
 
 TORCH = """
 import torch
+from torch import nn
 
 class Net:
     def __init__(self, params):
         print("loaded", file=open("loads", "a"))
-        self.net = torch.nn.Sequential(torch.nn.Conv2d(3, 4, 3), torch.nn.BatchNorm2d(4), torch.nn.Conv2d(4, 4, 3))
+        self.net = nn.Sequential(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.Conv2d(4, 4, 3))
         self.net[0].load_state_dict(torch.load(params.checkpoint + ".pth"))
     def initialize(self, image, info):
         self.box = torch.tensor(info["init_bbox"])
