@@ -11,7 +11,7 @@ from typing import Any, cast
 import msgspec
 
 from parttrack_cli.evaluation.history import PAPER, History
-from parttrack_cli.evaluation.records import Protocol, Request, Run, SequenceVersion
+from parttrack_cli.evaluation.records import Protocol, Request, SequenceVersion
 from parttrack_cli.evaluation.sections import ScoredRun, Section, is_withdrawn, section
 from parttrack_cli.evaluation.store import Slot, Store, load_all
 from parttrack_cli.files import digest
@@ -73,28 +73,7 @@ class Outline:
 def outlines(store: Store) -> tuple[list[Outline], list[str]]:
     """The folder's outlines, the paper's first, and a line about each damaged request. No run is opened."""
     requests, damaged = store.requests()
-    return _outlines(store.index(), requests, cache(partial(ScoredRun.read, store))), damaged
-
-
-def stored_sections(store: Store) -> tuple[list[Section], list[str]]:
-    """Every section of the folder, the paper's first, and a line about each damaged file."""
-    found, damaged_requests = outlines(store)
-    loaded = [outline.load() for outline in found]
-    sections = [one for some, _ in loaded for one in some]
-    return sections, [line for _, lines in loaded for line in lines] + damaged_requests
-
-
-def in_memory(runs: list[Run], requests: list[Request]) -> list[Section]:  # until sections.sections goes
-    index: Any = defaultdict(list)
-    for number, run in enumerate(runs):
-        index[Slot.of(run.source.key, run.protocol)].append(number)
-    found = _outlines(index, requests, cache(lambda number: ScoredRun.of(runs[number])))
-    return [one for outline in found for one in outline.load()[0] if one.cells]
-
-
-def _outlines(
-    index: dict[Slot, list[Path]], requests: list[Request], read: Callable[[Path], ScoredRun]
-) -> list[Outline]:
+    index, read = store.index(), cache(partial(ScoredRun.read, store))
     history, free, found = History(requests), dict(index), []
     stored_names = {(request.name, request.protocol) for request in requests}
     times = defaultdict(list)
@@ -119,7 +98,15 @@ def _outlines(
         while any(one.name == f"{name}-{protocol}" for one in found):
             name += "+"
         add(Request(name=name, protocol=cast(Protocol, protocol), sequences={}), slots)
-    return sorted(found, key=lambda one: (one.name != f"{PAPER}-ope", one.name))
+    return sorted(found, key=lambda one: (one.name != f"{PAPER}-ope", one.name)), damaged
+
+
+def stored_sections(store: Store) -> tuple[list[Section], list[str]]:
+    """Every section of the folder, the paper's first, and a line about each damaged file."""
+    found, damaged_requests = outlines(store)
+    loaded = [outline.load() for outline in found]
+    sections = [one for some, _ in loaded for one in some]
+    return sections, [line for _, lines in loaded for line in lines] + damaged_requests
 
 
 class _Latest:

@@ -185,6 +185,4 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     created: float = 0  # set by the store
 
 
-Source = SequenceRecord  # these three stay until their callers have moved
-Choice = TrackerChoice
-Listing = Request
+Source = SequenceRecord  # until tests/clips.py has moved

@@ -90,11 +90,6 @@ class Cell:
     def score(self) -> Score:
         return statistics.over_repeats(self.scores)
 
-    @property
-    def stamp(self) -> str:
-        """Changes whenever one of its runs is replaced."""
-        return " ".join(f"{one.variant} {one.created!r} {one.source.truth_id}" for one in self.scored)
-
 
 @dataclass(frozen=True)
 class Section:
@@ -106,10 +101,6 @@ class Section:
     unfinished: Collection[Place] = ()  # some repeats are stored here, but not all
     # The runs that this section answers for. Over a folder's sections, each that is not outdated comes once.
     owned: list[ScoredRun] = field(default_factory=list)
-
-    @property
-    def listing(self) -> Request:  # until the callers use `request`
-        return self.request
 
     @property
     def title(self) -> str:
@@ -242,9 +233,6 @@ class Section:
         )
         return replace(self, request=request, cells=cells, outdated=outdated, unfinished=unfinished)
 
-    def narrowed(self, labels: Iterable[str]) -> "Section":
-        return self.only({label: label for label in labels})
-
     @cached_property
     def unscored(self) -> list[str]:
         """The sequences that have runs, but no truth to score them against."""
@@ -354,15 +342,6 @@ def requests_of(
         Request(name=group, protocol=protocol, sequences=versions, missing=missing, trackers=trackers)
         for group, versions in groups.items()
     ]
-
-
-listings_of = requests_of  # until the callers have moved
-
-
-def sections(runs: list[Run], requests: list[Request]) -> list[Section]:  # until they use stored_sections
-    from parttrack_cli.evaluation.outlines import in_memory
-
-    return in_memory(runs, requests)
 
 
 def asked_section(store: Store, request: Request) -> Section:

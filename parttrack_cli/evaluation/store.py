@@ -85,10 +85,6 @@ class Store:
                 return self.load(path).setup.tracker
         return None
 
-    def labels(self) -> dict[str, str]:  # until the callers use tracker_of
-        firsts = (path for folder in self._runs.glob("*") for _, path in list(self._run_files([folder]))[:3])
-        return {run.setup.label: run.setup.tracker for run in load_all(firsts, self.load)[0]}
-
     def path(self, label: str, key: str, protocol: str, variant: str) -> Path:
         slot = Slot.of(key, protocol)
         repeat = files.safe_name(f"{protocol}-{variant}")
@@ -164,8 +160,6 @@ class Store:
         if not usual.exists() or _is_ours(usual):
             path.replace(usual)
 
-    listings, save_listing = requests, save_request  # until the callers have moved
-
     def prepare(self) -> None:
         """Fail now, rather than after a long run, if the folder cannot be written."""
         self._runs.mkdir(parents=True, exist_ok=True)
@@ -210,14 +204,6 @@ class Store:
             finally:
                 shutil.rmtree(folder, ignore_errors=True)
             self._finish_commit()
-
-    def save_imported(self, runs: Iterable[Run], requests: Iterable[Request], whole: bool = True) -> None:
-        """Store them in one transaction. For `whole`, see `Transaction.save`."""
-        with self.transaction() as staged:
-            for run in runs:
-                staged.save(run, whole)
-            for request in requests:
-                staged.save_request(request)
 
     def _transaction_lock(self) -> Any:
         import filelock
@@ -343,10 +329,6 @@ def load_all(paths: Iterable[Path], read: Callable[[Path], Loaded]) -> tuple[lis
         except FileNotFoundError:  # another command has just moved it
             continue
     return records, damaged
-
-
-def load(path: Path, kind: type) -> Run:  # until the runner uses Store.find
-    return Store(path.parents[4]).load(path)
 
 
 @contextmanager

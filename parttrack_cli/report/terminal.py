@@ -39,10 +39,6 @@ def as_json(value: Any) -> str:
     return json.dumps(json.loads(loose, parse_constant=lambda _: None), separators=(",", ":"))
 
 
-def measures(score: Score) -> dict[str, Any]:  # until `run` uses Score.summary
-    return score.summary()
-
-
 def run_text(run: Run, score: Score) -> str:
     source, rules = run.source, rules_of(run)
     origin = source.origin
