@@ -1,6 +1,5 @@
 """Turns other toolkits' result files into runs, and says which request they answer."""
 
-import os
 import time
 import zlib
 from collections import defaultdict
@@ -14,6 +13,7 @@ import msgspec
 import numpy as np
 
 from parttrack_cli.datasets.boxes.reader import BOX_SUFFIXES
+from parttrack_cli.datasets.resolve.names import printable
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation import protocols
@@ -112,7 +112,7 @@ class Importer:
 
     def _label(self, results: Results) -> str:
         """Imported boxes must never pass for a run of ours, nor replace those of another folder."""
-        folder = Path(os.fsencode(results.folder).decode(errors="backslashreplace"))
+        folder = Path(printable(str(results.folder)))
         name = f"{folder.name} ({IMPORTED})" if folder.name in TRACKERS else folder.name
         labels = (name, "/".join(folder.parts[-2:]))
         free = (one for one in labels if one not in self._choices and self._may_store_as(one, results))

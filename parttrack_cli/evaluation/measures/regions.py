@@ -4,7 +4,6 @@ Regions are (frames, 4) boxes, or (frames, 8) convex polygons given as x1, y1, .
 """
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -163,8 +162,3 @@ def _spans(corners: Floats, lines: Floats, size: Size, tips: bool) -> tuple[Floa
 
 def _pixels(left: Floats, right: Floats) -> Floats:
     return np.asarray(np.maximum(right - left + 1, 0).sum(axis=1))
-
-
-def visible_overlap(boxes: Floats, annotation: Any, start: int) -> Floats:
-    truth = annotation.truth if annotation.polygons is None else annotation.polygons
-    return exact_overlap(boxes, truth[start : start + len(boxes)], annotation.frame_size)

@@ -38,7 +38,7 @@ class Rules:
 
     def lower_is_better(self, measure: str) -> bool:
         """Robustness counts failures under resets, but tracked frames under anchors."""
-        return measure in LOWER_IS_BETTER or (measure == "robustness" and self.protocol == "reset")
+        return measure in ("centre_error", "failures") or (measure, self.protocol) == ("robustness", "reset")
 
 
 _OTB = Rules(
@@ -168,7 +168,6 @@ _NAMES = {
     "f_score": "F-score",
     "fps": "frames/s",
 }
-LOWER_IS_BETTER = ("centre_error", "failures")
 
 
 def measure_name(measure: str, rules: Rules) -> str:
