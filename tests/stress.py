@@ -16,7 +16,7 @@ import numpy as np
 from parttrack_cli import InputError, _ext, create
 from parttrack_cli.trackers.registry import TRACKERS
 
-NAMES = [name for name in TRACKERS if not name.startswith("cv-")]
+NAMES = [name for name, entry in TRACKERS.items() if not (name.startswith("cv-") or entry.heavy)]
 KERNELS = [
     importlib.import_module(f"{_ext.__name__}.{one.name}") for one in pkgutil.iter_modules(_ext.__path__)
 ]

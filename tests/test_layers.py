@@ -25,7 +25,8 @@ def test_imports_point_down():
         for path in PACKAGE.rglob("*.py")
         if not (path.parent == PACKAGE and path.name.startswith("__"))
         for name in imports(path)
-        if name[0] == "parttrack_cli"
+        if name[0] == "parttrack_cli" and len(name) > 1
     ]
     assert len(edges) > 300
     assert [(path, target) for path, target in edges if depth(target) < depth(path.parts[0])] == []
+    assert [path for path, target in edges if (path.parts[0], target) == ("live", "report")] == []

@@ -9,7 +9,8 @@ from parttrack_cli.errors import RunError
 from parttrack_cli.geometry import overlap
 from parttrack_cli.trackers.registry import TRACKERS
 
-pytestmark = [pytest.mark.parametrize("name", TRACKERS), pytest.mark.filterwarnings("error")]
+LIGHT = [name for name, entry in TRACKERS.items() if not entry.heavy]  # the others have tests of their own
+pytestmark = [pytest.mark.parametrize("name", LIGHT), pytest.mark.filterwarnings("error")]
 
 FRAMES, TRUTH = scene(4)
 BOX = TRUTH[0]

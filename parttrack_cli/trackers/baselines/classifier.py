@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from parttrack_cli._ext.boosting import rectangle_sums, to_log_ratios
 from parttrack_cli.geometry import Box, Frame
 from parttrack_cli.trackers.base import Estimate, Tracker
-from parttrack_cli.trackers.baselines.sliding import Radius, Shifts, SlidingBox, ring
+from parttrack_cli.trackers.baselines.sliding import Radius, SlidingBox
+from parttrack_cli.trackers.sampling import Offsets, ring
 from parttrack_cli.trackers.settings import Settings
 
 Values = NDArray[np.float32]  # (features, samples)
@@ -55,7 +56,7 @@ class Features:
     def __getitem__(self, chosen: NDArray[np.intp]) -> "Features":
         return Features(self.rectangles[chosen], self.weights[chosen])
 
-    def at(self, window: Frame, corners: Shifts) -> Values:
+    def at(self, window: Frame, corners: Offsets) -> Values:
         return rectangle_sums(cv2.integral(window).view(np.uint32), self.rectangles, self.weights, corners)
 
 
@@ -104,7 +105,7 @@ class ClassifierTracker(Tracker[C]):
             self._learn(values, len(positives), first=not self._trained)
             self._trained = True
 
-    def _allowed(self, frame: Frame, shifts: Shifts) -> Shifts:
+    def _allowed(self, frame: Frame, shifts: Offsets) -> Offsets:
         return shifts.compress(self._place.allows(frame, shifts), axis=0)
 
     @abstractmethod

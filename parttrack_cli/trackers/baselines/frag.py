@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from parttrack_cli.geometry import Box, Frame
 from parttrack_cli.trackers.base import Estimate, Tracker
-from parttrack_cli.trackers.baselines.sliding import Radius, SlidingBox, square
+from parttrack_cli.trackers.baselines.sliding import Radius, SlidingBox
+from parttrack_cli.trackers.sampling import square
 from parttrack_cli.trackers.settings import Settings
 
 Strip = tuple[int, int, int, int]  # x, y, w, h inside the box
@@ -47,6 +48,8 @@ def cumulative_counts(window: Frame, size: tuple[int, int], bins: int) -> NDArra
 
 
 class Frag(Tracker[FragSettings]):
+    """Scores every shift by the histograms of its strips. It never updates its template."""
+
     settings_type = FragSettings
 
     def _start(self, frame: Frame, box: Box) -> None:

@@ -67,6 +67,8 @@ def _rotations(angles: Floats) -> Floats:
 
 
 class IVT(Tracker[IVTSettings]):
+    """Takes the particle that the learned subspace explains best."""
+
     settings_type = IVTSettings
     deterministic = False
 

@@ -60,6 +60,8 @@ def occluded(error: NDArray[np.float32]) -> bool:
 
 
 class L1(Tracker[L1Settings]):
+    """Takes the particle that a sparse sum of templates explains best."""
+
     settings_type = L1Settings
     deterministic = False
 

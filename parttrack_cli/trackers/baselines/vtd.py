@@ -58,6 +58,8 @@ def sparse_components(gram: Floats, size: int) -> NDArray[np.bool_]:
 
 
 class VTD(Tracker[VTDSettings]):
+    """Runs one chain for each pair of an appearance model and a motion model, and keeps the best state."""
+
     settings_type = VTDSettings
     deterministic = False
 

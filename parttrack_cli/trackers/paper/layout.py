@@ -4,8 +4,8 @@ import numpy as np
 
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Box, Floats, pixel_box
-from parttrack_cli.trackers.haar import PixelBox
 from parttrack_cli.trackers.paper.settings import PartSettings
+from parttrack_cli.trackers.sampling import PixelBox
 
 
 class Layout:

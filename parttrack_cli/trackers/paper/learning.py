@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from parttrack_cli._ext.latent import pick_parts, sample_scores, sum_differences
 from parttrack_cli.geometry import Floats
-from parttrack_cli.trackers.haar import FEATURES, Offsets, label_costs
+from parttrack_cli.trackers.haar import FEATURES
 from parttrack_cli.trackers.paper.settings import PartSettings
+from parttrack_cli.trackers.sampling import Offsets, label_costs
 
 
 class Samples(NamedTuple):

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from parttrack_cli._ext.haar import Integral
 from parttrack_cli._ext.latent import joint_scores, place_parts
 from parttrack_cli.geometry import Box, Floats, Frame, pixel_box
-from parttrack_cli.trackers import haar
+from parttrack_cli.trackers import haar, sampling
 from parttrack_cli.trackers.base import Estimate, Tracker
-from parttrack_cli.trackers.haar import PixelBox
 from parttrack_cli.trackers.paper.confidence import Confidence
 from parttrack_cli.trackers.paper.layout import Layout
 from parttrack_cli.trackers.paper.learning import Learner, Samples
 from parttrack_cli.trackers.paper.settings import PartSettings
+from parttrack_cli.trackers.sampling import PixelBox
 
 
 class Search(NamedTuple):
@@ -41,11 +41,11 @@ class PartTracker(Tracker[PartSettings]):
         self._banks += [haar.haar_bank(*part[2:], settings.part_gain) for part in self._boxes[1:]]
 
         self._reach = settings.search_radius - 1
-        self._disc = haar.disc(settings.search_radius) + self._reach  # as (column, row) of a score map
+        self._disc = sampling.disc(settings.search_radius) + self._reach  # as (column, row) of a score map
         self._cells = np.ravel_multi_index(tuple(self._disc.T[::-1]), (2 * self._reach + 1,) * 2)
-        self._window = haar.window(frame, self._boxes, self._reach)
+        self._window = sampling.window(frame, self._boxes, self._reach)
 
-        self._grid = haar.polar_grid(settings.train_radius, settings.rings, settings.angles)
+        self._grid = sampling.polar_grid(settings.train_radius, settings.rings, settings.angles)
         self._learner = Learner([box[2:] for box in self._boxes], self._grid, settings)
         samples = self._sample(frame)  # B0 = B1, section 2.2
         for _ in range(settings.first_steps):
@@ -54,7 +54,7 @@ class PartTracker(Tracker[PartSettings]):
 
     def _step(self, frame: Frame) -> Estimate:
         centres = self._layout.search_centres(self._boxes)
-        last, self._window = self._window, haar.window(frame, centres, self._reach)
+        last, self._window = self._window, sampling.window(frame, centres, self._reach)
         search = self._search = self._score(frame, centres)  # lines 1 and 2
         if not self._window.same_as(last):  # if no pixel changed, nothing moved, wherever the score peaks
             self._boxes = self._place(search, int(search.scores.argmax()))  # lines 3 and 4: Eq. 12, Eq. 1
@@ -85,7 +85,7 @@ class PartTracker(Tracker[PartSettings]):
         maps = np.empty((len(centres), 2 * reach + 1, 2 * reach + 1), np.float32)
         for bank, box, weights, out in zip(self._banks, centres, self._learner.filters, maps, strict=True):
             bank.score_map(image, box[0], box[1], weights, out)  # <v0, φ2>, then each <u, φ1>
-        left, top, right, bottom = haar.room(centres[0], frame)
+        left, top, right, bottom = sampling.room(centres[0], frame)
         if min(left, top, right, bottom) < reach:  # the root may not leave the frame
             maps[0, :, : max(reach - left, 0)] = maps[0, :, reach + right + 1 :] = -np.inf
             maps[0, : max(reach - top, 0)] = maps[0, reach + bottom + 1 :] = -np.inf
@@ -102,15 +102,15 @@ class PartTracker(Tracker[PartSettings]):
 
     def _sample(self, frame: Frame) -> Samples:
         """Algorithm 1, lines 3 to 5 and 11 to 13: features on a polar grid around each box."""
-        image = Integral(*haar.window(frame, self._boxes, self.settings.train_radius))
+        image = Integral(*sampling.window(frame, self._boxes, self.settings.train_radius))
         features = np.empty((len(self._boxes), haar.FEATURES, len(self._grid)), np.float32)
         for bank, box, out in zip(self._banks, self._boxes, features, strict=True):
             bank.features(image, box[0], box[1], self._grid, out)
-        inside = haar.inside(self._grid, self._boxes[0], frame)
+        inside = sampling.inside(self._grid, self._boxes[0], frame)
         return Samples(features, inside, self._layout.stretches(self._boxes))
 
     def _report(self, boxes: list[PixelBox]) -> tuple[Box, tuple[Box, ...]]:
         """The boxes with the fraction of a pixel that the first box had, and the root with its size."""
-        root = haar.moved(self._first, *boxes[0][:2])
+        root = sampling.moved(self._first, *boxes[0][:2])
         dx, dy = root.x - boxes[0][0], root.y - boxes[0][1]
         return root, tuple([Box(x + dx, y + dy, float(w), float(h)) for x, y, w, h in boxes[1:]])

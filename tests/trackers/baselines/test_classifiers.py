@@ -10,7 +10,8 @@ from parttrack_cli._ext import boosting
 from parttrack_cli.trackers.baselines.boosted import follow
 from parttrack_cli.trackers.baselines.classifier import Features, fit
 from parttrack_cli.trackers.baselines.ct import mix
-from parttrack_cli.trackers.baselines.sliding import SlidingBox, ring, square
+from parttrack_cli.trackers.baselines.sliding import SlidingBox
+from parttrack_cli.trackers.sampling import ring, square
 
 
 @pytest.fixture

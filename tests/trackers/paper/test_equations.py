@@ -9,7 +9,7 @@ from textured_scenes import texture
 
 from parttrack_cli import create
 from parttrack_cli.geometry import overlap
-from parttrack_cli.trackers.haar import disc, polar_grid
+from parttrack_cli.trackers.sampling import disc, polar_grid
 
 LAMBDA, GAIN, STIFFNESS = 0.1, 1.5, 0.05
 ROOT, REST = np.array([6, 20, 30, 24]), np.array([[0, 2, 16, 20], [13, 0, 18, 15]])

@@ -6,7 +6,7 @@ from textured_scenes import on_every_path, texture
 from parttrack_cli._ext import haar as kernels
 from parttrack_cli._ext.haar import Bank, Integral
 from parttrack_cli.errors import InputError
-from parttrack_cli.trackers import haar
+from parttrack_cli.trackers import haar, sampling
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (170, 211), np.uint8)
 SIZES = [(1, 1), (3, 3), (24, 40), (75, 61), (110, 7)]
@@ -38,7 +38,7 @@ def test_a_score_map_is_the_weights_times_the_features_within_the_disc(size, rad
         haar.haar_bank(*size).score_map(Integral(IMAGE, -5, 7), 40, 57, weights, out)
         return out
 
-    found, disc = on_every_path(kernels, score_map), haar.disc(radius)
+    found, disc = on_every_path(kernels, score_map), sampling.disc(radius)
     assert np.isfinite(found).sum() == len(disc)
     columns, rows = (disc + radius - 1).T
     assert found[rows, columns] == pytest.approx(weights @ features(IMAGE, (45, 50, *size), disc), abs=2e-3)
@@ -60,15 +60,15 @@ def test_a_flat_image_gives_zero_and_the_sharpest_patterns_give_one():
 
 
 def test_the_disc_is_open_and_starts_with_the_nearest():
-    squared = np.square(haar.disc(30)).sum(axis=1)
+    squared = np.square(sampling.disc(30)).sum(axis=1)
     assert len(squared) == 2809 and squared[0] == 0 and squared[-1] < 900 and (np.diff(squared) >= 0).all()
 
 
 def test_the_polar_grid_has_turned_rings_and_no_repeats():
-    assert haar.polar_grid(20, 2, 4).tolist() == [
+    assert sampling.polar_grid(20, 2, 4).tolist() == [
         [0, 0], [7, 7], [-7, 7], [-7, -7], [7, -7], [20, 0], [0, 20], [-20, 0], [0, -20],
     ]  # fmt: skip
-    assert len(haar.polar_grid(1, 5, 16)) == 9
+    assert len(sampling.polar_grid(1, 5, 16)) == 9
 
 
 def test_an_enormous_box_is_refused():
