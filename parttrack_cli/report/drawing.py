@@ -19,6 +19,7 @@ from parttrack_cli.report.document import TUNED
 from parttrack_cli.report.figures import annotated_frames, canvas, style, video
 from parttrack_cli.report.figures.annotated_frames import Scene, Track
 from parttrack_cli.report.presentation import Presentation
+from parttrack_cli.report.wording import sentences
 
 FIGURES = ("pdf", "png", "jpg", "svg")
 ACROSS = 5  # frames in a row of a figure, at most
@@ -64,7 +65,7 @@ def picks(
             pen, boxes, pieces = Track.of(pens[label], cells[label].scored[0].load(), parts)
             tracks.append(Track(pen, boxes[-count:], pieces[-count:]))
         if truth:
-            tracks.append(_truth(sequence))
+            tracks.insert(0, _truth(sequence))  # dashed, so it can lie on top
         ours = [labels[label] for label in labels if label in tuned]
         made.append(Pick(name, sequence, tracks, _spans(frames, name, count), ours))
     return made
@@ -72,7 +73,7 @@ def picks(
 
 def write_figure(path: Path, chosen: list[Pick], width: float) -> None:
     """A row for each sequence, which goes on in the next after ACROSS frames. `width` is in inches."""
-    rows, sequences, wanted = [], [], []
+    rows, owners, wanted = [], [], []
     across = ACROSS if width > canvas.WIDTH * 0.7 else 3
     if sum(len(span) for pick in chosen for span in pick.spans) > MOST_FRAMES:
         raise InputError(f"a figure holds at most {MOST_FRAMES} frames; choose fewer, or write a video")
@@ -86,18 +87,25 @@ def write_figure(path: Path, chosen: list[Pick], width: float) -> None:
         ]
         step = -(-len(scenes) // -(-len(scenes) // across))  # rows of equal length
         rows += [scenes[start : start + step] for start in range(0, len(scenes), step)]
-        sequences += [pick.sequence] * len(shown)
+        owners += [pick] * len(shown)
         wanted += shown
     tuned = list(dict.fromkeys(label for pick in chosen for label in pick.tuned))
     note = f"{TUNED} Among the sequences used to tune {some(tuned, 3)}." if tuned else ""
-    frames = annotated_frames.frames_of(sequences, wanted)
+    if any(_is_guessed(pick, [row]) for pick, row in zip(owners, wanted, strict=True)):
+        note = sentences(note, "The truth is interpolated between labelled frames.")
+    frames = annotated_frames.frames_of([pick.sequence for pick in owners], wanted)
     draw = partial(annotated_frames.strips, rows, note, frames, width, dpi=300)
     path.write_bytes(canvas.render(draw, [path.suffix[1:].lower()])[0])
 
 
 def write_video(path: Path, chosen: list[Pick]) -> None:
     clips = [
-        video.Clip(pick.sequence, pick.tracks, span, pick.name)
+        video.Clip(
+            pick.sequence,
+            pick.tracks,
+            span,
+            pick.name + (" (truth interpolated)" if _is_guessed(pick, list(span)) else ""),
+        )
         for pick in chosen
         for span in pick.spans or [range(len(pick.sequence.frames))]
     ]
@@ -155,15 +163,18 @@ def _is_on(source: SequenceRecord, sequence: Sequence) -> bool:
 
 def _truth(sequence: Sequence) -> Track:
     annotation = sequence.annotation
-    boxes, pen = annotation.truth - np.array([1, 1, 0, 0]) * annotation.origin, style.TRUTH
-    if RULES[annotation.rules].sparse and not has_area(boxes).all():
-        boxes, pen = (
-            annotated_frames.interpolated(boxes),
-            pen._replace(label="truth (interpolated between labels)"),
-        )
+    boxes = annotation.truth - np.array([1, 1, 0, 0]) * annotation.origin
+    if RULES[annotation.rules].sparse:
+        boxes = annotated_frames.interpolated(boxes)
     if annotation.visible is not None:
         boxes[~annotation.visible] = np.nan
-    return Track(pen, boxes, np.empty((len(boxes), 0, 4)))
+    return Track(style.TRUTH, boxes, np.empty((len(boxes), 0, 4)))
+
+
+def _is_guessed(pick: Pick, rows: list[int]) -> bool:
+    """Whether a true box is drawn on one of these rows that has no label."""
+    drawn = [has_area(track.boxes[rows]) for track in pick.tracks if track.pen is style.TRUTH]
+    return any((boxes & ~has_area(pick.sequence.annotation.truth[rows])).any() for boxes in drawn)
 
 
 def _spans(text: str, name: str, count: int) -> list[range]:

@@ -11,6 +11,13 @@ from parttrack_cli.media import overlay
 FPS = 25  # image folders state no rate
 
 
+def timing(sequence: Sequence, fps: float) -> tuple[float, float]:
+    """The frame rate and the pixels' width over their height: a video's own, or else `fps` and 1."""
+    video = getattr(sequence.frames, "video", None)
+    header = getattr(video, "header", None)
+    return (header.fps, header.pixel_aspect) if header else (fps, 1.0)
+
+
 @contextmanager
 def writer(path: Path, sequence: Sequence) -> Iterator[Callable[[Run], None]]:
     """Opened before tracking, so that a bad `path` costs no time."""
@@ -26,5 +33,5 @@ def writer(path: Path, sequence: Sequence) -> Iterator[Callable[[Run], None]]:
             )
             write(picture)
 
-    with overlay.video_writer(path, FPS) as write:
+    with overlay.video_writer(path, *timing(sequence, FPS)) as write:
         yield replay

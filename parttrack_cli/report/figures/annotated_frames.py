@@ -12,10 +12,10 @@ from matplotlib.patches import Rectangle
 from matplotlib.patheffects import withStroke
 from matplotlib.transforms import Bbox, BboxTransform, TransformedBbox
 
+from parttrack_cli.datasets.layouts.base import AnnotatedVideo
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.evaluation.records import Run, SequenceRecord
 from parttrack_cli.geometry import Floats, Frame, centres, has_area
-from parttrack_cli.media.video import VideoFrames
 from parttrack_cli.report.figures import canvas
 from parttrack_cli.report.figures.style import Pen
 
@@ -77,7 +77,7 @@ def interpolated(truth: Floats) -> Floats:
 def frames_at(sequence: Sequence, rows: Iterable[int]) -> Iterator[tuple[int, Frame]]:
     """Each of the rows once, in rising order. A video is decoded once through, since it cannot jump."""
     wanted = sorted(set(rows))
-    if isinstance(sequence.frames, VideoFrames):
+    if isinstance(sequence.frames, AnnotatedVideo):
         frames = enumerate(islice(sequence.frames.read(), wanted[-1] + 1))
         return ((row, frame) for row, frame in frames if row in wanted)
     return ((row, next(sequence.frames.read(row))) for row in wanted)

@@ -14,10 +14,11 @@ VERMILION, BLUE, GREEN, ORANGE, PINK, SKY, BLACK = (
     "#d55e00", "#0072b2", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#000000",
 )  # fmt: skip
 INDIGO, WINE, OLIVE, GREY = "#332288", "#882255", "#999933", "#8c8c8c"
+PURPLE = "#911eb4"
 # For other trackers. With more colours, two names fall on one less often.
 COLOURS = (
     BLUE, GREEN, ORANGE, PINK, SKY, INDIGO, WINE, OLIVE, GREY,
-    "#e6194b", "#911eb4", "#f032e6", "#8c510a",
+    "#e6194b", "#f032e6", "#8c510a",
     "#115522", "#00c2c7", "#3344ff", "#d9c400", "#a58cff", "#ff9980",
 )  # fmt: skip
 
@@ -42,7 +43,7 @@ class Pen(NamedTuple):
         return blue, green, red
 
 
-TRUTH = Pen("truth", "#00dd00", SOLID)
+TRUTH = Pen("truth", "#00dd00", (2.5, 1.5))
 OURS = ("parttrack",)  # highlighted, unless the user chooses
 
 # Colours that look alike to some readers differ in their dash.
@@ -58,7 +59,7 @@ _FIXED = {
     "l1": (WINE, DOTTED),
     "vtd": (SKY, DASHED),
     "ivt": (OLIVE, DOTTED),
-    "plus": (BLACK, SOLID),
+    "plus": (PURPLE, SOLID),
     "parttrack-noparts": (GREEN, DASH_DOT),
     "parttrack-pegasos": (BLUE, DASHED),
     published.LABELLED_PARTS: (BLUE, DASH_DOT),

@@ -13,6 +13,7 @@ from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.geometry import Floats, Frame, has_area
 from parttrack_cli.media import overlay
 from parttrack_cli.media.encoder import Encoder
+from parttrack_cli.report import run_video
 from parttrack_cli.report.figures.annotated_frames import Track
 from parttrack_cli.report.figures.style import Pen, short
 
@@ -36,7 +37,7 @@ def write(path: Path, clips: list[Clip], quick: bool = True) -> None:
     width, height = (max(2, 2 * round(side / 2)) for side in size)
     pens = list(dict.fromkeys(track.pen for clip in clips for track in clip.tracks))
     picture = np.vstack([np.zeros((height, width, 3), np.uint8), _legend(pens, width)])
-    with closing(Encoder(path, getattr(clips[0].sequence.frames, "fps", RATE))) as encoder:
+    with closing(Encoder(path, *run_video.timing(clips[0].sequence, RATE), quick=quick)) as encoder:
         for clip in clips:
             for _ in _paint(picture[:height], clip, pens):
                 encoder.write(picture)

@@ -8,7 +8,7 @@ from parttrack_cli.report.document import STAND_IN, TUNED, Column, Entry, Name, 
 from parttrack_cli.report.wording import capital, one_line
 
 # A float cannot break across pages, and shrinks to fit the line, so a larger table becomes several.
-ROWS, NUMBERS = 39, 15
+ROWS, NUMBERS, GROUPED = 39, 15, 21  # rows, columns of numbers, and such columns under upper headings
 ONE_COLUMN = 56  # characters; a wider table spans both columns of a two-column page
 
 _ESCAPES = str.maketrans(
@@ -104,10 +104,10 @@ def as_latex(table: Table) -> str:
 
 def _spans(columns: list[Column], names: int) -> list[range]:
     """The places of the columns after the first `names`, in runs that fit a page. A group stays whole."""
-    starts = [names]
+    starts, most = [names], GROUPED if groups(columns) else NUMBERS
     widths = [width for _, width in groups(columns[names:])] or [1] * (len(columns) - names)
     for start, width in zip(accumulate(widths, initial=names), widths, strict=False):
-        if start > starts[-1] and start + width - starts[-1] > NUMBERS:
+        if start > starts[-1] and start + width - starts[-1] > most:
             starts.append(start)
     return [range(*ends) for ends in zip(starts, [*starts[1:], len(columns)], strict=True)]
 
