@@ -10,7 +10,6 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from natsort import natsorted, ns
 
 from parttrack_cli import files, fingerprints
 from parttrack_cli.errors import InputError
@@ -114,6 +113,8 @@ def _numbered(folder: Path) -> dict[int, str]:
         raise InputError(f"{folder}: holds no images ({', '.join(IMAGE_SUFFIXES)})")
     series = _series(folder, names)
     if not series:
+        from natsort import natsorted, ns  # slow to import, and seldom needed
+
         return dict(enumerate(natsorted(names, alg=ns.IGNORECASE), 1))
     ordered = sorted(([int(digits) for digits in DIGITS.findall(name)], name) for name in series)
     for (before, one), (after, other) in pairwise(ordered):

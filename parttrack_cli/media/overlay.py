@@ -56,8 +56,7 @@ def draw(
         corners = side >= PART_SIDE and _outline(frame, part, colour, weight)
         if corners and side >= NUMBERED_SIDE:
             _tag(frame, str(number), corners[0], colour, 0.3 * weight)
-    thin = lost or min(box.w, box.h) < NUMBERED_SIDE * weight
-    corners = _outline(frame, box, colour, weight if thin else 2 * weight)
+    corners = _outline(frame, box, colour, weight if lost else 2 * weight)
     if corners and (text := f"{label} lost".strip() if lost else label):
         (x, top), (_, bottom) = corners
         tall = _extent(text, 0.4 * weight)[1]
@@ -75,7 +74,7 @@ def trail(frame: Frame, points: Iterable[tuple[float, float]], box: Box, colour:
     inside = frame[max(y, 0) : max(y + h, 0), max(x, 0) : max(x + w, 0)]
     target = inside.copy()
     path = np.clip(list(points), -(1 << 20), 1 << 20).astype(np.int32)
-    cv2.polylines(frame, [path], False, colour, _weight(frame), cv2.LINE_AA)
+    cv2.polylines(frame, [path], False, colour, _weight(frame) + 1, cv2.LINE_AA)
     inside[...] = target
 
 
