@@ -21,7 +21,9 @@ DECODE = "import av, sys\nfor _ in av.open(sys.argv[1]).decode(video=0): pass"
 
 def texture(rng: np.random.Generator, width: int, height: int, grains: tuple[int, ...]) -> np.ndarray:
     layers = (rng.integers(0, 256, (height // grain, width // grain, 3), np.uint8) for grain in grains)
-    return np.mean([cv2.resize(one, (width, height), interpolation=cv2.INTER_CUBIC) for one in layers], 0).astype("u1")
+    return np.mean(
+        [cv2.resize(one, (width, height), interpolation=cv2.INTER_CUBIC) for one in layers], 0
+    ).astype("u1")
 
 
 def make(path: Path) -> None:
@@ -45,7 +47,19 @@ def make(path: Path) -> None:
 
 def looped(source: Path, frames: int) -> Path:
     path = source.with_name(f"{frames}.mp4")
-    arguments = ["-v", "error", "-stream_loop", "-1", "-i", source, "-c", "copy", "-frames:v", str(frames), path]
+    arguments = [
+        "-v",
+        "error",
+        "-stream_loop",
+        "-1",
+        "-i",
+        source,
+        "-c",
+        "copy",
+        "-frames:v",
+        str(frames),
+        path,
+    ]
     subprocess.run(["ffmpeg", *arguments], check=True)
     return path
 
@@ -69,7 +83,9 @@ def main(folder: Path, repeats: int) -> None:
 
     def track(path: Path, *more: object, objects: int = 1) -> np.ndarray:
         boxes = [f"--box={x},{y},{w},{h}" for x, y, w, h in BOXES[:objects]]
-        return timed(["-m", "parttrack_cli", "track", path, *boxes, "--out", folder / "o.csv", *more], repeats)
+        return timed(
+            ["-m", "parttrack_cli", "track", path, *boxes, "--out", folder / "o.csv", *more], repeats
+        )
 
     def show(title: str, ours: np.ndarray, base: np.ndarray) -> None:
         wall, cpu = ours / base

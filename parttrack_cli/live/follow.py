@@ -13,8 +13,8 @@ from parttrack_cli.geometry import Box, Frame
 from parttrack_cli.live.keys import Target, complete
 from parttrack_cli.live.launcher import Launcher
 from parttrack_cli.live.merge import merge
-from parttrack_cli.live.pool import TrackerPool
 from parttrack_cli.live.window import ask_for_boxes
+from parttrack_cli.live.workers import SharedPool
 from parttrack_cli.media.sources.base import FrameSource, StoredSource, TimedFrame, When
 from parttrack_cli.progress import progress_bar
 from parttrack_cli.trackers.base import Estimate, checked_box
@@ -70,7 +70,7 @@ class Follower:
     def steps(self, progress: bool = False) -> Generator[Step, None, None]:
         """`progress` shows a bar if standard error is a terminal."""
         with ExitStack() as stack:
-            self._pool = stack.enter_context(closing(TrackerPool(self._launcher, self._request.parts)))
+            self._pool = stack.enter_context(closing(SharedPool(self._launcher, self._request.parts)))
             frames = self._plan(self._stored) if self._stored else self._from_stream()
             stack.enter_context(closing(frames))
             bar = progress_bar(self._expected, leave=False) if progress and sys.stderr.isatty() else None
@@ -97,8 +97,9 @@ class Follower:
                     return
             if frame is None or frame.number < self._first:
                 raise self._past_the_end()
-            if self._open:
-                raise self._beyond(min(key for key in self._keyed if key > frame.number))
+            unused = [number for number, some in self._keyed.items() if any(one.keys[number] for one in some)]
+            if unused and (self._open or self._request.end is None):
+                raise self._beyond(min(unused))
 
     def unfinished(self) -> Iterator[Step]:
         """After an interruption, the steps that were still waiting for their backward pass."""
@@ -176,22 +177,26 @@ class Follower:
         keyed = self._keyed.pop(number, [])
         # At a key, the forward pass matters only as evidence for the stretch that ends there.
         moving = [one for one in self._active if one not in keyed or one in self._open]
-        step = Step(number, frame.time, frame.pixels.shape[1::-1], self._pool.update(moving, frame))
+        step = Step(number, frame.time, frame.pixels.shape[1::-1], self._update(moving, frame))
         if closed := {target: self._open.pop(target) for target in keyed if target in self._open}:
             self._go_back(frame, step, closed)
         for target in keyed:
             box, after = target.keys[number], target.key_after(number)
             self._active.pop(target, None)
-            self._pool.stop(target)
+            self._pool.stop(target.number)
             if box:
                 step.estimates[target] = Estimate(box, confidence=1.0)
             if box and after != number + 1:
-                self._pool.start(target, frame, box)
+                self._pool.start(target.number, frame, box)
                 self._active[target] = None
                 wanted = number < self._last and after is not None and after > self._first
                 if self._stored and wanted and after is not None and target.keys[after]:
                     self._open[target] = number
         self._waiting.append(step)
+
+    def _update(self, targets: list[Target], frame: TimedFrame) -> dict[Target, Estimate]:
+        estimates = self._pool.update([target.number for target in targets], frame)
+        return {target: estimates[target.number] for target in targets}
 
     def _go_back(self, frame: TimedFrame, now: Step, firsts: dict[Target, int]) -> None:
         """Tracks these objects from their keys in this frame back to their first frames, in one reading."""
@@ -200,12 +205,12 @@ class Follower:
         for target in firsts:
             box = target.keys[frame.number]
             assert box
-            self._pool.start(target, frame, box)
+            self._pool.start(target.number, frame, box)
             passes[target] = [Estimate(box, confidence=1.0)]
         with closing(self._stored.backwards(min(firsts.values()), frame.number - 1)) as frames:
             for earlier in frames:
                 going = [target for target, first in firsts.items() if first <= earlier.number]
-                for target, estimate in self._pool.update(going, earlier).items():
+                for target, estimate in self._update(going, earlier).items():
                     passes[target].append(estimate)
         for target, backward in passes.items():
             steps = [now, *islice(reversed(self._waiting), len(backward) - 1)][::-1]

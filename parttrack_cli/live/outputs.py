@@ -50,7 +50,9 @@ class Outputs(ExitStack):
                 self._video = stack.enter_context(self._draft(video, text=False))
             if out:
                 # A pipe or a device must be written to, not replaced.
-                special = (out.exists() and not out.is_file()) or out.is_relative_to("/dev")
+                special = (out.exists() and not out.is_file()) or str(out).startswith(
+                    ("/dev/std", "/dev/fd/")
+                )
                 draft = out if special else stack.enter_context(self._draft(out, text=True))
                 self._file = stack.enter_context(draft.open("ab" if special else "wb"))
             self._kind = writer_for(out, kind)

@@ -130,7 +130,8 @@ class Decoder:
                 if stamp is not None and stamp < entry.stamp:
                     continue
                 raise Damage("the frame could not be decoded")
-            origin = stamp if origin is None else origin
+            if origin is None and stamp is not None:  # over RTSP, the first picture has none
+                origin = stamp - round(self.number / self.fps / (self.tick or 1))
             stated = -math.inf if stamp is None or origin is None else (stamp - origin) * self.tick
             time = stated if stated > time else time + 1 / self.fps  # the stamps of joined files start again
             self.number += 1
@@ -164,7 +165,9 @@ class Decoder:
 
     def _decoded(self, packets: Iterable[av.Packet], threads: int) -> Iterator[av.VideoFrame]:
         codec = self.codec
-        if codec.name == "h264":  # it marks what it conceals, and if strict refuses sound open-GOP cuts
+        if codec.is_open:
+            self._damaged = math.inf
+        elif codec.name == "h264":  # it marks what it conceals, and if strict refuses sound open-GOP cuts
             codec.thread_type, codec.thread_count = "AUTO", threads if self.stamped else 1
         else:  # with more threads, errors are reported late or never
             codec.thread_count, codec.options = 1, {"err_detect": "crccheck+explode"}

@@ -3,9 +3,10 @@
 import io
 import os
 import re
+import struct
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 
 MAX_BYTES = 512 << 20
 JPEG, PNG, TIFF = b"\xff\xd8", b"\x89PNG\r\n\x1a\n", (b"II", b"MM")
-PNG_HEADER = 33  # bytes, which include the size
 FORMATS = ("PNG", "JPEG", "BMP", "PPM", "TIFF", "WEBP")  # as Pillow calls them
 DAMAGED = "not an image, or one that is damaged or cut short"
 
@@ -30,7 +30,9 @@ DAMAGED = "not an image, or one that is damaged or cut short"
 JPEG_DAMAGE = re.compile(r"premature end|bad \w+ code|instead of RST", re.IGNORECASE)
 JPEG_LEFTOVER = re.compile(r"(\d{2,}) extraneous bytes before marker 0xd9")
 
-_checked_png: set[bytes] = set()  # headers; a clip's frames share one
+
+class Unreadable(InputError):
+    """Pillow cannot read the image."""
 
 
 def read_file(path: str | Path) -> bytes:
@@ -47,7 +49,7 @@ def read_file(path: str | Path) -> bytes:
 @contextmanager
 def opened(path: str | Path, data: bytes | None = None) -> Iterator["ImageFile"]:
     """The image in Pillow, with its size checked and nothing decoded. Errors in the block name the file."""
-    from PIL import Image  # not needed for sound JPEGs
+    from PIL import Image  # not needed for PNGs and sound JPEGs
 
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -61,13 +63,13 @@ def opened(path: str | Path, data: bytes | None = None) -> Iterator["ImageFile"]
         limit = 2 * (Image.MAX_IMAGE_PIXELS or 0) // 10**6
         raise InputError(f"{path}: past the limit of {limit} million pixels for an image") from None
     except (OSError, ValueError, TypeError, KeyError, SyntaxError, EOFError) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', None) or DAMAGED}") from None
+        raise Unreadable(f"{path}: {getattr(error, 'strerror', None) or DAMAGED}") from None
 
 
 def decode(path: str | Path) -> NDArray[Any]:
     """The image upright, as HxW or HxWx3 BGR, in the type of its own pixels."""
     data = read_file(path)
-    image = _jpeg(path, data) if data.startswith(JPEG) else _other(path, data)
+    image = (_jpeg if data.startswith(JPEG) else _png if data.startswith(PNG) else _other)(path, data)
     check_size(path, image.shape[1::-1])
     return image
 
@@ -116,21 +118,20 @@ def _ends_too_soon(data: bytes, warning: str) -> bool:
     return len(set(data[max(end - int(leftover[1]), 0) : end])) > 2  # padding repeats a byte
 
 
-def _other(path: str | Path, data: bytes) -> NDArray[Any]:
-    if data.startswith(PNG) and data.rfind(b"IEND") < 0:
+def _png(path: str | Path, data: bytes) -> NDArray[Any]:
+    if data.rfind(b"IEND") < 24:
         raise InputError(f"{path}: {DAMAGED}")  # spares the user libpng's own message
-    if data[:PNG_HEADER] not in _checked_png:
-        try:
-            with opened(path, data) as image:
-                size, pages = image.size, getattr(image, "n_frames", 1)
-                image.seek(min(pages - 1, 1))
-                if pages > 1 and image.size == size and data.startswith(TIFF):  # not a mere thumbnail
-                    raise InputError(f"{path}: has {pages} pages, so it is a clip and not one frame")
-        except InputError as error:
-            if DAMAGED not in str(error):  # OpenCV reads some kinds of TIFF that Pillow does not
-                raise
-        else:
-            _checked_png.update([data[:PNG_HEADER]] if data.startswith(PNG) else [])
+    check_size(path, struct.unpack(">II", data[16:24]))  # Pillow would add a tenth to the time of a short run
+    return _with_opencv(path, data)
+
+
+def _other(path: str | Path, data: bytes) -> NDArray[Any]:
+    with suppress(Unreadable), opened(path, data) as image:  # OpenCV reads some TIFFs that Pillow does not
+        size, pages = image.size, getattr(image, "n_frames", 1)
+        if pages > 1 and data.startswith(TIFF):
+            image.seek(1)
+            if image.size == size:  # not a mere thumbnail
+                raise InputError(f"{path}: has {pages} pages, so it is a clip and not one frame")
     return _with_opencv(path, data)
 
 

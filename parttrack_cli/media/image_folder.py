@@ -16,8 +16,7 @@ from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Frame
 from parttrack_cli.media.depth import Levels, spread
 from parttrack_cli.media.image_file import decode, opened, read_file
-from parttrack_cli.media.suffixes import IMAGE_SUFFIXES
-from parttrack_cli.media.suffixes import is_image as is_image
+from parttrack_cli.media.suffixes import IMAGE_SUFFIXES, is_image
 
 MAX_STRAYS = 3  # more images than this that are named alike are a second clip
 DIGITS = re.compile(r"[0-9]+")

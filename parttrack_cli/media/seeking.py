@@ -28,11 +28,15 @@ class KeyFrame(NamedTuple):
 
 
 class KeyFrames:
-    """The key frames of one file, as far as they are known. `origin` is the time stamp of frame 0."""
+    """The key frames of one file, as far as they are known. `origin` is the time stamp of frame 0.
+
+    The first call needs a newly opened decoder.
+    """
 
     def __init__(self, origin: int) -> None:
         self._origin = origin
         self._known: list[KeyFrame] = []
+        self._surveyed = False
 
     @staticmethod
     def suit(decoder: Decoder, first: av.VideoFrame) -> bool:
@@ -41,13 +45,13 @@ class KeyFrames:
         return decoder.stamped and countable and not fields and first.pts is not None
 
     def entry(self, decoder: Decoder, number: int) -> Entry | None:
-        """The way to a frame through a newly opened decoder, or None if the file has fewer frames."""
+        """The way to a frame, or None if the file has fewer frames."""
         shown, stamps, keys = self._survey(decoder, lambda key: key.shown > number)
         if number - shown >= len(stamps):
             return None
         stamp = stamps[number - shown]
         usable = [key for exact, key in keys if exact <= stamp]
-        if not usable:
+        if not usable or number < shown:
             raise Unseekable
         return Entry(self._go(decoder, usable[-1]), usable[-1].passed, stamp, self._origin)
 
@@ -65,8 +69,10 @@ class KeyFrames:
         Gives the number of earlier frames, these frames' sorted time stamps, and their key frames, each
         with its exact time stamp. A frame may be shown before its key frame, hence the margins.
         """
-        begin = self._first_to_read(beyond)
-        packets = self._go(decoder, begin) if begin.passed else decoder.demux()
+        if self._surveyed and not self._known:
+            raise Unseekable
+        begin, self._surveyed = self._first_to_read(beyond), True
+        packets = self._go(decoder, begin) if self._known else decoder.demux()
         stamps: list[int] = []
         keys: list[tuple[int, KeyFrame]] = []
         for passed, packet in enumerate(packets, begin.passed):
@@ -95,7 +101,7 @@ class KeyFrames:
 
     def _first_to_read(self, beyond: Callable[[KeyFrame], bool]) -> KeyFrame:
         place = bisect_right(self._known, False, key=beyond) - 3
-        return self._known[place] if place > 0 else KeyFrame(0, 0, 0, 0)
+        return self._known[max(place, 0)] if self._known else KeyFrame(0, 0, 0, 0)
 
     def _read_index(self, decoder: Decoder) -> None:
         """Takes the later key frames from the file's index. Only the first frames can be undecodable."""

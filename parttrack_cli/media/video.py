@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import islice, takewhile
 from pathlib import Path
@@ -19,7 +19,6 @@ from parttrack_cli.media.conversion import Conversion
 from parttrack_cli.media.decoding import Damage, Decoder, Picture, cause_of
 from parttrack_cli.media.depth import spread
 from parttrack_cli.media.seeking import KeyFrames, Unseekable
-from parttrack_cli.media.suffixes import VIDEO_SUFFIXES as VIDEO_SUFFIXES
 
 OPENING = 300  # frames, of which every tenth is sampled for the levels of a dim video
 
@@ -33,9 +32,13 @@ class Header(NamedTuple):
 
 
 class VideoFrames:
-    """A video file as `Frames`, numbered in the order in which a player shows them. It is opened on use."""
+    """A video file as `Frames`, numbered in the order in which a player shows them. It is opened on use.
 
-    def __init__(self, path: str | Path) -> None:
+    `keep_open` makes repeated seeks quicker, and the object unfit for pickling.
+    """
+
+    def __init__(self, path: str | Path, keep_open: bool = False) -> None:
+        self._spare: list[Decoder] | None = [] if keep_open else None
         self.path = Path(path)
         self._location = self.path.absolute()
         files.protect([self._location])
@@ -59,7 +62,7 @@ class VideoFrames:
     def pictures(self, start: int = 0, threads: int = 1) -> Generator[Picture, None, None]:
         """As decoded, for `header.conversion` to finish. With `threads` 0, all cores may decode."""
         if start and self.header.keys:
-            with suppress(Unseekable), self._decoder() as decoder:
+            with suppress(Unseekable), self._decoder(self._spare) as decoder:
                 if entry := self.header.keys.entry(decoder, start):
                     yield from decoder.pictures(start, entry, threads)
                 return
@@ -69,7 +72,7 @@ class VideoFrames:
     def count_before(self, seconds: float) -> int:
         """How many frames are shown before this time."""
         if self.header.keys:
-            with suppress(Unseekable), self._decoder() as decoder:
+            with suppress(Unseekable), self._decoder(self._spare) as decoder:
                 return self.header.keys.count_before(decoder, seconds)
         with self._decoder() as decoder:
             if decoder.raw:
@@ -118,11 +121,19 @@ class VideoFrames:
             return files.digest(hashlib.file_digest(file, "sha256").digest())
 
     @contextmanager
-    def _decoder(self) -> Iterator[Decoder]:
-        with closing(Decoder(f"file:{self._location}", str(self.path))) as decoder:
-            try:
-                yield decoder
-            except (Damage, av.FFmpegError) as error:
-                raise InputError(
-                    f"{self.path}: damaged or cut short after {decoder.number} frames ({cause_of(error)})"
-                ) from None
+    def _decoder(self, spare: list[Decoder] | None = None) -> Iterator[Decoder]:
+        """A new one, or one from `spare`, to which it returns."""
+        try:
+            decoder = (spare or []).pop()
+        except IndexError:
+            decoder = Decoder(f"file:{self._location}", str(self.path))
+        try:
+            yield decoder
+        except (Damage, av.FFmpegError) as error:
+            cause = f"damaged or cut short after {decoder.number} frames ({cause_of(error)})"
+            raise InputError(f"{self.path}: {cause}") from None
+        finally:
+            if spare is None:
+                decoder.close()
+            else:
+                spare.append(decoder)

@@ -184,3 +184,15 @@ def test_mot_for_cvat_and_names_in_csv(exported):
         lines = archive.read("gt/gt.txt").decode().split()
     assert (lines[0], lines[-1], len(lines)) == ("1,1,10,20,24,24,1,1,1", "12,2,32,30,24,24,1,2,1", 5)
     assert list(csv.reader(exported("o.csv").read_text().splitlines()))[-1][2] == "'=a<b>&,c"
+
+
+def test_objects_on_other_cores_get_the_same_boxes(cli, monkeypatch):
+    square_folder("frames")
+    cv2.imwrite("frames/9.png", cv2.resize(square_frames()[8], None, fx=2, fy=2))
+    Path("keys.csv").write_text("".join(key(name % 3, name) + key(7, name) for name in range(1, 6)))
+    results = []
+    for cores in ({0}, {0, 1}):
+        monkeypatch.setattr("os.sched_getaffinity", lambda _, cores=cores: cores, raising=False)
+        results.append(found(cli("track", "frames", "--keys", "keys.csv")))
+    assert results[0] == results[1]
+    assert results[1][8, "4"] == pytest.approx(np.multiply(square_box(8), 2), abs=5)  # in its own pixels

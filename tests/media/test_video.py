@@ -149,7 +149,7 @@ SEEKABLE = KINDS | {
 
 def assert_seeks_exactly(path):
     whole = list(VideoFrames(path).timed())
-    again = VideoFrames(path)
+    again = VideoFrames(path, keep_open=True)
     for start in (len(whole) - 1, 24, 1, 31):
         for video in (again, VideoFrames(path)) if start == 24 else [again]:
             frames, times = zip(*video.timed(start), strict=True)
@@ -157,6 +157,8 @@ def assert_seeks_exactly(path):
             assert times == pytest.approx([time for _, time in whole[start:]])
             assert video.count_before(times[0] - 0.001) == start
     assert not list(again.read(len(whole)))
+    assert np.array_equal(next(again.read(2)), whole[2][0])
+    assert np.array_equal(next(again.read(30)), whole[30][0])
 
 
 @pytest.mark.parametrize("name", SEEKABLE)

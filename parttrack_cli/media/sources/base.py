@@ -55,7 +55,7 @@ class FrameSource(ABC):
 
     name: str
     fps: float = 25.0
-    length: int | None = None  # as stated, which may be wrong
+    length: int | None = None  # as stated, which may be wrong, until the end has been read
     pixel_aspect: float = 1.0  # a pixel's width over its height, as a player shows it
     endless = False  # whether Ctrl-C is its usual end
 
@@ -66,6 +66,7 @@ class FrameSource(ABC):
 
     def read(self, start: When = 0, end: When | None = None) -> TimedFrames:
         """The frames from `start` to `end`, inclusive. Damage outside them is no error."""
+        frame = None
         with closing(self._read(0 if isinstance(start, Seconds) else start, end)) as frames:
             for frame in map(self._retimed, frames):
                 if isinstance(end, Seconds) and frame.time > end + SLACK:
@@ -74,6 +75,8 @@ class FrameSource(ABC):
                     yield frame
                 if not isinstance(end, Seconds) and frame.number == end:
                     return
+        if frame:
+            self.length = frame.number + 1
 
     def frame(self, when: When) -> TimedFrame | None:
         """The frame at this place, or the first after it. None if the source ends before."""

@@ -22,6 +22,7 @@ NETWORK = {
     "rtsp_flags": "prefer_tcp",
 }
 PROBING = {"analyzeduration": "500000"}  # microseconds; FFmpeg's own 5 s would hold back the first frame
+STREAMABLE = "; an MP4 can be streamed only if its index comes first (ffmpeg -movflags faststart)"
 SECRETS = re.compile(r"(?<=://)[^/]*@|\?.*")  # a password, or a query that may hold a token
 
 
@@ -47,7 +48,7 @@ class StreamSource(FrameSource):
             ) from None
         except (Damage, av.FFmpegError) as error:
             cause = f"damaged or cut short after {self._count} frames ({cause_of(error)})"
-            raise InputError(f"{self.name}: {cause}") from None
+            raise InputError(f"{self.name}: {cause}{'' if self._count else STREAMABLE}") from None
 
     def _frames(self, start: int) -> Generator[TimedFrame | None, None, None]:
         """None for each frame before `start`, as a sign of life."""
@@ -64,4 +65,4 @@ class StreamSource(FrameSource):
                 self._count = number + 1
                 yield TimedFrame(number, time, conversion.frame(image, scaler)) if number >= start else None
             if not self._count:
-                raise InputError(f"{self.name}: holds no frames")
+                raise InputError(f"{self.name}: holds no frames{STREAMABLE}")

@@ -19,7 +19,7 @@ THREADED_FROM = 500_000  # pixels: smaller pictures decode faster than threads c
 
 class VideoSource(StoredSource):
     def __init__(self, path: Path, fps: float | None) -> None:
-        self._video = VideoFrames(path)
+        self._video = VideoFrames(path, keep_open=True)
         header = self._video.header
         self.fps, self.length, self.pixel_aspect = (
             header.fps,
