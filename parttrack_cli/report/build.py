@@ -1,17 +1,15 @@
 """Builds every table, figure and page of an output folder from its stored runs."""
 
-import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-
-import msgspec
 
 from parttrack_cli import files
 from parttrack_cli.datasets.catalog import DataRoot
+from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.locate import Locator
-from parttrack_cli.evaluation.outlines import Outline, outlines
+from parttrack_cli.evaluation.outlines import outlines
 from parttrack_cli.evaluation.records import Request
 from parttrack_cli.evaluation.sections import Section, some
 from parttrack_cli.evaluation.store import Store
@@ -19,14 +17,13 @@ from parttrack_cli.report.chapters import Chapter
 from parttrack_cli.report.document import PICTURES, Plot, Table, folder_of
 from parttrack_cli.report.html import page, views
 from parttrack_cli.report.paper.chapter import PaperChapter
+from parttrack_cli.report.parts import Part, Shown, keep, reusable
 from parttrack_cli.report.presentation import Presentation
-from parttrack_cli.report.renderer import Renderer, recipe
+from parttrack_cli.report.renderer import Renderer
 from parttrack_cli.report.tables import benchmarks, writers
 from parttrack_cli.report.tables.runs import results_table, runs_table
-from parttrack_cli.version import VERSION
 
 LEDGER = ".report-files"
-PARTS = "runs/.report"  # beside the runs, since a part holds frames and is not for publishing
 SMALL = 300  # runs; a folder with no more is always reported whole
 _PLAIN = Presentation()
 
@@ -37,26 +34,6 @@ class Built:
     notes: list[str]  # what the report leaves out, and why
     damaged: list[str]  # a line for each stored file that could not be read
     deferred: list[str]  # a line on the sections that only `parttrack report` would bring up to date
-
-
-@dataclass
-class _Shown:
-    """One chapter's share of the files that all chapters have in common."""
-
-    title: str  # the stored section's
-    fragment: page.Fragment
-    group: benchmarks.Group | None
-    notes: list[str]
-
-
-@dataclass
-class _Part:
-    """All that the report has from one outline. A large folder keeps it, to keep a small `eval` quick."""
-
-    rows: dict[str, str]  # of runs.csv and results.csv
-    damaged: list[str]
-    chapters: list[_Shown] = field(default_factory=list)
-    recipes: dict[str, str] = field(default_factory=dict)  # by the name of each of its own files
 
 
 def build(
@@ -80,7 +57,7 @@ def build(
     ledger = files.Ledger(to or store.folder, LEDGER)
     renderer = Renderer(ledger, Locator(root) if pictures else None)
     keeps_parts = sum(one.size for one in found) > SMALL and not to and presentation == _PLAIN
-    parts, deferred = _reusable(found, asked, ledger) if keeps_parts and asked is not None else ({}, [])
+    parts, deferred = reusable(found, asked, ledger) if keeps_parts and asked is not None else ({}, [])
 
     loaded = {one: one.load() for one in found if one not in parts and one not in deferred}
     sections = [section for some_sections, _ in loaded.values() for section in some_sections]
@@ -90,7 +67,13 @@ def build(
         id(one): _Draft((PaperChapter if one.is_paper else Chapter)(one, presentation)) for one in chosen
     }
     common = ["report.html", "runs.csv", "results.csv", *(f"benchmarks.{kind}" for kind in writers.WRITERS)]
-    ledger.check(*common, *(name for draft in drafts.values() for name in draft.names))
+    try:
+        ledger.check(*common, *(name for draft in drafts.values() for name in draft.names))
+    except InputError as error:
+        if asked is None:
+            raise
+        # `eval --force` would track everything again.
+        raise InputError(f"{error} (to `parttrack report`, as the runs are stored)") from None
     for draft in drafts.values():
         for name, text in draft.texts.items():
             ledger.write(name, text)
@@ -99,11 +82,11 @@ def build(
 
     inside = f"{store.folder}{os.sep}"  # the page does not depend on where its folder lies
     for outline, (own, lines) in loaded.items():
-        part = parts[outline] = _Part(_rows(own, headings=False), lines)
+        part = parts[outline] = Part(_rows(own, headings=False), lines)
         for draft in (drafts.pop(id(section)) for section in own if id(section) in drafts):
             draft.finish(part, ledger, renderer)
         if keeps_parts:
-            ledger.write(_part_name(outline), json.dumps(msgspec.to_builtins(part)), _stamp(outline))
+            keep(outline, part, ledger)
 
     ordered = [parts[outline] for outline in found if outline in parts]
     damaged += [line for part in ordered for line in part.damaged]
@@ -160,41 +143,14 @@ class _Draft:
         self._views = [views.view(self.chapter, name, renderer, encode) for name in names]
         self._ordered = renderer.ordered[first:]
 
-    def finish(self, part: _Part, ledger: files.Ledger, renderer: Renderer) -> None:
+    def finish(self, part: Part, ledger: files.Ledger, renderer: Renderer) -> None:
         """Once the renderer has finished."""
         made = {name: renderer.recipes[name] for name in self._ordered if name in renderer.recipes}
         part.recipes |= dict.fromkeys(self.texts, "") | made
         section = self.chapter.section
         fragment = page.fragment(self.chapter, self._items, self._views, ledger.folder, made)
         notes = [f"{section.title}: {note}" for note in section.notes]
-        part.chapters.append(_Shown(section.title, fragment, benchmarks.group(self.chapter.summary), notes))
-
-
-def _reusable(
-    found: list[Outline], asked: Sequence[Request], ledger: files.Ledger
-) -> tuple[dict[Outline, _Part], list[Outline]]:
-    """The kept parts that still hold, and the outlines whose rebuilding would cost more than the request."""
-    others = [one for one in found if not any(map(one.answers, asked))]
-    spare = sum(one.size for one in found) - sum(one.size for one in others)
-    parts, deferred = {}, []
-    for outline in sorted(others, key=lambda one: one.size):
-        name = _part_name(outline)
-        if (ledger.folder / name).exists() and ledger.keep([name], _stamp(outline)):
-            part = msgspec.convert(json.loads((ledger.folder / name).read_bytes()), _Part)
-            if all(ledger.keep([file], made_from) for file, made_from in part.recipes.items()):
-                parts[outline] = part
-                continue
-        if (spare := spare - outline.size) < 0:
-            deferred.append(outline)
-    return parts, deferred
-
-
-def _part_name(outline: Outline) -> str:
-    return f"{PARTS}/{files.safe_name(outline.name)}.part"
-
-
-def _stamp(outline: Outline) -> str:
-    return recipe(outline.stamp, VERSION)
+        part.chapters.append(Shown(section.title, fragment, benchmarks.group(self.chapter.summary), notes))
 
 
 def _rows(sections: list[Section], headings: bool) -> dict[str, str]:

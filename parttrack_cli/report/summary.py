@@ -12,7 +12,7 @@ from parttrack_cli.evaluation.sections import Section, some
 from parttrack_cli.report.document import STAND_IN, TUNED, Column, Name, Number, digits_of, names_of
 from parttrack_cli.report.figures.style import Pens
 from parttrack_cli.report.presentation import Presentation
-from parttrack_cli.report.wording import sentences
+from parttrack_cli.report.wording import capital, counted, sentences
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,8 @@ class Summary:
 
     @property
     def coverage(self) -> str:
-        return self.section.coverage[0].upper() + self.section.coverage[1:]
+        count = sum(source.stand_in for source in self.section.sources.values())
+        return capital(self.section.coverage) + (f", with {counted(count, 'stand-in')}" if count else "")
 
     @property
     def scope(self) -> str:

@@ -141,7 +141,7 @@ def scatter(points: list[Point], texts: Texts, top: float, logarithmic: bool) ->
         axes.plot(point.x, point.y, "o", color=point.pen.colour, mec="white", mew=0.5, ms=6, zorder=3)
     least, most = min(point.x for point in points), max(point.x for point in points)
     if logarithmic:
-        axes.set(xscale="log", xlim=(least / 2, most * 2.5))
+        axes.set(xscale="log", xlim=(least / 4, most * 3))
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if most / least < 30 else (1,)))
         axes.xaxis.set_minor_locator(NullLocator())
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))

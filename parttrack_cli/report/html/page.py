@@ -51,7 +51,7 @@ def fragment(
     parts: Any = _template("chapter.html").module
     intro, notes = f"{chapter.summary.scope} Files: {chapter.folder}/", chapter.section.notes
     return Fragment(
-        str(parts.contents(anchor, chapter.summary.title, blocks)),
+        str(parts.contents(anchor, chapter.title, blocks)),
         str(parts.body(anchor, chapter.title, intro, notes, blocks, names, links, data)),
     )
 

@@ -8,7 +8,7 @@ from parttrack_cli.evaluation.sections import some
 from parttrack_cli.report.document import TUNED, Column, Entry, Name, Number, Table
 from parttrack_cli.report.presentation import Presentation
 from parttrack_cli.report.summary import Summary
-from parttrack_cli.report.wording import sentences
+from parttrack_cli.report.wording import capital, counted, sentences
 
 MEASURES = 3  # of each benchmark's own, unless the user chooses
 
@@ -46,7 +46,7 @@ def group(summary: Summary) -> Group | None:
         summary.presentation.name(section.title),
         summary.title.removesuffix(summary.share),
         summary.share,
-        section.coverage,
+        summary.coverage[0].lower() + summary.coverage[1:],
         {measure: _SHORT.get(summary.measure(measure), summary.measure(measure)) for measure in measures},
         {label: numbers for label, *numbers in zip(section.totals, *columns, strict=True)},
         {label: len(keys) for label, keys in section.tuned.items() if label in section.totals},
@@ -65,8 +65,8 @@ _SHORT = {
 
 
 def table(groups: list[Group], presentation: Presentation) -> Table:
-    uses = Counter(one.title for one in groups)
-    titles = [one.title if uses[one.title] == 1 else one.key for one in groups]
+    uses = Counter((one.title, one.share) for one in groups)
+    titles = [one.title if uses[one.title, one.share] == 1 else one.key for one in groups]
     rows: list[list[Entry]] = []
     for label in _order(groups, presentation):
         rows.append([Name(label, strong=presentation.is_highlighted(label))])
@@ -77,13 +77,13 @@ def table(groups: list[Group], presentation: Presentation) -> Table:
             counts = (one.sequences, one.benchmark_sequences, one.tuned.get(label, 0))
             rows[-1] += [Number(count if label in one.rows else math.nan) for count in counts]
     tuned = [
-        f"{label} on {count} of {title}"
+        f"{label} on {counted(count, 'sequence')} of {title}"
         for one, title in zip(groups, titles, strict=True)
         for label, count in one.tuned.items()
     ]
     whole = all(len(one.rows) == len(rows) for one in groups)
     covered = (
-        one.coverage if one.coverage.endswith(title.partition(", ")[0]) else f"{one.coverage} ({title})"
+        one.coverage if f" of {title.partition(', ')[0]}" in one.coverage else f"{one.coverage} ({title})"
         for one, title in zip(groups, titles, strict=True)
     )
     return Table(
@@ -93,12 +93,17 @@ def table(groups: list[Group], presentation: Presentation) -> Table:
             f"On {'; '.join(covered)}. Each is scored by its own rules, and the best is in bold.",
             "Scores are percentages." if presentation.percent else "",
             "" if whole else "A dash means that the tracker lacks runs there.",
-            f"{TUNED} Tuned on some of the sequences: {some(tuned)}." if tuned else "",
+            f"{TUNED} Tuned on the benchmark: {some(tuned)}." if tuned else "",
         ),
         [
             Column("tracker", "Tracker"),
             *(
-                Column(f"{one.key}_{measure}", heading, title + one.share.replace(" sequences", ""))
+                Column(
+                    f"{one.key}_{measure}",
+                    heading,
+                    (capital(title) if title.startswith("the ") else title)
+                    + one.share.replace(" sequences", ""),
+                )
                 for one, title in zip(groups, titles, strict=True)
                 for measure, heading in one.measures.items()
             ),
