@@ -1,11 +1,13 @@
 """The `parttrack` command: finds subcommands, and turns errors into one line and an exit status."""
 
+import gc
+import sys
 from importlib import import_module
 from typing import Any
 
 import click
 
-from parttrack_cli import files
+from parttrack_cli import config, files
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.version import VERSION
 
@@ -37,7 +39,20 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        return import_module(f"parttrack_cli.commands.{name}").command if name in COMMANDS else None
+        if name not in COMMANDS:
+            return None
+        module = f"parttrack_cli.commands.{name}"
+        if module not in sys.modules:
+            # OpenBLAS's threads spin as they start, and these commands set the number themselves.
+            threads = {"OPENBLAS_NUM_THREADS": "1"} if name in ("run", "eval") else {}
+            gc.disable()  # imports make many objects, which live to the end
+            try:
+                with config.environment(**threads):
+                    import_module(module)
+            finally:
+                gc.freeze()
+                gc.enable()
+        return sys.modules[module].command
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -32,7 +32,8 @@ MAX_FOLDER_FILES = 1000  # of a folder named in the settings; in a larger one, o
 Owner = Literal["tracker", "library", "python", "runner"]
 
 _PACKAGE = str(Path(parttrack_cli.__file__).parent) + os.sep
-_OUR_TRACKERS = re.compile(r"config\.py|trackers[/\\](?!adapters|registry|code_hash|seeding|settings|names)")
+_OUR_TRACKERS = re.compile(r"trackers[/\\](?!adapters|registry|code_hash|seeding|settings|names)")
+_PRESETS = str(config.CONFIGS / "trackers")
 _PYTHON = tuple({sysconfig.get_path(name) + os.sep for name in ("stdlib", "platstdlib")})
 _LIBRARY = re.compile(r".*[/\\](site|dist)-packages[/\\][^/\\]+")
 _VOLATILE = re.compile(r"/(proc|sys|dev(?!/shm))/")
@@ -174,7 +175,7 @@ class Recorder:
             self._imported.add(name)
 
     def _on_open(self, path: Any, mode: Any, flags: int) -> None:
-        if isinstance(path, int) or not self._caller():
+        if isinstance(path, int) or not (self._caller() or os.fsdecode(path).startswith(_PRESETS)):
             return
         if not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL) and self._note_file(path) not in (None, ABSENT):
             self._opened.add(_absolute(path))
@@ -285,7 +286,7 @@ class Recorder:
         return self._states[name]
 
     def _is_input(self, full: str) -> bool:
-        if full.startswith(str(config.CONFIGS)):
+        if full.startswith(_PRESETS):
             return True
         return self.owner(full) == "tracker" and not _VOLATILE.match(full)
 

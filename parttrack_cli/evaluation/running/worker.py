@@ -4,6 +4,7 @@ A worker serves either all of our light trackers, or one heavy tracker, which it
 """
 
 import faulthandler
+import gc
 import os
 import pickle
 import sys
@@ -24,6 +25,7 @@ from parttrack_cli.evaluation.running import isolation, tracking
 from parttrack_cli.evaluation.running.frames import Held
 from parttrack_cli.evaluation.running.jobs import Job, TrackerSpec
 from parttrack_cli.evaluation.running.recorder import Recorder
+from parttrack_cli.media.image_folder import ImageFrames
 from parttrack_cli.trackers.adapters.plugin import Plugin
 
 PROGRESS_SECONDS = 0.05
@@ -89,6 +91,9 @@ class HeavyTracker:
 
     def run(self, job: Job, again: bool) -> int | None:
         """Returns the exit status of the run's own process, if it had one."""
+        if self._forks and isinstance(job.sequence.frames, ImageFrames):
+            with suppress(InputError):
+                next(job.sequence.frames.read())  # so that no fork has to import the decoders
         job = job.reading(Held(job.sequence.frames)) if job.protocol in SEVERAL_PASSES else job
         if self._forks and (child := os.fork()):
             return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
@@ -115,6 +120,7 @@ class HeavyTracker:
             except isolation.NotCopyable as reason:
                 self._single_use = True
                 self._replies.send("note", f"{spec.label} is loaded for each run, since {reason}.")
+        gc.freeze()  # or a fork's collections would copy every page
         return self._setup
 
     def _perform(self, job: Job) -> Run:
