@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from parttrack_cli.datasets.sequence import Annotation
-from parttrack_cli.evaluation.records import FORMAT, Pass, Run, Setup, Source
+from parttrack_cli.evaluation.records import FORMAT, Pass, Run, SequenceRecord, Setup
 
 PARTTRACK = [sys.executable, "-m", "parttrack_cli"]
 
@@ -89,7 +89,7 @@ def make_run(boxes, truth, rules="otb", name="clip", label="tracker", protocol="
         package_version="0",
         created=time.time(),
         setup=Setup(label, label),
-        source=Source(f"set/{name}", annotation),
+        source=SequenceRecord(f"set/{name}", annotation),
         protocol=protocol,
         variant="exact",
         passes=passes,

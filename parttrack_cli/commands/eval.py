@@ -139,7 +139,8 @@ def command(
     if scheduler:
         execute = partial(executors.on_dask, conditions=conditions, scheduler=scheduler)
     else:
-        count = jobs or len(gpus) or max(executors.cores() // threads, 1)
+        share = threads if any(spec.heavy for spec in specs) else 1  # ours hardly use a second thread
+        count = jobs or len(gpus) or max(executors.cores() // share, 1)
         execute = partial(executors.on_workers, conditions=conditions, count=count)
     runner = Runner(store, conditions)
 

@@ -1,6 +1,7 @@
 """The `parttrack` command: finds subcommands, and turns errors into one line and an exit status."""
 
 import gc
+import io
 import sys
 from importlib import import_module
 from typing import Any
@@ -55,6 +56,8 @@ class Commands(click.Group):
         return sys.modules[module].command
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+            sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not be UTF-8
         try:
             with files.guard():
                 return super().invoke(ctx)

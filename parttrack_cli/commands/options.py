@@ -43,7 +43,7 @@ timeout_option = click.option(
 threads_option = click.option(
     "--threads",
     type=click.IntRange(1, 1024),
-    default=lambda: int(count) if (count := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() else 1,
+    default=lambda: max(int(count), 1) if (count := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() else 1,
     show_default="OMP_NUM_THREADS, or 1",
     help="The threads of each tracker, in PyTorch, OpenCV, OpenMP and BLAS.",
 )

@@ -88,4 +88,4 @@ def _toml(value: Any) -> str:
         return f"[{','.join(map(_toml, value))}]"
     if isinstance(value, dict):
         return f"{{{','.join(f'{_key(key)}={_toml(one)}' for key, one in value.items())}}}"
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, str | bool) else str(value)
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, str | bool) else repr(value)

@@ -241,3 +241,4 @@ def test_a_folder_name_that_is_not_utf8(cli):
     Path("latin/cafe").rename(os.fsdecode(b"latin/caf\xe9"))
     for tally in ("1 tracked", "1 reused"):
         assert tally in cli("eval", "--suite", "latin", "--tracker", "frag", "--no-report").stderr
+    assert "caf" in cli("run", "--seq", next(Path("latin").iterdir()), "--tracker", "frag").stdout

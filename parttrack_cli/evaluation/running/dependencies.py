@@ -4,6 +4,7 @@ A run stores a hash under each name, and is reused only while `state` gives the 
 """
 
 import os
+import sys
 from pathlib import Path
 
 import cv2
@@ -37,7 +38,7 @@ def state(name: str) -> str | None:
     return None
 
 
-def of_runner(protocol: Protocol, hardware: str) -> dict[str, str]:
+def of_runner(protocol: Protocol, heavy: bool, hardware: str) -> dict[str, str]:
     """What every run depends on: our code that gives the pixels and the start boxes, and the arithmetic."""
     decoders = ("parttrack_cli.media.image_folder", "parttrack_cli.media.video")
     found = {
@@ -47,6 +48,11 @@ def of_runner(protocol: Protocol, hardware: str) -> dict[str, str]:
     }
     if protocol not in ("ope", "longterm"):
         found["runner:starts"] = module_digest("parttrack_cli.evaluation.protocols", within=())
+    if heavy:
+        adapter = ("parttrack_cli.trackers", "parttrack_cli.geometry")
+        found["runner:adapter"] = module_digest("parttrack_cli.trackers.adapters.plugin", within=adapter)
+        # Elsewhere the same imports would find other files.
+        found["runner:python"] = _of_texts([sys.version, sys.prefix, os.environ.get("PYTHONPATH", "")])
     return found
 
 

@@ -13,6 +13,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, wraps
+from importlib import import_module
 from importlib.machinery import SourceFileLoader
 from itertools import islice
 from pathlib import Path
@@ -111,6 +112,8 @@ class Recorder:
         self._wrap(os, "stat", self._on_lookup)
         self._wrap(os, "fspath", self._on_path)
         self._wrap(os, "getcwd", self._on_getcwd)
+        if sys.platform != "win32":  # multiprocessing's way has no audit event
+            self._wrap(import_module("_posixsubprocess"), "fork_exec", self._on_program)
         self._wrap(cv2, "imwrite", self._on_write)
         for module in (cv2, cv2.dnn):
             for name in filter(_OPENCV_READERS.fullmatch, dir(module)):
@@ -124,7 +127,7 @@ class Recorder:
             **dict.fromkeys(["os.listdir", "os.scandir"], self._on_listing),
             **dict.fromkeys(["os.remove", "os.rmdir"], self._on_removal),
             **dict.fromkeys(["os.rename", "os.utime"], self._on_write),
-            **dict.fromkeys(_PROGRAMS, lambda *_: self._on_outside("it starts another program")),
+            **dict.fromkeys(_PROGRAMS, self._on_program),
             "socket.connect": lambda *_: self._on_outside("it uses the network"),
         }
 
@@ -218,6 +221,9 @@ class Recorder:
         if name not in self._states and not _IGNORED_VARIABLES.fullmatch(key) and self._caller() == "tracker":
             self._note(name)
 
+    def _on_program(self, *_: Any) -> None:
+        self._on_outside("it starts another program")
+
     def _on_outside(self, reason: str) -> None:
         # While they load, libraries ask programs about the machine, and servers about cached weights.
         if (caller := self._caller()) == "tracker" or (caller and self._tracking):
@@ -250,7 +256,8 @@ class Recorder:
         if owner == "library" and (library := _LIBRARY.match(file)):
             self._states[f"library:{library[0]}"] = ""  # hashed by the caller, once for all runs
         elif owner == "tracker" or file.startswith(f"{_PACKAGE}_ext"):
-            self._note_file(_absolute(file))
+            archive = next((one for one in Path(file).parents if one.is_file()), None)  # a zip on the path
+            self._note_file(_absolute(archive or file), named=True)
             self.modules.add(file)
         return file in self.modules and not file.startswith(_PACKAGE)
 
@@ -270,7 +277,7 @@ class Recorder:
         return wanted
 
     def _note_file(self, path: Any, named: bool = False) -> str | None:
-        """Returns its state, unless it is no input. One that is `named` in the settings always is."""
+        """Returns its state, unless it is no input. One that is `named` by a setting or an import always is."""
         full = _absolute(path)
         if full in self._written or full.endswith(".pyc") or not (named or self._is_input(full)):
             return None

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -63,7 +63,7 @@ class Runner:
                 self.reused += 1
             else:
                 pending.append(job)
-        return pending
+        return [replace(job, setup=job.setup or self._setups.get(job.tracker.label)) for job in pending]
 
     def choice(self, label: str) -> TrackerChoice:
         """Which of a tracker's stored runs answer the jobs. None do until it is known to load."""
@@ -102,21 +102,24 @@ class Runner:
         for reason in (name.removeprefix(UNKNOWN) for name in found if name.startswith(UNKNOWN)):
             self.notes[f"{job.tracker.label} will be tracked again each time, since {reason}."] = None
         hashed = {name: one or self._state(name) or "" for name, one in found.items()}
-        run = msgspec.structs.replace(outcome.run, dependencies=hashed | self._common(job.protocol))
+        run = msgspec.structs.replace(
+            outcome.run, dependencies=hashed | self._common(job.protocol, job.tracker.heavy)
+        )
         self.store.save(run)
         self._save_boxes(run)
         self.tracked += 1
         return run
 
     def _stored(self, job: Job) -> list[Run]:
-        kinds = [job.setup.deterministic] if job.setup else [True, False]
+        setup = self._setups.get(job.tracker.label)
+        kinds = [setup.deterministic] if setup else [True, False]
         variants = (job.repeat(deterministic).variant for deterministic in kinds)
         found = (self.store.find(job.tracker.label, job.source, job.protocol, one) for one in variants)
         return [run for run in found if run]
 
     def _is_current(self, job: Job, run: Run) -> bool:
         setup, needs = job.setup or self._setups.get(job.tracker.label, run.setup), run.dependencies or {}
-        common = self._common(job.protocol)
+        common = self._common(job.protocol, job.tracker.heavy)
         return (
             run.setup.tracker == job.tracker.identity
             and run.setup.version == setup.version

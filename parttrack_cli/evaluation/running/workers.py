@@ -67,9 +67,12 @@ class Slot:
         self._conditions, self._number = conditions, number
         self._worker: Worker | None = None
         self._loaded: tuple[str, int, Setup] | None = None  # a heavy tracker's label, seed and setup
+        self._unloadable: dict[str, Outcome] = {}  # by label
 
     def perform(self, job: Job, progress: Progress, again: bool = False) -> Outcome:
         """`again` says that more jobs on this sequence may follow."""
+        if failed := self._unloadable.get(job.tracker.label):
+            return replace(failed, job=job)
         outcome = Outcome(job)
         try:
             outcome.setup = (
@@ -80,6 +83,8 @@ class Slot:
             outcome.run = self._ask(outcome, progress, "run", replace(job, setup=outcome.setup), again)
         except (InputError, RunError) as error:
             outcome.error = error
+        if not outcome.setup:
+            self._unloadable[job.tracker.label] = outcome
         if self._worker and (self._worker.spent or not outcome.setup):
             self.close()
         return outcome
