@@ -137,6 +137,8 @@ PYTRACKING = """
     class Mine:
         def __init__(self, params, dataset=None):
             self.params, self.dataset = params, dataset
+        def initialize_features(self):
+            self.features_initialized = True
         def initialize(self, image, info):
             self.first = info["init_bbox"]
         def track(self, image, info):
@@ -148,6 +150,7 @@ PYTRACKING = """
 
 def test_pytracking_style_gets_rgb_and_dicts():
     tracker = plugin(PYTRACKING, rate=2, dataset="otb")
+    assert tracker.inner.features_initialized
     assert found(tracker) == TRUTH
     inner = tracker.inner
     assert (inner.first, inner.previous["target_bbox"]) == ([10, 20, 24, 24], TRUTH[-2])

@@ -22,7 +22,6 @@ from typing import Any, Literal
 
 import cv2
 
-import parttrack_cli
 from parttrack_cli import config
 from parttrack_cli.evaluation.running.dependencies import ABSENT, UNKNOWN, state
 from parttrack_cli.evaluation.running.jobs import TrackerSpec
@@ -32,7 +31,7 @@ MAX_FOLDER_FILES = 1000  # of a folder named in the settings; in a larger one, o
 
 Owner = Literal["tracker", "library", "python", "runner"]
 
-_PACKAGE = str(Path(parttrack_cli.__file__).parent) + os.sep
+_PACKAGE = str(Path(config.__file__).parent) + os.sep
 _OUR_TRACKERS = re.compile(r"trackers[/\\](?!adapters|registry|code_hash|seeding|settings|names)")
 _PRESETS = str(config.CONFIGS / "trackers")
 _PYTHON = tuple({sysconfig.get_path(name) + os.sep for name in ("stdlib", "platstdlib")})

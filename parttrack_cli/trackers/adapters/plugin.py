@@ -3,6 +3,7 @@
 import inspect
 import reprlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from types import ModuleType
 from typing import Any, cast
 
@@ -105,8 +106,14 @@ class _Pysot(_Plain):
 class _Pytracking(_Plain):
     methods = ("initialize", "track")
 
+    def __init__(self, inner: Any) -> None:
+        self.inner, self._takes_info = inner, len(inspect.signature(inner.track).parameters) > 1
+        # pytracking's trackers load their network in this method, at their first start. Some have none, and
+        # some need attributes that only `initialize` sets.
+        with suppress(AttributeError):
+            inner.initialize_features()
+
     def start(self, frame: Frame, box: Box) -> None:
-        self._takes_info = len(inspect.signature(self.inner.track).parameters) > 1
         self._previous = self.inner.initialize(_rgb_copy(frame), {"init_bbox": list(box)}) or {}
 
     def step(self, frame: Frame) -> Any:
