@@ -1,12 +1,16 @@
 import json
 import os
 import signal
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from clips import PLUGINS, box_files, launch, wait_for, write_clip
+from clips import PLUGINS, box_files, launch, scene, wait_for, write_clip
 
+from parttrack_cli.datasets.catalog import DataRoot, find_sequence
+from parttrack_cli.evaluation.paper import experiments, published
+from parttrack_cli.evaluation.running.plan import Plan
 from parttrack_cli.evaluation.store import Store
 from parttrack_cli.geometry import overlap
 from parttrack_cli.trackers import registry
@@ -196,6 +200,25 @@ def test_the_papers_tables_on_real_video(cli, real):
         assert overlap(boxes[5], truth[5]) > overlap(truth[0], truth[5]) + 0.1, run.setup.label
         if run.setup.label != "bhmc":  # which is 18 px off by then
             assert np.abs(boxes[5, :2] - truth[5, :2]).max() < 15, run.setup.label
+
+
+def test_the_papers_experiments_get_their_parts_and_snapshots():
+    tracked = {}
+    for name, source in (("david", "miltrack/david"), ("fskater", "otb/Skater")):
+        write_clip(Path(name), count=2)
+        plain = find_sequence(f"./{name}", DataRoot())
+        about = dict(zip(("set", "name"), source.split("/"), strict=True))
+        tracked[name] = replace(plain, annotation=replace(plain.annotation, **about), alias=name)
+    plan = Plan(list(tracked.values()))
+    experiments.add_experiments(plan)
+    (labelled,) = (job for job in plan.jobs if job.tracker.label == published.LABELLED_PARTS)
+    assert (labelled.sequence.alias, len(labelled.tracker.settings["parts"])) == ("fskater", 3)
+    frames, boxes = scene(2)
+    tracker = registry.create("parttrack")
+    tracker.init(frames[0], boxes[0])
+    tracker.update(frames[1])
+    snapshots = [experiments.take_snapshot(plan.jobs[0], tracker, row) for row in (110, 111)]
+    assert (snapshots[0], len(snapshots[1].scores)) == (None, experiments.CANDIDATES)
 
 
 def test_namesakes_keep_their_own_runs(cli):

@@ -30,12 +30,17 @@ def state(name: str) -> str | None:
             case "library":
                 return _library(Path(what))
             case "variable":
-                return _of_texts([os.environ[what]]) if what in os.environ else ABSENT
+                return variable_state(os.environ.get(what))
             case "current-folder":
                 return _of_texts([str(Path.cwd())])
     except OSError:
         return ABSENT
     return None
+
+
+def variable_state(value: str | None) -> str:
+    """A hash, since a variable may hold a secret."""
+    return ABSENT if value is None else _of_texts([value])
 
 
 def of_runner(protocol: Protocol, heavy: bool, hardware: str) -> dict[str, str]:
@@ -57,19 +62,9 @@ def of_runner(protocol: Protocol, heavy: bool, hardware: str) -> dict[str, str]:
 
 
 def _library(path: Path) -> str:
-    """An installed package or module, by the hashes that its installer listed, which a reinstall keeps."""
-    records = sorted(path.parent.glob("*.dist-info/RECORD"))
-
-    def listed() -> str:
-        prefixes = (f"{path.name}/".encode(), f"{path.name},".encode())
-        texts = (text for text in map(Path.read_bytes, records) if any(one in text for one in prefixes))
-        lines = [line for text in texts for line in text.splitlines() if line.startswith(prefixes)]
-        return files.digest(*sorted(line for line in lines if b".pyc," not in line)) if lines else ""
-
-    if known := fingerprints.remembered(f"library {path}", records, listed):
-        return known
-    members = [path] if path.is_file() else sorted(one for one in path.rglob("*") if one.is_file())
-    return fingerprints.of_files([one for one in members if one.suffix != ".pyc"])
+    """An installed package or module by its content, so that a reinstall is no change, and a patch is."""
+    members = [os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names]  # noqa: PTH118
+    return fingerprints.of_files(sorted(one for one in members if not one.endswith(".pyc")) or [path])
 
 
 def _is_listed(name: str) -> bool:

@@ -31,14 +31,14 @@ OWN, SHARED = "self.seen.append(1)", "GLOBAL.append(1)"
 LIBRARY_THREAD = "threading.Thread(target=time.sleep, args=(99,)).start()"  # as CUDA starts one
 
 TORCH = """
-import torch
+import numpy as np, torch
 from torch import nn
 
 class Net:
     def __init__(self, params):
         print("loaded", file=open("loads", "a"))
         self.net = nn.Sequential(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.Conv2d(4, 4, 3))
-        self.net[0].load_state_dict(torch.load(params.checkpoint + ".pth"))
+        self.net[0].weight.data[:] = torch.from_numpy(np.load(params.checkpoint + ".npy"))
     def initialize(self, image, info):
         self.box = torch.tensor(info["init_bbox"])
     def track(self, image, info):
@@ -116,9 +116,7 @@ def test_a_log_keeps_its_start_and_its_end(cli):
 
 def test_a_torch_model(cli, need):
     need(find_spec("torch"), "PyTorch")
-    import torch
-
-    torch.save(torch.nn.Conv2d(3, 4, 3).state_dict(), "first.pth")
+    np.save("first.npy", np.random.default_rng(0).normal(size=(4, 3, 3, 3)))
     Path("mine.py").write_text(TORCH)
     tracker = "mine.py:Net[checkpoint=first]"
     assert evaluate(cli, tracker, "--jobs", 1).stderr == "3 tracked, 0 reused, 0 failed\n"
@@ -130,4 +128,4 @@ def test_a_torch_model(cli, need):
     assert len(loads()) == 2
     run = Store("parttrack-out").runs()[0][0]
     assert np.isfinite(run.passes[0].confidence[1:]).all()
-    assert {"first.pth", "torch"} <= {Path(name.partition(":")[2]).name for name in run.dependencies}
+    assert {"first.npy", "torch"} <= {Path(name.partition(":")[2]).name for name in run.dependencies}

@@ -8,34 +8,26 @@ source, files whose path goes through `os.stat`, `os.fspath` or one of OpenCV's 
 import os
 import re
 import sys
-import sysconfig
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cache, wraps
+from collections.abc import Iterator
+from contextlib import suppress
 from importlib import import_module
-from importlib.machinery import SourceFileLoader
 from itertools import islice
 from pathlib import Path
 from types import CodeType
-from typing import Any, Literal
+from typing import Any
 
 import cv2
 
 from parttrack_cli import config
-from parttrack_cli.evaluation.running.dependencies import ABSENT, UNKNOWN, state
+from parttrack_cli.evaluation.running.dependencies import ABSENT, UNKNOWN, state, variable_state
 from parttrack_cli.evaluation.running.jobs import TrackerSpec
+from parttrack_cli.evaluation.running.recording import hooks
+from parttrack_cli.evaluation.running.recording.ownership import PACKAGE, Ownership, library_of
 from parttrack_cli.trackers import registry
 
 MAX_FOLDER_FILES = 1000  # of a folder named in the settings; in a larger one, only the files read count
 
-Owner = Literal["tracker", "library", "python", "runner"]
-
-_PACKAGE = str(Path(config.__file__).parent) + os.sep
-_OUR_TRACKERS = re.compile(r"trackers[/\\](?!adapters|registry|code_hash|seeding|settings|names)")
 _PRESETS = str(config.CONFIGS / "trackers")
-_PYTHON = tuple({sysconfig.get_path(name) + os.sep for name in ("stdlib", "platstdlib")})
-_LIBRARY = re.compile(r".*[/\\](site|dist)-packages[/\\][^/\\]+")
 _VOLATILE = re.compile(r"/(proc|sys|dev(?!/shm))/")
 _SYSTEM = ("/usr/lib/", "/usr/lib64/", "/lib/", "/lib64/", f"{sys.base_prefix}/lib/")  # shared libraries
 # Those that the runner sets, and those that Python's own modules read for the terminal or temporary files.
@@ -54,15 +46,13 @@ class Recorder:
         self.removals = 0
         self._tracking = False
         self._out, self._folder = out.resolve(), os.getcwd()  # noqa: PTH109
-        self._own = _own_package(tracker.name)
-        self.owner = cache(self._owner)
+        self._owners, self._environment = Ownership(tracker.name), dict(os.environ)
         self._states: dict[str, str] = {}
         self._opened: set[str] = set()  # absolute paths, as below
-        self._stamps: dict[str, tuple[int, int] | None] = {}  # of each noted file, when the run began
+        self._stamps: dict[str, tuple[int, int] | None] = {}  # of each noted path, when the run began
         self._written: set[str] = set()
         self._imported: set[str] = set()
         self._mapped = _mapped_files()
-        self._busy = threading.local()
 
         for path in registry.paths_in(tracker.settings):
             self._note_setting(Path(path))
@@ -71,96 +61,58 @@ class Recorder:
         self._install()
 
     def start_run(self) -> None:
-        with self._paused():
+        with hooks.paused():
             self._tracking = True
             self._stamps = {path: _stamp(path) for path in self._stamps}
 
     def dependencies(self) -> dict[str, str]:
         """All that was read so far, with its state at that time. What the tracker wrote is left out."""
-        with self._paused():
+        with hooks.paused():
             for path in _mapped_files() - self._mapped:
                 if not path.startswith(_SYSTEM) and Path(path).is_file():
                     self._note_file(path)
             for name in self._imported - sys.modules.keys():  # an optional module may appear later
-                for folder in {Path(file).parent for file in self.modules if not file.startswith(_PACKAGE)}:
+                for folder in {Path(file).parent for file in self.modules if not file.startswith(PACKAGE)}:
                     self._note(f"file:{folder / name}.py")
             # A file that was only mentioned, and has changed meanwhile, may be an output of compiled code.
             mentioned = self._stamps.keys() - self._opened - self._written - self.modules
-            changed = {path for path in mentioned if _stamp(path) != self._stamps[path]}
+            changed = {
+                path
+                for path in mentioned
+                if _stamp(path) != self._stamps[path] and not self._is_among(f"folder:{path}", self._written)
+            }
             unknown = {f"{UNKNOWN}a file that it names changed while it ran": ""} if changed else {}
             outputs = self._written | changed
             states = sorted(self._states.items())
             return {name: one for name, one in states if not self._is_among(name, outputs)} | unknown
 
     def _install(self) -> None:
-        recorder, compiled = self, SourceFileLoader.get_code
-
-        def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
-            """Cached bytecode would miss an edit that keeps the size, within the same second."""
-            if recorder.owner(loader.path) != "tracker" or loader.path.startswith(_PACKAGE):
-                return compiled(loader, name)
-            return loader.source_to_code(loader.get_data(loader.path), loader.path)
-
-        class Environment(type(os.environ)):  # type: ignore[misc]
-            def __getitem__(self, key: str) -> str:
-                recorder._observe(recorder._on_variable, key)
-                return super().__getitem__(key)
-
-        SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
-        os.environ.__class__ = Environment
-        self._wrap(os, "stat", self._on_lookup)
-        self._wrap(os, "fspath", self._on_path)
-        self._wrap(os, "getcwd", self._on_getcwd)
-        if sys.platform != "win32":  # multiprocessing's way has no audit event
-            self._wrap(import_module("_posixsubprocess"), "fork_exec", self._on_program)
-        self._wrap(cv2, "imwrite", self._on_write)
+        hooks.ignore_bytecode(
+            lambda file: self._owners.of(file) == "tracker" and not file.startswith(PACKAGE)
+        )
+        hooks.on_variable(self._on_variable)
+        hooks.on_call(os, "stat", self._on_lookup)
+        hooks.on_call(os, "fspath", self._on_path)
+        hooks.on_call(os, "getcwd", self._on_getcwd)
+        if sys.platform != "win32":  # how multiprocessing spawns
+            hooks.on_call(import_module("_posixsubprocess"), "fork_exec", self._on_program)
+        hooks.on_call(cv2, "imwrite", self._on_write)
         for module in (cv2, cv2.dnn):
             for name in filter(_OPENCV_READERS.fullmatch, dir(module)):
-                self._wrap(module, name, self._on_lookup if name == "imread" else self._on_path)
-
-        handlers: dict[str, Callable[..., None]] = {
-            "exec": self._on_exec,
-            "import": self._on_import,
-            "open": self._on_open,
-            **dict.fromkeys(["ctypes.dlopen", "sqlite3.connect"], self._on_path),
-            **dict.fromkeys(["os.listdir", "os.scandir"], self._on_listing),
-            **dict.fromkeys(["os.remove", "os.rmdir"], self._on_removal),
-            **dict.fromkeys(["os.rename", "os.utime"], self._on_write),
-            **dict.fromkeys(_PROGRAMS, self._on_program),
-            "socket.connect": lambda *_: self._on_outside("it uses the network"),
-        }
-
-        def audit(event: str, args: tuple[Any, ...]) -> None:
-            if event in handlers:
-                self._observe(handlers[event], *args)
-
-        sys.addaudithook(audit)
-
-    def _wrap(self, module: Any, name: str, handler: Callable[..., None]) -> None:
-        function = getattr(module, name)
-
-        @wraps(function)
-        def watched(*args: Any, **keywords: Any) -> Any:
-            self._observe(handler, *args, *keywords.values())
-            return function(*args, **keywords)
-
-        setattr(module, name, watched)
-        for able in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
-            if function in able:
-                able.add(watched)
-
-    def _observe(self, handler: Callable[..., None], *args: Any) -> None:
-        if not getattr(self._busy, "now", False):
-            with self._paused(), suppress(OSError, ValueError):  # the call itself will report a bad path
-                handler(*args)
-
-    @contextmanager
-    def _paused(self) -> Iterator[None]:
-        self._busy.now = True
-        try:
-            yield
-        finally:
-            self._busy.now = False
+                hooks.on_call(module, name, self._on_lookup if name == "imread" else self._on_path)
+        hooks.on_events(
+            {
+                "exec": self._on_exec,
+                "import": self._on_import,
+                "open": self._on_open,
+                **dict.fromkeys(["ctypes.dlopen", "sqlite3.connect"], self._on_path),
+                **dict.fromkeys(["os.listdir", "os.scandir"], self._on_listing),
+                **dict.fromkeys(["os.remove", "os.rmdir"], self._on_removal),
+                **dict.fromkeys(["os.rename", "os.utime"], self._on_write),
+                **dict.fromkeys(_PROGRAMS, self._on_program),
+                "socket.connect": lambda *_: self._on_outside("it uses the network"),
+            }
+        )
 
     def _on_exec(self, code: Any) -> None:
         if isinstance(code, CodeType) and code.co_name == "<module>" and self._note_code(code.co_filename):
@@ -173,11 +125,11 @@ class Recorder:
     def _on_import(self, name: str, file: str | None, *_: Any) -> None:
         if file:  # a compiled module
             self._note_code(file)
-        elif "." not in name and self._caller(importing=True) == "tracker":
+        elif "." not in name and self._owners.caller(importing=True) == "tracker":
             self._imported.add(name)
 
     def _on_open(self, path: Any, mode: Any, flags: int) -> None:
-        if isinstance(path, int) or not (self._caller() or os.fsdecode(path).startswith(_PRESETS)):
+        if isinstance(path, int) or not (self._owners.caller() or os.fsdecode(path).startswith(_PRESETS)):
             return
         if not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL) and self._note_file(path) not in (None, ABSENT):
             self._opened.add(_absolute(path))
@@ -185,7 +137,7 @@ class Recorder:
             self._on_write(path)
 
     def _on_write(self, *arguments: Any) -> None:
-        for path in map(_absolute, _paths(arguments)) if self._caller() else ():
+        for path in map(_absolute, _paths(arguments)) if self._owners.caller() else ():
             if path in self._opened and path not in self._written:
                 self._note(f"{UNKNOWN}it changes a file that it reads")
             self._written.add(path)
@@ -195,70 +147,51 @@ class Recorder:
         self._on_write(path)
 
     def _on_path(self, *arguments: Any) -> None:
-        for path in _paths(arguments) if self._caller() else ():
+        for path in _paths(arguments) if self._owners.caller() else ():
             if Path(path).is_file():
                 self._note_file(path)
 
     def _on_lookup(self, *arguments: Any) -> None:
         """As `_on_path`, but a file that the tracker looks for in vain counts too."""
-        for path in _paths(arguments[:1]) if (caller := self._caller()) else ():
+        for path in _paths(arguments[:1]) if (caller := self._owners.caller()) else ():
             if Path(path).is_file() or (
                 caller == "tracker" and Path(path).suffix and not Path(path).exists()
             ):
                 self._note_file(path)
 
     def _on_listing(self, path: Any) -> None:
-        if not isinstance(path, int) and self._caller() == "tracker":
+        if not isinstance(path, int) and self._owners.caller() == "tracker":
             self._note_folder(Path(os.fsdecode(path or ".")))
 
     def _on_getcwd(self) -> None:
-        if self._caller() == "tracker":  # its relative paths may become absolute ones
+        if self._owners.caller() == "tracker":  # its relative paths may become absolute ones
             self._note("current-folder:")
 
     def _on_variable(self, key: str) -> None:
-        name = f"variable:{key}"
-        if name not in self._states and not _IGNORED_VARIABLES.fullmatch(key) and self._caller() == "tracker":
-            self._note(name)
+        if not _IGNORED_VARIABLES.fullmatch(key) and self._owners.caller() == "tracker":
+            # As it was given to the tracker, which may have set it since.
+            self._states[f"variable:{key}"] = variable_state(self._environment.get(key))
 
     def _on_program(self, *_: Any) -> None:
         self._on_outside("it starts another program")
 
     def _on_outside(self, reason: str) -> None:
         # While they load, libraries ask programs about the machine, and servers about cached weights.
-        if (caller := self._caller()) == "tracker" or (caller and self._tracking):
+        if (caller := self._owners.caller()) == "tracker" or (caller and self._tracking):
             self._note(UNKNOWN + reason)
-
-    def _caller(self, importing: bool = False) -> Owner | None:
-        """Who wants what is happening: the tracker itself, a library on its behalf, or neither (None)."""
-        frame, through_library = sys._getframe(1), False
-        while frame:
-            file = frame.f_code.co_filename
-            owner = "python" if file == __file__ else self.owner(file)
-            if owner == "tracker":
-                return "library" if through_library else "tracker"
-            if owner == "runner" or (file.startswith("<frozen importlib") and not importing):
-                return None
-            through_library |= owner == "library"
-            frame = frame.f_back  # type: ignore[assignment]
-        return "library"  # in a thread of its own
-
-    def _owner(self, file: str) -> Owner:
-        if file.startswith(_PACKAGE):
-            return "tracker" if _OUR_TRACKERS.match(file, len(_PACKAGE)) else "runner"
-        if library := _LIBRARY.match(file):
-            return "tracker" if library[0] == self._own else "library"
-        return "python" if file.startswith(("<", *_PYTHON)) else "tracker"
 
     def _note_code(self, file: str) -> bool:
         """Returns whether it is a module of the tracker's own."""
-        owner = self.owner(file)
-        if owner == "library" and (library := _LIBRARY.match(file)):
-            self._states[f"library:{library[0]}"] = ""  # hashed by the caller, once for all runs
-        elif owner == "tracker" or file.startswith(f"{_PACKAGE}_ext"):
+        owner = self._owners.of(file)
+        if owner == "library":
+            name = f"library:{library_of(file)}"
+            if name not in self._states and self._owners.caller(importing=True):
+                self._states[name] = ""  # the runner hashes it, once for all runs
+        elif owner == "tracker" or file.startswith(f"{PACKAGE}_ext"):
             archive = next((one for one in Path(file).parents if one.is_file()), None)  # a zip on the path
             self._note_file(_absolute(archive or file), named=True)
             self.modules.add(file)
-        return file in self.modules and not file.startswith(_PACKAGE)
+        return file in self.modules and not file.startswith(PACKAGE)
 
     def _note_setting(self, path: Path) -> None:
         if path.is_file():
@@ -272,11 +205,12 @@ class Recorder:
 
     def _note_folder(self, path: Path) -> bool:
         if wanted := not self._out.is_relative_to(path.resolve()) and self._is_input(f"{_absolute(path)}/"):
+            self._stamps.setdefault(_absolute(path), _stamp(_absolute(path)))
             self._note(f"folder:{self._name(path)}")
         return wanted
 
     def _note_file(self, path: Any, named: bool = False) -> str | None:
-        """Returns its state, unless it is no input. One that is `named` by a setting or an import always is."""
+        """Returns its state, unless it is no input. One `named` by a setting or an import always is."""
         full = _absolute(path)
         if full in self._written or full.endswith(".pyc") or not (named or self._is_input(full)):
             return None
@@ -294,7 +228,7 @@ class Recorder:
     def _is_input(self, full: str) -> bool:
         if full.startswith(_PRESETS):
             return True
-        return self.owner(full) == "tracker" and not _VOLATILE.match(full)
+        return self._owners.of(full) == "tracker" and not _VOLATILE.match(full)
 
     def _is_among(self, name: str, paths: set[str]) -> bool:
         """Whether a dependency is one of these files, or a folder that holds one."""
@@ -307,13 +241,6 @@ class Recorder:
     def _name(self, path: Any) -> str:
         """A relative path stays so, since from another folder the tracker would read another file."""
         return os.fsdecode(path) if os.getcwd() == self._folder else _absolute(path)  # noqa: PTH109
-
-
-def _own_package(name: str) -> str | None:
-    """An installed tracker's package is watched file by file, and other installed packages as a whole."""
-    file = None if name in registry.TRACKERS or name.startswith(registry.TRAX) else registry.file_of(name)
-    library = _LIBRARY.match(file or "")
-    return library[0] if library else None
 
 
 def _absolute(path: Any) -> str:

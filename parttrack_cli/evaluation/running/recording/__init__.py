@@ -1,0 +1,1 @@
+"""Finds out what a heavy tracker depends on, from inside its process."""
