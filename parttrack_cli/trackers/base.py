@@ -17,7 +17,15 @@ MAX_SIDE = 16384  # of a frame, in pixels: twice the width of 8K video
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
-    """Where the target is in one frame. While `lost`, `box` is the best guess."""
+    """Where the target is in one frame.
+
+    Attributes:
+        box: x, y, w, h in pixels from 0, perhaps fractional. While `lost`, it is the best guess.
+        confidence: Higher is surer; None from a tracker that has no measure. It lies in [0, 1], except for
+            the raw score of a plug-in.
+        lost: Whether the tracker believes that it does not see the target.
+        parts: The boxes of the target's parts, in the coordinates of `box`, if the tracker has any.
+    """
 
     box: Box
     confidence: float | None = None
@@ -26,9 +34,15 @@ class Estimate:
 
 
 class Tracker(ABC, Generic[S]):
-    """Subclasses write `_start` and `_step`, and get checked frames: uint8, HxW or HxWx3 BGR.
+    """Follows one object: call `init` on the first frame, and `update` on each later one.
 
-    A frame may be read-only, non-contiguous, reused by the caller, or of another size than the last.
+    A subclass writes `_start(frame, box)`, which must reset everything, and `_step(frame)`. They get checked
+    frames: uint8, HxW grey or HxWx3 BGR. A frame may be read-only, non-contiguous, reused by the caller, or
+    of another size than the last.
+
+    Attributes:
+        settings: An instance of `settings_type`, whose fields declare the tracker's parameters.
+        seed: Starts `rng`, the NumPy generator that each `init` makes anew.
     """
 
     settings_type: ClassVar[type[Settings]] = Settings
@@ -49,7 +63,7 @@ class Tracker(ABC, Generic[S]):
         self._started = True
 
     def update(self, frame: Frame) -> Estimate:
-        """Find the target in the next frame."""
+        """Find the target in the next frame: uint8, HxW grey, HxWx3 BGR or HxWx4 BGRA."""
         if not self._started:
             raise InputError("call init(frame, box) before update(frame)")
         return self._step(checked_frame(frame))
@@ -82,6 +96,7 @@ def checked_frame(frame: Frame) -> Frame:
 
 
 def checked_box(values: Iterable[float], frame: Frame) -> Box:
+    """A first box that a tracker can start on in this frame, or else InputError."""
     try:
         box = Box(*(float(value) for value in values))
     except (TypeError, ValueError, OverflowError):

@@ -16,6 +16,7 @@ S = TypeVar("S", bound=Settings)
 
 
 def validate(tracker: str, kind: type[S], values: Mapping[str, Any]) -> S:
+    """The values as an instance of `kind`, or an InputError that names the tracker and the bad setting."""
     known = kind.__struct_encode_fields__
     for key in values:
         if key not in known:

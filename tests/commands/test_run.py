@@ -93,14 +93,13 @@ def test_a_folder_that_cannot_be_written_is_found_before_tracking(cli, monkeypat
     assert os.strerror(code) in result.stderr
 
 
-def test_help_imports_nothing_heavy():
-    result = subprocess.run(
-        [sys.executable, "-X", "importtime", *PARTTRACK[1:], "--help"], capture_output=True
-    )
-    assert b"Track one annotated sequence" in result.stdout
-    assert b"parttrack_cli.evaluation.running.runner" in result.stderr
-    assert b"pandas" not in result.stderr
-    assert b"matplotlib" not in result.stderr
+@pytest.mark.parametrize("words", [["--help"], ["run", "--seq", "./clip"]])
+def test_help_and_run_import_nothing_heavy(words):
+    write_clip(Path("clip"), count=2)
+    command = [sys.executable, "-X", "importtime", *PARTTRACK[1:], *words]
+    imports = subprocess.run(command, capture_output=True, check=True).stderr
+    assert b"parttrack_cli.evaluation.running.runner" in imports
+    assert not [name for name in (b"pandas", b"matplotlib", b"torch") if name in imports]
 
 
 def test_the_shell_completes_trackers():

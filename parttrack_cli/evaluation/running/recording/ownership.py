@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Literal
 
 from parttrack_cli import config
-from parttrack_cli.trackers import registry
+from parttrack_cli.trackers import registry, seeding
 
 Owner = Literal["tracker", "library", "python", "runner"]
 
 PACKAGE = str(Path(config.__file__).parent) + os.sep
-_OUR_TRACKERS = re.compile(r"trackers[/\\](?!adapters|registry|code_hash|seeding|settings|names)")
+_OUR_TRACKERS = re.compile(r"trackers[/\\](?!adapters|registry|code_hash|settings|names)")
 _PYTHON = ("<", sysconfig.get_path("stdlib") + os.sep, sysconfig.get_path("platstdlib") + os.sep)
-_WATCHERS = str(Path(__file__).parent) + os.sep
+_HOOKS = (str(Path(__file__).parent) + os.sep, seeding.__file__)
 
 
 def library_of(file: str) -> str | None:
@@ -51,7 +51,7 @@ class Ownership:
         return "library"  # in a thread of its own
 
     def _of(self, file: str) -> Owner:
-        if file.startswith(_WATCHERS):  # they stand between a caller and what it calls
+        if file.startswith(_HOOKS):  # they stand between a caller and what it calls
             return "python"
         if file.startswith(PACKAGE):
             return "tracker" if _OUR_TRACKERS.match(file, len(PACKAGE)) else "runner"
