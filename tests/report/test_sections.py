@@ -2,6 +2,7 @@
 
 import dataclasses
 import io
+import re
 
 import numpy as np
 import pytest
@@ -158,6 +159,7 @@ def test_vots_other_protocols_get_their_own_plots(tmp_path, protocol, lead, plot
     summary = table(tmp_path / f"sections/suite-{protocol}/summary.csv")
     assert float(summary["holds"][lead]) > 0.99 > 0.9 > float(summary["falls"][lead])
     assert {path.stem for path in tmp_path.glob("sections/*/*.png")} == plots
+    assert re.findall(r'"failure": (\d+)', (tmp_path / "report.html").read_text("utf-8")) == ["401"]
 
 
 def test_tables_and_plots_say_what_they_cover_and_who_was_tuned(tmp_path, sketched):

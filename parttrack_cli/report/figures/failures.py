@@ -35,7 +35,9 @@ def first_failure(run: Run, scored: metrics.FrameScores) -> Failure | None:
         else:
             if len(run.passes) > 1:
                 scored = metrics.frame_scores(msgspec.structs.replace(run, passes=[one]))
-            rows = scored.rows[scored.labelled & (scored.overlap < LOST)][:1].tolist()
+            # VOT scores the given box as a miss.
+            lost = scored.labelled & (scored.overlap < LOST) & (scored.rows != one.start)
+            rows = scored.rows[lost][:1].tolist()
         if rows:
             boxes = np.array([one.boxes[abs(rows[0] - one.start)], run.source.annotation.truth[rows[0]]])
             return Failure(rows[0], *annotated_frames.from_zero(boxes, run.source))
