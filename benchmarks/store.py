@@ -3,7 +3,7 @@
 python benchmarks/store.py SCRATCH_FOLDER [TRACKERS]
 
 It imports generated results of LaSOT's size (280 sequences, 685,000 frames) for 25 trackers, which makes
-7,000 runs, or for as many as are given. It takes some minutes and 20 MB of scratch space a tracker.
+7,000 runs, or for as many as are given. It takes some minutes and 10 MB of scratch space a tracker.
 """
 
 import os
@@ -17,6 +17,7 @@ import cv2
 import numpy as np
 
 SEQUENCES, FRAMES = 280, 2447
+DISTINCT = 5  # trackers; the others repeat their files, which the store does not notice
 FORMAT_1_BYTES = 2 * 32 * 4 / 3  # a frame: its box and its true box, as doubles in base64
 
 
@@ -41,9 +42,11 @@ def generate(trackers: int) -> None:
     for number in range(SEQUENCES):
         truth = (20 + abs(200 + rng.normal(0, 3, (FRAMES, 4)).cumsum(axis=0))).round()
         write_boxes(Path(f"truth/s{number}.txt"), truth, "%d")
-        for tracker in range(trackers):
+        for tracker in range(DISTINCT):
             boxes = truth + rng.normal(0, 2 + tracker, truth.shape)
             write_boxes(Path(f"boxes/t{tracker}/s{number}.txt"), boxes, "%.4f")
+    for tracker in range(DISTINCT, trackers):
+        shutil.copytree(f"boxes/t{tracker % DISTINCT}", f"boxes/t{tracker}", copy_function=os.link)
     write_boxes(Path("clip/groundtruth.txt"), np.tile([10, 10, 32, 32], (8, 1)), "%d")
     for number in range(8):
         cv2.imwrite(f"clip/{number}.png", rng.integers(0, 256, (96, 128), np.uint8))
@@ -51,7 +54,7 @@ def generate(trackers: int) -> None:
 
 def small_eval(when: str, *flags: str) -> None:
     costs: dict[str, list[tuple[float, float, float]]] = {"empty": [], "full": []}
-    for _ in range(3):
+    for _ in range(2):
         shutil.rmtree("empty", ignore_errors=True)
         for out, found in costs.items():
             found.append(

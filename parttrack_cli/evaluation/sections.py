@@ -197,12 +197,6 @@ class Section:
             return f"{count} of the {self.size} sequences{whole}"
         return f"all {count} sequences{whole}" if whole else _counted(count, "sequence")
 
-    @property
-    def scope(self) -> str:
-        """The title, with the coverage if that is partial: "otb100 (2 of 100 sequences)"."""
-        count = len(self.keys)
-        return self.title if count == self.size else f"{self.title} ({count} of {self.size} sequences)"
-
     @cached_property
     def tuned(self) -> dict[str, list[str]]:
         """For each tracker of ours that was tuned on some of these sequences, their keys."""

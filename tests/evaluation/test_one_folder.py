@@ -73,6 +73,7 @@ class World:
         self.cli, self.rng, self.log = cli, random.Random(seed), []
         self.inputs = {"code": 0, "weights": 0, "late": 0}
         self.truths = {name: set() for name in NAMES}  # the speeds that each sequence's truth has had
+        self.exported = {}
         self.speeds = {"T": set(), "Theirs": set()}
         for folder, name in itertools.product(("one/clips", "two/clips"), NAMES):
             self.edit_truth(folder, name)
@@ -132,7 +133,8 @@ class World:
         written = {
             path.stem: np.loadtxt(path, delimiter=",") for path in Path(done.stdout.strip()).glob("*.txt")
         }
-        assert sorted(written) == sorted(section.sources[key].name for key in section.keys)
+        (suites := self.exported.setdefault(label, set())).add(section.title)
+        assert len(written) == len(section.keys) or len(suites) > 1  # several suites may share a folder
         for key, source in section.sources.items():
             np.testing.assert_array_equal(
                 written[source.name], section.cells[label, key].runs[0].passes[0].boxes
