@@ -15,6 +15,8 @@ import msgspec
 
 from parttrack_cli.datasets.coverage import Benchmark, benchmark_of, tuned_on
 from parttrack_cli.evaluation import metrics
+from parttrack_cli.evaluation.cells import Cell, Place, ScoredRun
+from parttrack_cli.evaluation.matching import match, rules_name
 from parttrack_cli.evaluation.history import PAPER, History
 from parttrack_cli.evaluation.measures import statistics
 from parttrack_cli.evaluation.measures.rules import Rules, under_protocol
@@ -29,66 +31,6 @@ from parttrack_cli.evaluation.records import (
     TrackerChoice,
 )
 from parttrack_cli.evaluation.store import Store
-
-Place = tuple[str, str]  # a tracker's label, and a sequence's key
-
-
-@dataclass(frozen=True, eq=False, slots=True)
-class ScoredRun:
-    """A `Run` with its score in place of its boxes."""
-
-    setup: Setup
-    source: SequenceRecord
-    protocol: Protocol
-    variant: str
-    seed: int
-    shift: tuple[int, int]
-    created: float
-    package_version: str
-    dependencies: dict[str, str] | None
-    lengths: tuple[int, ...]  # the frames of each pass
-    score: Score
-    load: Callable[[], Run]
-
-    @classmethod
-    def of(cls, run: Run, keep: bool = True) -> "ScoredRun":
-        """Without `keep`, the boxes are let go, and `load` must not be called."""
-        return cls._scored(run, (lambda: run) if keep else _no_boxes)
-
-    @classmethod
-    def read(cls, store: Store, path: Path, run: Run | None = None) -> "ScoredRun":
-        """Of a stored run, which is read unless it is given."""
-        return cls._scored(run or store.load(path), partial(store.load, path))
-
-    @classmethod
-    def _scored(cls, run: Run, load: Callable[[], Run]) -> "ScoredRun":
-        about = (run.setup, run.source, run.protocol, run.variant, run.seed, run.shift, run.created)
-        lengths = tuple(len(one.boxes) for one in run.passes)
-        return cls(*about, run.package_version, run.dependencies, lengths, metrics.score(run), load)
-
-
-def _no_boxes() -> Run:
-    raise LookupError("the run's boxes were not kept")
-
-
-@dataclass(frozen=True)
-class Cell:
-    """One tracker on one sequence."""
-
-    scored: list[ScoredRun]  # its repeats, the exact start or lowest seed first
-
-    @property
-    def runs(self) -> list[Run]:
-        """The repeats with their boxes, which are read on each access."""
-        return [one.load() for one in self.scored]
-
-    @property
-    def scores(self) -> list[Score]:
-        return [one.score for one in self.scored]
-
-    @cached_property
-    def score(self) -> Score:
-        return statistics.over_repeats(self.scores)
 
 
 @dataclass(frozen=True)
@@ -113,7 +55,7 @@ class Section:
 
     @cached_property
     def rules(self) -> Rules:
-        name = _rules_name(self.request, [cell.scored[0] for cell in self.cells.values()])
+        name = rules_name(self.request, [cell.scored[0] for cell in self.cells.values()])
         return under_protocol(name, self.request.protocol)
 
     @cached_property
@@ -342,9 +284,9 @@ def asked_section(store: Store, request: Request) -> Section:
     """The section with only the trackers, sequences and repeats of a request. It reads no other run."""
     runs = []
     for (label, choice), (key, version) in product(request.trackers.items(), request.sequences.items()):
-        for variant in choice.variants if version else ():
-            if version and (found := store.locate(label, key, version.truth_id, request.protocol, variant)):
-                runs.append(ScoredRun.read(store, *found))
+        truth_id = version.truth_id if version else ""
+        found = (store.locate(label, key, truth_id, request.protocol, one) for one in choice.variants)
+        runs += [ScoredRun.read(store, path, run) for path, run in filter(None, found)]
     return section(request, runs)
 
 
@@ -353,86 +295,5 @@ def section(request: Request, runs: Iterable[Run | ScoredRun], history: History 
 
     `history` has the folder's requests, which tell about trackers that this one does not name.
     """
-    history = history or History([])
     scored = (run if isinstance(run, ScoredRun) else ScoredRun.of(run) for run in runs)
-    newest_first = sorted(
-        (run for run in scored if run.source.key in request.sequences), key=lambda r: -r.created
-    )
-    rules_name = _rules_name(request, newest_first)
-    versions = dict(request.sequences)
-    by_label, outdated, unfinished = defaultdict(list), set(), set()
-    for run in newest_first:
-        label, key, version = run.setup.label, run.source.key, run.source.version
-        wanted = versions[key] or SequenceVersion()
-        if wanted.agrees_with(version) and version.rules == rules_name:
-            # What the request leaves open, the newest run decides.
-            versions[key] = SequenceVersion(version.truth_id, version.fingerprint or wanted.fingerprint)
-            by_label[label].append(run)
-        elif label in request.trackers or not wanted.truth_id or wanted.same_place(version):
-            outdated.add((label, key))
-
-    cells = {}
-    for label, own in by_label.items():
-        choice = request.trackers.get(label)
-        own = [run for run in own if not choice or run.variant in (choice.variants or [run.variant])]
-        current = _of_one_version([run for run in own if not is_withdrawn(run, history)], choice)
-        outdated |= {(label, run.source.key) for run in set(own).difference(current)}
-        by_key = defaultdict(list)
-        for run in sorted(current, key=repeat_order):
-            by_key[run.source.key].append(run)
-        repeats = {}
-        for key, found in by_key.items():
-            asked = choice if choice and choice.variants else _last_choice(found[0], history)
-            stored = {run.variant for run in found}
-            needed = set(asked.variants) if asked and asked.variants else stored
-            if needed <= stored:
-                repeats[key] = needed
-            else:
-                unfinished.add((label, key))
-        shared = set.intersection(*repeats.values()) if repeats else set()
-        for key, needed in repeats.items():
-            cells[label, key] = Cell([run for run in by_key[key] if run.variant in (shared or needed)])
-    return Section(request, cells, outdated=outdated, unfinished=unfinished)
-
-
-def repeat_order(run: Run | ScoredRun) -> tuple[int, int, str]:
-    """The exact start or the lowest seed comes first."""
-    return sum(map(abs, run.shift)), run.seed, run.variant
-
-
-def is_withdrawn(run: ScoredRun, history: History) -> bool:
-    """Whether a later request found the run outdated, and then failed to make it again."""
-    choice = _last_choice(run, history)
-    return bool(choice and choice.created > run.created and not _fits(run, choice))
-
-
-def _last_choice(run: ScoredRun, history: History) -> TrackerChoice | None:
-    return history.last_choice(run.protocol, run.source.key, run.setup.label, run.source.version)
-
-
-def _fits(run: ScoredRun, choice: TrackerChoice) -> bool:
-    return run.setup.version == choice.version and run.created not in choice.outdated
-
-
-def _of_one_version(newest_first: list[ScoredRun], choice: TrackerChoice | None) -> list[ScoredRun]:
-    """Of one tracker's runs, those of the version asked for, or else of the newest."""
-    kept = []
-    known: dict[str, str] = {}
-    agreed: set[int] = set()  # most runs share one dict of dependencies, which can be long
-    for run in newest_first:
-        choice = choice or TrackerChoice(run.setup.version, [])
-        needs = run.dependencies or {}
-        if not _fits(run, choice):
-            continue
-        if id(run.dependencies) in agreed or all(known.get(name, one) == one for name, one in needs.items()):
-            known |= {} if id(run.dependencies) in agreed else needs
-            agreed.add(id(run.dependencies))
-            kept.append(run)
-    return kept
-
-
-def _rules_name(request: Request, newest_first: list[ScoredRun]) -> str:
-    """A request of format 1 does not name its rules, so its trackers' newest run decides."""
-    asked = [run for run in newest_first if run.setup.label in request.trackers] or newest_first
-    named = (version.rules for version in request.sequences.values() if version and version.rules)
-    return next(named, asked[0].source.annotation.rules if asked else PAPER)
+    return Section(request, *match(request, scored, history or History([])))

@@ -65,6 +65,7 @@ class Store:
         return load_all(sorted(path for paths in self.index().values() for path in paths), self.load)
 
     def has_runs(self) -> bool:
+        """Whether there is a run's file, damaged or not."""
         return any(self._run_files(self._runs.glob("*")))
 
     def index(self) -> dict[Slot, list[Path]]:
@@ -86,11 +87,13 @@ class Store:
         return None
 
     def path(self, label: str, key: str, protocol: str, variant: str) -> Path:
+        """The file of a tracker's run on a sequence, for the truth that was last used."""
         slot = Slot.of(key, protocol)
         repeat = files.safe_name(f"{protocol}-{variant}")
         return self._runs.joinpath(files.safe_name(label), slot.set, repeat, f"{slot.name}.json")
 
     def path_of(self, run: Run) -> Path:
+        """Where `save` puts a run."""
         return self.path(run.setup.label, run.source.key, run.protocol, run.variant)
 
     def log_path(self, label: str, key: str, protocol: str, variant: str) -> Path:
@@ -98,6 +101,7 @@ class Store:
         return self.path(label, key, protocol, variant).with_suffix(".log")
 
     def load(self, path: Path) -> Run:
+        """Raises Damaged, or InputError for a later format."""
         with _reading(path) as members:
             source = members["source"]
             if isinstance(source["annotation"], str):  # format 1 has it in each run
@@ -123,6 +127,7 @@ class Store:
         return found[1] if found else None
 
     def save(self, run: Run) -> None:
+        """Store a run, in place of the one that `find` would give."""
         content = _encode_run(run, lambda record: _save_shared(self._runs, record))
         path, truth_id = self.path_of(run), run.source.truth_id
         self._make_room(path, truth_id)

@@ -12,6 +12,7 @@ from parttrack_cli.evaluation.metrics import Score, rules_of
 from parttrack_cli.evaluation.paper import published
 from parttrack_cli.evaluation.records import Run
 from parttrack_cli.evaluation.sections import Section
+from parttrack_cli.trackers.names import text_of
 
 DECIMALS = {"centre_error": 1, "failures": 1, "fps": 0}
 
@@ -30,6 +31,7 @@ def table(rows: Iterable[Iterable[str]], left: int = 1) -> str:
 
 
 def number(value: float | None, measure: str = "") -> str:
+    """With as many decimals as suit the measure, or "-" if there is none."""
     return "-" if value is None or math.isnan(value) else f"{value:.{DECIMALS.get(measure, 3)}f}"
 
 
@@ -40,6 +42,7 @@ def as_json(value: Any) -> str:
 
 
 def run_text(run: Run, score: Score) -> str:
+    """What `run` prints: its figures, beside the paper's where it has any."""
     source, rules = run.source, rules_of(run)
     origin = source.origin
     origin += f", a stand-in for the paper's {source.alias}" if source.stand_in else ""
@@ -75,7 +78,8 @@ def section_text(section: Section, swept: Sequence[str] = ()) -> str:
         for label, total in section.totals.items():
             low, high = statistics.interval(section.scores(label), lead)
             span = "-" if math.isnan(low) else f"{number(low)} to {number(high)}"
-            values = [_plain(_overrides(section, label).get(key, "-")) for key in swept]
+            settings = _overrides(section, label)
+            values = [text_of(settings[key]) if key in settings else "-" for key in swept]
             rows.append([label, *values, number(total[lead]), span, *(number(total[m], m) for m in others)])
         lines += ["", table(rows), ""]
     if stand_ins := [f"{s.alias} ({s.origin})" for s in section.sources.values() if s.stand_in]:
@@ -106,7 +110,3 @@ def section_json(section: Section, swept: Sequence[str] = ()) -> list[dict[str, 
 
 def _overrides(section: Section, label: str) -> dict[str, Any]:
     return section.cells[label, section.keys[0]].scored[0].setup.overrides
-
-
-def _plain(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))

@@ -1,0 +1,93 @@
+"""Scored runs, which hold no boxes, and the cells of a table that they make up."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import product
+from pathlib import Path
+
+import msgspec
+
+from parttrack_cli.datasets.coverage import Benchmark, benchmark_of, tuned_on
+from parttrack_cli.evaluation import metrics
+from parttrack_cli.evaluation.history import PAPER, History
+from parttrack_cli.evaluation.measures import statistics
+from parttrack_cli.evaluation.measures.rules import Rules, under_protocol
+from parttrack_cli.evaluation.metrics import Score
+from parttrack_cli.evaluation.records import (
+    Protocol,
+    Request,
+    Run,
+    SequenceRecord,
+    SequenceVersion,
+    Setup,
+    TrackerChoice,
+)
+from parttrack_cli.evaluation.store import Store
+
+Place = tuple[str, str]  # a tracker's label, and a sequence's key
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class ScoredRun:
+    """A `Run` with its score in place of its boxes."""
+
+    setup: Setup
+    source: SequenceRecord
+    protocol: Protocol
+    variant: str
+    seed: int
+    shift: tuple[int, int]
+    created: float
+    package_version: str
+    dependencies: dict[str, str] | None
+    lengths: tuple[int, ...]  # the frames of each pass
+    score: Score
+    load: Callable[[], Run]
+
+    @classmethod
+    def of(cls, run: Run, keep: bool = True) -> "ScoredRun":
+        """Without `keep`, the boxes are let go, and `load` must not be called."""
+        return cls._scored(run, (lambda: run) if keep else _no_boxes)
+
+    @classmethod
+    def read(cls, store: Store, path: Path, run: Run | None = None) -> "ScoredRun":
+        """Of a stored run, which is read unless it is given."""
+        return cls._scored(run or store.load(path), partial(store.load, path))
+
+    @classmethod
+    def _scored(cls, run: Run, load: Callable[[], Run]) -> "ScoredRun":
+        about = (run.setup, run.source, run.protocol, run.variant, run.seed, run.shift, run.created)
+        lengths = tuple(len(one.boxes) for one in run.passes)
+        return cls(*about, run.package_version, run.dependencies, lengths, metrics.score(run), load)
+
+
+def _no_boxes() -> Run:
+    raise LookupError("the run's boxes were not kept")
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One tracker on one sequence."""
+
+    scored: list[ScoredRun]  # its repeats, the exact start or lowest seed first
+
+    @property
+    def runs(self) -> list[Run]:
+        """The repeats with their boxes, which are read on each access."""
+        return [one.load() for one in self.scored]
+
+    @property
+    def scores(self) -> list[Score]:
+        return [one.score for one in self.scored]
+
+    @cached_property
+    def score(self) -> Score:
+        return statistics.over_repeats(self.scores)
+
+
+def repeat_order(run: Run | ScoredRun) -> tuple[int, int, str]:
+    """The exact start or the lowest seed comes first."""
+    return sum(map(abs, run.shift)), run.seed, run.variant
