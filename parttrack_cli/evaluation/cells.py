@@ -1,29 +1,18 @@
 """Scored runs, which hold no boxes, and the cells of a table that they make up."""
 
-import math
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import product
 from pathlib import Path
 
-import msgspec
-
-from parttrack_cli.datasets.coverage import Benchmark, benchmark_of, tuned_on
 from parttrack_cli.evaluation import metrics
-from parttrack_cli.evaluation.history import PAPER, History
 from parttrack_cli.evaluation.measures import statistics
-from parttrack_cli.evaluation.measures.rules import Rules, under_protocol
 from parttrack_cli.evaluation.metrics import Score
 from parttrack_cli.evaluation.records import (
     Protocol,
-    Request,
     Run,
     SequenceRecord,
-    SequenceVersion,
     Setup,
-    TrackerChoice,
 )
 from parttrack_cli.evaluation.store import Store
 

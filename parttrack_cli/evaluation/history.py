@@ -6,10 +6,9 @@ from itertools import count
 
 from msgspec.structs import replace
 
+from parttrack_cli.datasets.suites import PAPER
 from parttrack_cli.evaluation.paper import published
 from parttrack_cli.evaluation.records import Request, SequenceVersion, TrackerChoice
-
-PAPER = "paper"  # the suite of the paper's sequences, and the set in their keys
 
 
 class History:

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from parttrack_cli.datasets.suites import PAPER
 from parttrack_cli.evaluation.cells import Cell, Place, ScoredRun, repeat_order
-from parttrack_cli.evaluation.history import PAPER, History
+from parttrack_cli.evaluation.history import History
 from parttrack_cli.evaluation.records import Request, SequenceVersion, TrackerChoice
 
 
@@ -14,9 +15,12 @@ def match(
     request: Request, runs: Iterable[ScoredRun], history: History
 ) -> tuple[dict[Place, Cell], set[Place], set[Place]]:
     """The request's cells, the places where a run is outdated, and those that lack some repeats."""
-    newest_first = sorted((run for run in runs if run.source.key in request.sequences), key=lambda r: -r.created)
+    newest_first = sorted(
+        (run for run in runs if run.source.key in request.sequences), key=lambda r: -r.created
+    )
     fitting, outdated = _on_one_truth(request, newest_first)
-    cells, unfinished = {}, set()
+    cells: dict[Place, Cell] = {}
+    unfinished: set[Place] = set()
     for label, own in fitting.items():
         choice = request.trackers.get(label)
         asked = [run for run in own if not (choice and choice.variants) or run.variant in choice.variants]
@@ -77,7 +81,9 @@ def _of_one_version(newest_first: list[ScoredRun], choice: TrackerChoice | None)
     return kept
 
 
-def _with_all_repeats(runs: list[ScoredRun], choice: TrackerChoice | None, history: History) -> dict[str, Cell]:
+def _with_all_repeats(
+    runs: list[ScoredRun], choice: TrackerChoice | None, history: History
+) -> dict[str, Cell]:
     """One tracker's cells, by key. If sequences were asked for different repeats, all get those in common."""
     by_key = defaultdict(list)
     for run in sorted(runs, key=repeat_order):

@@ -183,6 +183,3 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     missing: dict[str, str] = {}  # the suite's other sequences: name -> why it was not asked for
     trackers: dict[str, TrackerChoice] = {}  # by label
     created: float = 0  # set by the store
-
-
-Source = SequenceRecord  # until tests/clips.py has moved

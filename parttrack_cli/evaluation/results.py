@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from parttrack_cli import files
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation import metrics
+from parttrack_cli.evaluation.cells import ScoredRun, repeat_order
 from parttrack_cli.evaluation.outlines import stored_sections
 from parttrack_cli.evaluation.records import Pass, Run
 from parttrack_cli.evaluation.sections import some
-from parttrack_cli.evaluation.cells import ScoredRun, repeat_order
 from parttrack_cli.evaluation.store import Store
 
 if TYPE_CHECKING:

@@ -5,19 +5,18 @@ A section holds scores and no boxes, which `ScoredRun.load` reads again when the
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import product
-from pathlib import Path
 
 import msgspec
 
 from parttrack_cli.datasets.coverage import Benchmark, benchmark_of, tuned_on
-from parttrack_cli.evaluation import metrics
+from parttrack_cli.datasets.suites import PAPER
 from parttrack_cli.evaluation.cells import Cell, Place, ScoredRun
+from parttrack_cli.evaluation.history import History
 from parttrack_cli.evaluation.matching import match, rules_name
-from parttrack_cli.evaluation.history import PAPER, History
 from parttrack_cli.evaluation.measures import statistics
 from parttrack_cli.evaluation.measures.rules import Rules, under_protocol
 from parttrack_cli.evaluation.metrics import Score
@@ -27,7 +26,6 @@ from parttrack_cli.evaluation.records import (
     Run,
     SequenceRecord,
     SequenceVersion,
-    Setup,
     TrackerChoice,
 )
 from parttrack_cli.evaluation.store import Store
@@ -135,6 +133,8 @@ class Section:
     def coverage(self) -> str:
         """Such as "2 of the 100 sequences of OTB-100"."""
         count, whole = len(self.keys), f" of {self.benchmark.title}" if self.benchmark else ""
+        if self.request.name == PAPER:
+            return f"{count} of the paper's {self.size} sequences"
         if count < self.size:
             return f"{count} of the {self.size} sequences{whole}"
         return f"all {count} sequences{whole}" if whole else _counted(count, "sequence")
@@ -197,7 +197,11 @@ class Section:
             if label not in self.complete:
                 notes.append(f"{label} has no mean, as it {self.lack(label)}.")
         notes += self._other_lengths()
-        notes += [f"{label} was tuned on {self._some(keys)}." for label, keys in self.tuned.items()]
+        tuned_alike = defaultdict(list)
+        for label, keys in self.tuned.items():
+            tuned_alike[self._some(keys)].append(label)
+        for where, labels in tuned_alike.items():
+            notes.append(f"{some(labels)} {'was' if len(labels) == 1 else 'were'} tuned on {where}.")
         return notes
 
     def _has_all(self, label: str, keys: Collection[str]) -> bool:

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from report.conftest import sketched  # noqa: F401
 
 from parttrack_cli import load_boxes, load_results
 from parttrack_cli.evaluation import metrics
@@ -27,7 +28,7 @@ def test_a_run_of_format_1_opens():
     assert metrics.score(run)["overlap"] == 1
 
 
-@pytest.mark.parametrize("sample", ["format1-folder"])
+@pytest.mark.parametrize("sample", ["format1-folder", "format2-folder"])
 def test_a_whole_folder_opens_with_the_figures_that_it_had(sample):
     """It comes from `eval` with repeats, `eval` with resets, `run`, `score` and `report`."""
     folder = HERE / sample
@@ -46,6 +47,7 @@ def test_a_whole_folder_opens_with_the_figures_that_it_had(sample):
     assert boxes == [list(map(float, line.split(","))) for line in box_file.read_text().split()]
 
 
+@pytest.mark.usefixtures("sketched")
 def test_a_folder_of_format_1_takes_new_runs_and_a_new_report(cli):
     out = shutil.copytree(HERE / "format1-folder", Path("out"))
     old = {path: path.read_bytes() for path in out.glob("runs/*/*/*/*")}

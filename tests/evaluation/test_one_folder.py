@@ -16,11 +16,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from report.conftest import sketched  # noqa: F401
 
 from parttrack_cli import score_boxes
 from parttrack_cli.evaluation.outlines import stored_sections
 from parttrack_cli.evaluation.store import Store
-from parttrack_cli.report.figures import canvas
 
 SEEDS = range(*map(int, os.environ.get("PARTTRACK_SEEDS", "0:2").split(":")))
 STEPS, FRAMES, NAMES = 14, 5, "abc"
@@ -250,10 +250,9 @@ def users_files():
     return {path: path.read_bytes() for path in paths}
 
 
+@pytest.mark.usefixtures("sketched")
 @pytest.mark.parametrize("seed", SEEDS)
-def test_no_history_gives_a_wrong_figure_or_loses_a_file(cli, monkeypatch, seed):
-    pixel = cv2.imencode(".png", np.zeros((1, 1), np.uint8))[1].tobytes()
-    monkeypatch.setattr(canvas, "render", lambda draw, suffixes: [pixel] * len(suffixes))
+def test_no_history_gives_a_wrong_figure_or_loses_a_file(cli, seed):
     world = World(cli, seed)
     edits = ["edit_truth", "edit_tracker", "edit_tracker", "edit_results"]
     commands = ["eval"] * 4 + ["run", "score", "score", "export", "report"]

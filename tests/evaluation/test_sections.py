@@ -174,7 +174,7 @@ def test_requests_add_to_the_papers_tables_which_use_the_repeats_that_all_rows_h
     assert evaluate(store, "x", [dollar], "paper", ["exact", "shift"]).keys == ["paper/dollar"]
     (section,), _ = stored_sections(store)
     assert (section.is_paper, section.complete) == (True, ["x"])
-    assert section.coverage == "2 of the 13 sequences of the paper's thirteen"
+    assert section.coverage == "2 of the paper's 13 sequences"
     assert [len(cell.scored) for cell in section.cells.values()] == [1, 1]
     assert len(section.owned) == 3
 
