@@ -49,7 +49,7 @@ class SequenceVersion(msgspec.Struct, frozen=True):
 
     truth_id: str = ""
     fingerprint: str | None = None
-    place: str = ""
+    place: str = ""  # where it lies, if its key does not tell
     rules: str = ""
 
     def agrees_with(self, other: "SequenceVersion") -> bool:
@@ -90,7 +90,9 @@ class SequenceRecord(msgspec.Struct, frozen=True):
 
     @property
     def version(self) -> SequenceVersion:
-        place = self.place or self.address or ""
+        # Any copy of a benchmark may go by the benchmark's name. Other keys tell the folder already.
+        is_ambiguous = self.annotation.set == self.annotation.data_set and not self.alias
+        place = (self.place or self.address or "") if is_ambiguous else ""
         return SequenceVersion(self.truth_id, self.fingerprint, place, self.annotation.rules)
 
 

@@ -269,7 +269,7 @@ class Transaction:
         self._store, self._folder, self._runs = store, folder, store.folder / "runs"
         self._requests: list[Request] = []
         self._truth_ids: dict[Path, str] = {}  # by each run's final path
-        self._scopes: dict[str, set[tuple[str, str, str]]] = {}  # by label: protocol, place and rules
+        self._scopes: dict[str, set[tuple[str, str, str]]] = {}  # by label
         self._shared: dict[int, tuple[Any, str]] = {}  # by id: each record that is written, and its name
 
     def save(self, run: Run, whole: bool = True) -> None:
@@ -284,7 +284,7 @@ class Transaction:
         self._truth_ids[path] = version.truth_id
         scopes = self._scopes.setdefault(run.setup.label, set())
         if whole:
-            scopes.add((run.protocol, version.place, version.rules))
+            scopes.add(_scope(run))
 
     def save_request(self, request: Request) -> None:
         self._requests.append(request)
@@ -306,7 +306,7 @@ class Transaction:
                     old = self._store.load(path)
                     version, usual = old.source.version, self._store.path_of(old)
                     repeated = self._truth_ids.get(usual) == version.truth_id
-                    if repeated or (old.protocol, version.place, version.rules) in scopes:
+                    if repeated or _scope(old) in scopes:
                         removals += [] if path in self._truth_ids else [self._name(path)]
                     elif path in self._truth_ids:
                         moves.append([self._name(path), self._name(_aside(path, version.truth_id))])
@@ -386,6 +386,11 @@ def _write_if_changed(path: Path, content: bytes) -> None:
 
 def _aside(path: Path, tag: str) -> Path:
     return path.with_name(f"{path.stem}~{tag}.json")
+
+
+def _scope(run: Run) -> tuple[str, str, str]:
+    """Equal for the runs of one import."""
+    return run.protocol, run.source.place, run.source.annotation.rules
 
 
 def _identity(request: Request) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from parttrack_cli.datasets.coverage import tuned_on
 from parttrack_cli.evaluation.measures import statistics
-from parttrack_cli.evaluation.measures.rules import measure_name
+from parttrack_cli.evaluation.measures.rules import Rules, measure_name
 from parttrack_cli.evaluation.metrics import Score, rules_of
 from parttrack_cli.evaluation.paper import published
 from parttrack_cli.evaluation.records import Run
@@ -62,7 +62,7 @@ def run_text(run: Run, score: Score) -> str:
     )
     return (
         f"{run.setup.label} on {origin}\n"
-        f"{len(source.annotation.truth)} frames, {score.frames} scored by the rules of {rules.title}\n\n"
+        f"{len(source.annotation.truth)} frames, {score.frames} scored by {_rules_text(rules)}\n\n"
         f"{table(rows)}\n{tuned}"
     )
 
@@ -70,7 +70,7 @@ def run_text(run: Run, score: Score) -> str:
 def section_text(section: Section, swept: Sequence[str] = ()) -> str:
     """The trackers' means, the best first, and the notes. Each setting in `swept` gets a column."""
     rules = section.rules
-    lines = [f"{section.title}: {section.coverage}, by the rules of {rules.title}", f"({rules.summary})"]
+    lines = [f"{section.title}: {section.coverage}, by {_rules_text(rules)}", f"({rules.summary})"]
     if any(total.frames for total in section.totals.values()):
         lead, *others = (*rules.headline, "fps")
         names = [measure_name(measure, rules) for measure in (lead, *others)]
@@ -110,3 +110,7 @@ def section_json(section: Section, swept: Sequence[str] = ()) -> list[dict[str, 
 
 def _overrides(section: Section, label: str) -> dict[str, Any]:
     return section.cells[label, section.keys[0]].scored[0].setup.overrides
+
+
+def _rules_text(rules: Rules) -> str:
+    return "the plain rules" if rules.title == "plain" else f"the rules of {rules.title}"

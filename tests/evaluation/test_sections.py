@@ -18,12 +18,15 @@ from parttrack_cli.report import terminal
 BOXES = np.tile([10.0, 10, 30, 20], (5, 1))
 
 
-def sequence(name, off=0, place="here", rules="otb", group="set"):
+def sequence(name, off=0, place="here", rules="otb", group="set", data_set="set"):
     """Its truth lies `off` pixels to the right of BOXES: 10 gives an overlap of 0.5."""
     truth = BOXES + np.outer([0, 1, 1, 1, 1], [off, 0, 0, 0])
     alias = name if group == "paper" else None
     return SequenceRecord(
-        f"{group}/{name}", Annotation(group, name, truth, 0, rules), alias=alias, place=place
+        f"{group}/{name}",
+        Annotation(group, name, truth, 0, rules, data_set=data_set),
+        alias=alias,
+        place=place,
     )
 
 
@@ -97,6 +100,12 @@ def test_a_corrected_truth_outdates_the_runs_on_the_old_one(store):
         store
     )
     assert load_results(store.folder).groupby("tracker").size().to_dict() == {"x": 1, "y": 2}
+
+
+def test_score_and_eval_see_each_others_corrections_of_a_users_folder(store):
+    evaluate(store, "x", [sequence("a", place="clips", data_set="")])
+    evaluate(store, "y", [sequence("a", 10, place="clips/a/groundtruth.txt", data_set="")])
+    assert means(store) == {"suite": {"y": 0.6}}
 
 
 def test_a_correction_is_seen_without_any_request(store):
@@ -194,7 +203,7 @@ def test_a_tracker_that_never_loaded_is_mentioned_until_the_next_request(store):
 
 
 def test_coverage_and_tuning_are_printed(store):
-    david = sequence("David", group="otb")
+    david = sequence("David", group="otb", data_set="otb")
     run = track(store, "plus", david)
     choice = TrackerChoice(run.setup.version, ["exact"])
     section = asked_section(store, requests_of([david], "otb100", "ope", {}, {"plus": choice})[0])
