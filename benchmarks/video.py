@@ -1,6 +1,8 @@
 """Times `parttrack track` on generated 1080p H.264, as whole processes. Needs FFmpeg's program.
 
 python benchmarks/video.py [REPEATS]
+
+The clips take 600 MB. To keep them for the next time, name a folder in BENCH_DIR.
 """
 
 import os
