@@ -22,7 +22,7 @@ from parttrack_cli import score_boxes
 from parttrack_cli.evaluation.outlines import stored_sections
 from parttrack_cli.evaluation.store import Store
 
-SEEDS = range(*map(int, os.environ.get("PARTTRACK_SEEDS", "0:2").split(":")))
+SEEDS = range(*map(int, os.environ.get("PARTTRACK_SEEDS", "6:8").split(":")))
 STEPS, FRAMES, NAMES = 14, 5, "abc"
 FOREIGN = ["out/notes.txt", "out/runs/mine.txt", "out/sections/mine.csv", "out/suites/mine.json", "ex/a.csv"]
 
