@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from parttrack_cli.geometry import Box, Frame
 
-CONTEXT = 1.2  # times the box's mean side is added to its width and to its height
+CONTEXT = 1.2  # box sides
 LEAST_CONTEXT = 32  # px
 SPECK = 0.15  # a piece of a mask with less than this share of the largest piece's area is ignored
 
@@ -24,8 +24,9 @@ class Crop(NamedTuple):
     side: int  # of the square, in pixels
 
     @classmethod
-    def around(cls, box: Box, frame: Frame, side: int) -> "Crop":
-        context = max(CONTEXT * math.sqrt(box.w * box.h), LEAST_CONTEXT)
+    def around(cls, box: Box, frame: Frame, side: int, reach: float = CONTEXT) -> "Crop":
+        """`reach` times the box's mean side is added to its width and to its height."""
+        context = max(reach * math.sqrt(box.w * box.h), LEAST_CONTEXT)
         x, w = _span(box.x + box.w / 2, box.w + context, frame.shape[1])
         y, h = _span(box.y + box.h / 2, box.h + context, frame.shape[0])
         return cls(x, y, w, h, side)

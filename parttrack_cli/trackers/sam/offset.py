@@ -20,6 +20,10 @@ class Offset(NamedTuple):
         down = (box.y + box.h / 2 - base.y) / base.h - 0.5
         return cls(across, down, box.w / base.w, box.h / base.h)
 
+    def scaled(self, share: float) -> "Offset":
+        """This share of the way from no offset."""
+        return Offset(self.across * share, self.down * share, self.width**share, self.height**share)
+
     def applied(self, base: Box) -> Box:
         w, h = base.w * self.width, base.h * self.height
         x, y = base.x + base.w * (0.5 + self.across), base.y + base.h * (0.5 + self.down)
