@@ -7,12 +7,15 @@ import numpy as np
 BINS = 4096  # 16 levels of each colour
 
 
+cdef inline int colour_bin(uint32_t pixel) noexcept nogil:
+    return (pixel >> 4 & 0xf) | (pixel >> 8 & 0xf0) | (pixel >> 12 & 0xf00)
+
+
 cdef inline int bin_of(
     const uint32_t *patch, Py_ssize_t width, Py_ssize_t row, Py_ssize_t column, int which
 ) noexcept nogil:
     """Pixel `which` of a cell is in that row of it, and in column 1, 3, 0 or 2."""
-    cdef uint32_t pixel = patch[(4 * row + 3 + which) * width + 4 * column + 3 + (2 * which + 1) % 5]
-    return (pixel >> 4 & 0xf) | (pixel >> 8 & 0xf0) | (pixel >> 12 & 0xf00)
+    return colour_bin(patch[(4 * row + 3 + which) * width + 4 * column + 3 + (2 * which + 1) % 5])
 
 
 def histogram(const uint32_t[:, ::1] patch not None, const float[:, ::1] weights not None):
@@ -51,6 +54,20 @@ def look_up(const uint32_t[:, :, ::1] patches not None, const float[::1] table n
                     for which in range(4):
                         total += table[bin_of(&patches[n, 0, 0], patches.shape[2], row, column, which)]
                     out[n, row, column] = total / 4
+    return result
+
+
+def look_up_pixels(const uint32_t[:, ::1] patch not None, const float[::1] table not None):
+    """The table's value for each pixel."""
+    if table.shape[0] != BINS:
+        raise ValueError(f"the table must have {BINS} values")
+    result = np.empty((patch.shape[0], patch.shape[1]), np.float32)
+    cdef float[:, ::1] out = result
+    cdef Py_ssize_t row, column
+    with nogil:
+        for row in range(out.shape[0]):
+            for column in range(out.shape[1]):
+                out[row, column] = table[colour_bin(patch[row, column])]
     return result
 
 

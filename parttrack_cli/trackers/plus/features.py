@@ -21,12 +21,16 @@ Weights = NDArray[np.float32]  # a filter's, shaped like the cells that it cover
 
 
 class Features(NamedTuple):
+    """A resampled window of the frame, and what the filters and the colour model make of it."""
+
     patch: Patches
     cells: Cells
     likelihood: Scores  # that each cell's colours are the target's
 
 
 class Extractor:
+    """Makes the features of any pose. It holds the colour model, which mutes them."""
+
     def __init__(self, frame: Frame, pose: Pose, grid: Grid, settings: PlusSettings) -> None:
         self.grid, self._muting = grid, settings.muting
         self.colours = ColourModel(
@@ -34,10 +38,11 @@ class Extractor:
         )
 
     def features(self, frame: Frame, poses: Sequence[Pose], grid: Grid) -> Features:
-        """One view for each pose, stacked on a first axis."""
+        """The features of each pose, stacked on a first axis."""
         patches = cut(frame, poses, grid)
         cells, likelihood = describe(patches), self.colours.likelihood(patches)
-        mute(cells, likelihood, self._muting)
+        if self._muting:
+            mute(cells, likelihood, self._muting)
         return Features(patches, cells, likelihood)
 
     def window(self, frame: Frame, pose: Pose, margin: int) -> Features:

@@ -31,6 +31,8 @@ def overlap_loss(grid: Grid, margin: int) -> Scores:
 
 @dataclass(slots=True)
 class Example:
+    """A remembered frame, and its share of the weights."""
+
     cells: Cells  # with the truth at the centre
     time: int
     cost: float

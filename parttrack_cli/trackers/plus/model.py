@@ -16,8 +16,8 @@ from parttrack_cli.trackers.plus.settings import PlusSettings
 
 REACH = 2  # cells that a part may stray from its rest position, on each axis
 STRETCHES = squared_distances(REACH)
-PART_MARGIN = 6  # cells within which a part's rivals lie
 PART_COST = 1.7  # times the root's
+PART_MARGIN = 6  # cells within which a part's rivals lie
 LEAST_TRUST = 0.1  # in a part that is wholly hidden
 
 Rectangle = tuple[int, int, int, int]  # x, y, w, h, in cells of the root's grid
@@ -90,8 +90,14 @@ class Model:
         for part, scores in zip(self.parts, match.parts, strict=True):
             part.settle(scores, root)
 
-    def learn(self, cells: Cells, time: int) -> None:
-        self.root.learn(cells, time)
+    def learn(self, cells: Cells, time: int, look_alike: Cells | None = None) -> None:
+        """A `look_alike`, the size of the grid, becomes a rival of the root in a corner of the window."""
+        rivals = cells
+        if look_alike is not None:
+            (rows, columns), margin, rivals = self._grid, self._settings.margin, cells.copy()
+            rivals[:rows, :columns] = look_alike
+            rivals[margin:-margin, margin:-margin] = cells[margin:-margin, margin:-margin]
+        self.root.learn(rivals, time)
         for part in self.parts:
             if part.visibility >= self._settings.hidden_below:
                 part.filter.learn(part.example(cells), time)

@@ -5,12 +5,15 @@ import numpy as np
 from parttrack_cli.trackers.plus.peaks import Place, Scores, squared_distances
 from parttrack_cli.trackers.plus.pose import Pose
 
-MOMENTUM = 0.6  # the share of the recent velocity that is expected to go on
+MOMENTUM = 0.55  # the share of the recent velocity that is expected to go on
 COASTING = 0.85  # what is left of it after each frame unseen
-SLOPE, MIN_ERROR, MAX_PENALTY = 0.06, 1.5, 0.4
+# A place's penalty is SLOPE * its distance / (MIN_ERROR + the recent error), up to MAX_PENALTY.
+SLOPE, MIN_ERROR, MAX_PENALTY = 0.07, 1.5, 0.4
 
 
 class MotionPrior:
+    """A damped constant velocity, for search windows that reach `margin` cells each way."""
+
     def __init__(self, margin: int) -> None:
         self._distances = np.sqrt(squared_distances(margin) + 1)
         self._dx, self._dy = 0.0, 0.0

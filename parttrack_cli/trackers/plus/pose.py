@@ -4,6 +4,7 @@ Only +, -, *, / and square roots are used, since those alone give the same bits 
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,8 @@ def dome(grid: Grid, edge: float) -> Floats:
 
 
 class Pose(NamedTuple):
+    """The centre, cell size and turn of a grid, in pixels of the frame."""
+
     x: float  # of the centre
     y: float
     across: float  # a cell's width, in pixels
@@ -51,6 +54,12 @@ class Pose(NamedTuple):
         length = math.sqrt(cos * cos + sin * sin)
         across, down = across * _exp(scale + aspect), down * _exp(scale - aspect)
         return Pose(x, y, across, down, cos / length, sin / length)
+
+    def grown(self, edges: Sequence[float], grid: Grid) -> "Pose":
+        """With its right, left, bottom and top edges moved outwards by these shares of its size."""
+        right, left, bottom, top = edges
+        pose = self.moved((bottom - top) / 2 * grid[0], (right - left) / 2 * grid[1])
+        return pose._replace(across=self.across * (1 + right + left), down=self.down * (1 + bottom + top))
 
     def at(self, x: float, y: float) -> "Pose":
         return Pose(x, y, self.across, self.down, self.cos, self.sin)

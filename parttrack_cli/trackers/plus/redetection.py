@@ -9,28 +9,30 @@ from parttrack_cli.trackers.plus.pose import Pose
 from parttrack_cli.trackers.plus.settings import PlusSettings
 
 TILE = 24  # cells that a tile reaches from its centre
-RINGS = 16  # of tiles around the last sighting
+RINGS = 16  # of tiles around the last pose
 TILES = sorted(
     ((row, column) for row in range(-RINGS, RINGS + 1) for column in range(-RINGS, RINGS + 1)),
     key=lambda tile: (tile[0] * tile[0] + tile[1] * tile[1], abs(tile[0])),
 )
-NEAR = 9  # the first ring and its centre, which are revisited most often
-AXES = 5  # the centre and its four neighbours, which are also tried at other sizes
+NEAR = 9  # the first ring and its centre, which are revisited most often, and at other sizes
 GROWTH = 0.24  # the logarithm of those sizes
 PATIENCE = 6  # frames before the search goes beyond them, and the clutter is known
 REGAIN = 1.1  # times lost_below ends a short loss, so that the flag does not flicker
 STAND_OUT = 1.5  # times the clutter ends a long one
+COLOUR_MEMORY = 30  # frames after which the light may have changed, so that colours rule nothing out
 FADING = 0.985  # of the clutter, each frame
 
 
 class Redetector:
+    """One search, from the `last` pose outwards. It also sets the score that ends the loss."""
+
     def __init__(self, frame: Frame, last: Pose, extractor: Extractor, settings: PlusSettings) -> None:
         self._extractor, self._settings, self._frames = extractor, settings, 0
         self._clutter = 0.0  # the best recent score of anything else in the frame
         self._near = deque(_tiles(TILES[:NEAR], last, *frame.shape[:2]))
         others = [last.deformed(change, 0, 0) for change in (GROWTH, -GROWTH) if settings.scale_rate]
         self._resized = deque(
-            [tile for pose in others for tile in _tiles(TILES[:AXES], pose, *frame.shape[:2])]
+            [tile for pose in others for tile in _tiles(TILES[:NEAR], pose, *frame.shape[:2])]
         )
         self._far = deque(_tiles(TILES[NEAR:], last, *frame.shape[:2]))
 
@@ -41,7 +43,12 @@ class Redetector:
             return most if far else max(min(self._clutter, most), REGAIN * least)
         return max(min(STAND_OUT * self._clutter, most), least)
 
+    def colour_cost(self, shortfall: float) -> float:
+        """What more a place needs whose colour score falls short of the target's usual one by this much."""
+        return 2 * max(shortfall, 0) * max(1 - self._frames / COLOUR_MEMORY, 0)
+
     def reject(self, share: float) -> None:
+        """Notes the score of a place that was not the target."""
         self._clutter = max(FADING * self._clutter, share)
 
     def candidate(self, frame: Frame, weights: Weights) -> Pose:

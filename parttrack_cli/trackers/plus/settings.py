@@ -16,6 +16,7 @@ class PlusSettings(Settings, frozen=True):
     stiffness: Annotated[float, Meta(ge=0, le=10)]
     colour_weight: Annotated[float, Meta(ge=0, le=10)]
     muting: Share
+    motion_weight: Annotated[float, Meta(ge=0, le=10)]
     interval: Annotated[int, Meta(ge=1, le=1000)]
     memory: Annotated[int, Meta(ge=2, le=200)]
     steps: Annotated[int, Meta(ge=1, le=50)]
@@ -24,6 +25,7 @@ class PlusSettings(Settings, frozen=True):
     scale_rate: Share
     aspect_rate: Share
     turn_rate: Share
+    mask_rate: Share
     lost_below: Share
     found_above: Share
     witness: bool

@@ -1,11 +1,14 @@
 """Each kernel of `plus` against a NumPy twin, on every instruction set."""
 
+from itertools import product
+
+import cv2
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from textured_scenes import on_every_path, texture
 
-from parttrack_cli._ext import plus_colour, plus_features, plus_filters
+from parttrack_cli._ext import plus_colour, plus_features, plus_filters, plus_mask, plus_motion
 
 
 @pytest.fixture
@@ -140,6 +143,7 @@ def test_colours_are_counted_and_looked_up_at_four_pixels_a_cell(rng):
     counts = np.bincount(bins.ravel(), np.tile(weights.ravel(), 4) / 4, plus_colour.BINS)
     np.testing.assert_allclose(plus_colour.histogram(packed(image), weights), counts, atol=1e-6)
     np.testing.assert_allclose(plus_colour.look_up(packed(image)[None], table)[0], table[bins].mean(0), 1e-6)
+    assert (plus_colour.look_up_pixels(packed(image), table) == table[(image // 16) @ [1, 16, 256]]).all()
 
 
 def test_mute_scales_each_cell(rng):
@@ -147,6 +151,100 @@ def test_mute_scales_each_cell(rng):
     expected = cells * (1 + 0.6 * np.minimum(2 * likelihood - 1, 0.3))[..., None]
     plus_colour.mute(cells, likelihood, 0.6)
     assert abs(cells - expected).max() < 1.1
+
+
+def scans(shape, count):
+    """Each inner pixel with each neighbour that comes before it, in raster scans of alternate directions."""
+    inner = list(product(range(1, shape[0] - 1), range(1, shape[1] - 1)))
+    for step in [1, -1, 1, -1][:count]:
+        for y, x in inner[::step]:
+            yield from (((y, x), (y, x - step)), ((y, x), (y - step, x)))
+
+
+def test_barrier_is_the_least_range_of_colours_on_a_path_to_the_border():
+    image = picture(2, 3).astype(int)
+    low, high, expected = image.copy(), image.copy(), np.pad(np.full((12, 16), np.inf), 1)
+    for here, there in scans(expected.shape, 3):
+        least, most = np.minimum(low[there], image[here]), np.maximum(high[there], image[here])
+        if (most - least).sum() < expected[here]:
+            low[here], high[here], expected[here] = least, most, (most - least).sum()
+    assert (plus_mask.barrier(packed(image)) == expected).all()
+
+
+def test_connected_keeps_what_is_joined_to_the_centre():
+    mask = texture(20, 26, blur=1.5)
+    sums = np.pad(sliding_window_view(mask.astype(int), (3, 3)).sum(axis=(2, 3)), 1)
+    expected = np.pad(sums[7:13, 10:16], ((7, 7), (10, 10)))
+    for here, there in scans(mask.shape, 4):
+        expected[here] = min(sums[here], max(expected[here], expected[there]))
+    assert (plus_mask.connected(mask, 3) == expected).all() and (expected < sums).any()
+
+
+def halved(image):
+    return sliding_window_view(image.astype(int), (2, 2))[::2, ::2].sum(axis=(2, 3)) // 4
+
+
+def test_grey_halves_the_green():
+    image = picture(3, 5)
+    assert (plus_motion.grey(packed(image)) == halved(image[3:-3, 3:-3, 1])).all()
+
+
+def along(flow, now, before):
+    """The differences along an affine flow, the terms of that flow, and the gradients of `now`."""
+    (height, width), now = now.shape, now.astype(float)
+    y, x = np.indices(now.shape)
+    terms = np.array([np.ones(now.shape), (2 * x + 1) / width - 1, (2 * y + 1) / height - 1])
+    u, v = np.array([x, y]) + np.tensordot(np.reshape(flow, (2, 3)), terms, 1)
+    down, across = (
+        np.maximum(1 - abs(at[..., None] - np.arange(n)), 0) for at, n in ((v, height), (u, width))
+    )
+    inside = (u >= 0) & (u < width - 1) & (v >= 0) & (v < height - 1)
+    return (now - ((down @ before) * across).sum(axis=2)) * inside, terms, np.gradient(now)[::-1]
+
+
+@pytest.fixture
+def panned():
+    """Two images whose background zooms and shifts by (7.3, -3.6), while their centre stays."""
+    scene = texture(100, 100, blur=2)
+    move = np.array([[1.02, 0, 20 + 7.3 - 0.02 * 27.5], [0, 1.02, 20 - 3.6 - 0.02 * 23.5]])
+    now = cv2.warpAffine(scene, move, (56, 48), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    before = scene[20:68, 20:76].copy()
+    now[16:32, 16:40] = before[16:32, 16:40] = texture(16, 24, seed=1)
+    return now, before
+
+
+def outer(rows, columns, margin):
+    return np.pad(np.zeros((rows - 2 * margin, columns - 2 * margin)), margin, constant_values=1)
+
+
+def test_background_shift_equals_brute_force(panned):
+    now, before = map(halved, panned)
+    gaps = abs(sliding_window_view(np.pad(before, 8, "edge"), now.shape) - now)
+    costs = np.tensordot(np.minimum(gaps, 16), outer(24, 28, 7)) + (np.mgrid[-8:9, -8:9] ** 2).sum(axis=0)
+    row, column = divmod(costs.argmin(), 17)
+    assert plus_motion.background_shift(*panned, 7) == (2 * column - 16, 2 * row - 16) == (8, -4)
+
+
+def test_background_flow_takes_robust_steps_to_the_true_flow(panned):
+    expected, (y, x) = np.array([8.0, 0, 0, -4, 0, 0]), np.indices((48, 56))
+    used = (x % 2 == 0) & (y % 2 == 0) & (x * y > 0) & (np.min([x, y, 56 - x, 48 - y], axis=0) < 14)
+    for _ in range(4):
+        gaps, terms, gradients = along(expected, *panned)
+        slopes = np.array([gradient * term for gradient in gradients for term in terms])[:, used]
+        weighted = slopes * 36 / (36 + gaps[used] ** 2)
+        expected += np.linalg.solve(weighted @ slopes.T + 1000 * np.eye(6), weighted @ gaps[used])
+    found = plus_motion.background_flow(*panned, 7, (8, -4))
+    np.testing.assert_allclose(found, expected, atol=2e-3)
+    np.testing.assert_allclose(found, [7.3, 0.56, 0, -3.6, 0, 0.48], atol=0.15)
+
+
+def test_changes_are_differences_along_the_flow(panned):
+    flow = np.array([7.3, 0.56, 0, -3.6, 0, 0.48], np.float32)
+    gaps, _, gradients = along(flow, *panned)
+    pixels = abs(gaps) / (abs(gaps) + 6 + 0.375 * np.abs(gradients).sum(axis=0)) * (1 - outer(48, 56, 1))
+    found = plus_motion.changes(*panned, flow)
+    np.testing.assert_allclose(found, pixels.reshape(24, 2, 28, 2).mean(axis=(1, 3)), atol=1e-4)
+    assert found[8:16, 8:20].mean() > 10 * found[20:].mean()
 
 
 def zeros(kind, *shape):
@@ -175,6 +273,13 @@ CELLS, WEIGHTS, PATCH = zeros("i2", 4, 4, 32), zeros("f4", 2, 2, 32), zeros("u4"
         (plus_colour.histogram, (PATCH, zeros("f4", 2, 1))),
         (plus_colour.look_up, (PATCH[None], zeros("f4", 100))),
         (plus_colour.mute, (CELLS[None], zeros("f4", 1, 4, 5), 0.5)),
+        (plus_colour.look_up_pixels, (PATCH, zeros("f4", 100))),
+        (plus_mask.barrier, (zeros("u4", 2, 9),)),
+        (plus_mask.connected, (zeros("u1", 9, 513), 1)),
+        (plus_motion.grey, (zeros("u4", 7, 9),)),
+        (plus_motion.background_shift, (zeros("u1", 8, 8), zeros("u1", 8, 6), 1)),
+        (plus_motion.background_flow, (zeros("u1", 7, 8), zeros("u1", 7, 8), 1, (0, 0))),
+        (plus_motion.changes, (zeros("u1", 8, 8), zeros("u1", 8, 8), zeros("f4", 5))),
     ],
 )
 def test_kernels_refuse_what_does_not_fit(kernel, arguments):

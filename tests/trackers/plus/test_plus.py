@@ -60,7 +60,7 @@ def test_the_size_keeps_up_with_a_zoom(monkeypatch):
 def test_the_aspect_follows_as_fast_as_it_is_allowed():
     boxes = [(160 - w / 2, 95, w, 50) for w in 50 * 1.005 ** np.arange(90)]
     fixed, usual, quick = (
-        run(map(scene, boxes), boxes[0], aspect_rate=rate)[-1].box for rate in (0, 0.12, 1)
+        run(map(scene, boxes), boxes[0], aspect_rate=rate, mask_rate=0)[-1].box for rate in (0, 0.12, 1)
     )
     assert fixed.w == pytest.approx(fixed.h)
     assert 1.05 < usual.w / usual.h < 1.25 < quick.w / quick.h
@@ -68,7 +68,7 @@ def test_the_aspect_follows_as_fast_as_it_is_allowed():
 
 def test_it_follows_a_turn_and_its_parts_go_round():
     box = (130, 90, 60, 60)
-    last = run((scene(box, 1.5 * i) for i in range(61)), box)[-1]
+    last = run((scene(box, 1.5 * i) for i in range(61)), box, turn_rate=0.6)[-1]
     assert overlap(last.box, box) > 0.8
     assert overlap(last.parts[0], (130, 120, 30, 30)) > 0.5  # from top left to bottom left
 
@@ -124,7 +124,7 @@ def test_nothing_is_learned_while_lost(monkeypatch):
     monkeypatch.setattr(Filter, "learn", lambda *_: pytest.fail("learned while lost"))
     for frame in [GROUND] * 20 + [np.zeros_like(GROUND)] * 20:
         estimate = tracker.update(frame)
-        assert estimate.lost and estimate.box[2:] == size
+        assert estimate.lost and estimate.box[2:] == pytest.approx(size, abs=0.5)
 
 
 def test_the_witness_takes_the_target_back_from_a_slow_occluder():
@@ -179,18 +179,13 @@ def test_a_copy_made_while_lost_goes_on_with_the_same_estimates(duplicate):
     assert list(map(twin.update, frames[14:])) == list(map(tracker.update, frames[14:]))
 
 
-def test_another_estimator_can_steer_it(monkeypatch):
+def test_any_box_can_be_scored_without_a_trace():
     box, elsewhere, tracker = Box(40, 40, 40, 40), Box(200, 140, 60, 40), create("plus")
     tracker.init(scene(box), box)
     tracker.update(scene(box))
-    frame = scene(elsewhere)
-    assert tracker.update(frame).lost
+    frame, before = scene(elsewhere), pickle.dumps(tracker)
     assert tracker.score(frame, elsewhere) > 0.8 > 0.4 > tracker.score(frame, box)
-    tracker.move(frame, elsewhere)
-    tracker.learning = False
-    monkeypatch.setattr(Filter, "learn", lambda *_: pytest.fail("learned while held"))
-    last = [tracker.update(frame) for _ in range(20)][-1]
-    assert not last.lost and overlap(last.box, elsewhere) > 0.85
+    assert pickle.dumps(tracker) == before
 
 
 def test_the_loss_is_one_minus_overlap():

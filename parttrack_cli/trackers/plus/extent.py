@@ -1,0 +1,73 @@
+"""Where the target ends: each edge of the box is fitted to a mask of what is target and what is background.
+
+The mask is the mean of two cues. One is the colour model. The other needs no learning, so it cannot confirm
+its own mistakes: the minimum barrier distance to the surroundings, which is low for background in the box.
+"""
+
+import numpy as np
+
+from parttrack_cli._ext.plus_mask import barrier, connected
+from parttrack_cli.geometry import Floats, Frame
+from parttrack_cli.trackers.plus.features import Extractor
+from parttrack_cli.trackers.plus.patches import BORDER, CELL, cut
+from parttrack_cli.trackers.plus.pose import Pose, dome
+from parttrack_cli.trackers.plus.settings import PlusSettings
+
+SIDE, MARGIN = 32, 8  # px of the mask: the box, and the surroundings on each side of it
+MIN_BARRIER = 10  # grey levels, summed over the colours; anything fainter is noise
+LEVELS = np.linspace(0.45, 0.85, 5)[:, None, None]  # at which the mask is cut, as shares of its peak
+TOLERANCE = 0.09  # an edge whose cuts scatter by this share of the box counts half
+MAX_SLACK = 0.15  # the share of the box by which a given edge may stand off from the mask's
+KEPT_SLACK = 0.85  # and the share of that distance which it keeps
+RESIDUAL = 0.6  # the share of the edges' remaining errors that the reported box takes up
+
+
+class Extent:
+    """Edges are in the order right, left, bottom, top, and measured outwards in shares of the box's size.
+
+    The edges of `pose` keep their distances from the mask's, so a box drawn with some slack keeps it.
+    """
+
+    def __init__(self, frame: Frame, pose: Pose, extractor: Extractor, settings: PlusSettings) -> None:
+        self._extractor, self._settings = extractor, settings
+        weights = np.pad(dome((SIDE, SIDE), 0), MARGIN + BORDER)
+        self._weights = weights / weights.sum()
+        self._slack = self._measure(frame, pose)[0].clip(-MAX_SLACK, MAX_SLACK)
+        self._errors = np.zeros(4)  # smoothed over the latest frames
+
+    def fit(self, frame: Frame, pose: Pose) -> Pose:
+        """Moves each edge a little towards the mask's; less if that is blurred, or was far off at first."""
+        edges, variances = self._measure(frame, pose)
+        trust = TOLERANCE * TOLERANCE / (TOLERANCE * TOLERANCE + variances + self._slack * self._slack / 2)
+        errors = self._allowed(trust * (edges - KEPT_SLACK * self._slack).clip(-2 * MAX_SLACK, 2 * MAX_SLACK))
+        step = self._settings.mask_rate * errors
+        self._errors += (errors - self._errors) / 3 - step / 2
+        return pose.grown(step.tolist(), self._extractor.grid)
+
+    def refined(self, pose: Pose) -> Pose:
+        """For reporting. It follows limbs and wings, which change too fast for the filters to learn from."""
+        return pose.grown((RESIDUAL * self._errors).tolist(), self._extractor.grid)
+
+    def _allowed(self, edges: Floats) -> Floats:
+        """Takes out any change of scale or aspect that the settings turn off."""
+        across, down = edges[0] + edges[1], edges[2] + edges[3]
+        scale = 0 if self._settings.scale_rate else (across + down) / 4
+        aspect = 0 if self._settings.aspect_rate else (across - down) / 4
+        return edges - np.repeat([scale + aspect, scale - aspect], 2)
+
+    def _measure(self, frame: Frame, pose: Pose) -> tuple[Floats, Floats]:
+        """The mean and variance of each edge of the mask, over the levels."""
+        (rows, columns), cells = self._extractor.grid, (SIDE + 2 * MARGIN) // CELL
+        pose = pose._replace(across=pose.across * columns * CELL / SIDE, down=pose.down * rows * CELL / SIDE)
+        patch = cut(frame, [pose], (cells, cells))[0]
+        distances = barrier(patch)
+        typical = max(float((distances * self._weights).sum()), MIN_BARRIER)
+        cues = np.minimum(distances / (1.2 * typical), 1) + self._extractor.colours.mask(patch)
+        mask = connected((127 * cues).astype(np.uint8), SIDE // 3)
+        across, down, half = mask.max(axis=0), mask.max(axis=1), len(mask) // 2
+        profiles = np.array([across[half:], across[half - 1 :: -1], down[half:], down[half - 1 :: -1]])
+        # A ramp in place of each threshold makes the edges finer than a pixel.
+        inside = ((profiles / max(int(across.max()), 1) - LEVELS) * 16 + 0.5).clip(0, 1)
+        edges = inside.sum(axis=2) / SIDE - 0.5
+        mean = edges.sum(axis=0) / len(edges)
+        return mean, np.square(edges - mean).sum(axis=0) / len(edges)
