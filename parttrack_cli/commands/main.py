@@ -12,21 +12,22 @@ from parttrack_cli import config, files
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.version import VERSION
 
-COMMANDS = (
-    "run",
-    "track",
-    "frame",
-    "eval",
-    "report",
-    "draw",
-    "score",
-    "export",
-    "check",
-    "bench",
-    "list",
-    "data",
-    "trax",
-)
+# Each is the module of that name in this folder. Its summary stands here, so that --help imports none.
+COMMANDS = {
+    "run": "Track one annotated sequence, store the boxes and score them.",
+    "track": "Follow objects through your own video.",
+    "frame": "Save one frame with pixel rulers, to read boxes off.",
+    "eval": "Run trackers on a suite, and report.",
+    "report": "Rebuild all tables, figures and report.html from stored runs.",
+    "draw": "Draw stored boxes on their frames, as a figure or a video.",
+    "score": "Score box files from any toolkit.",
+    "export": "Write stored runs for another toolkit, or as a submission.",
+    "check": "Compare the paper's tracker with our reference and the paper.",
+    "bench": "Time trackers side by side.",
+    "list": "Show the trackers, the suites and the sequences.",
+    "data": "Fetch sequences, and check them before a long run.",
+    "trax": "Serve a tracker to the VOT toolkit.",
+}
 
 
 class BadInput(click.ClickException):
@@ -38,6 +39,10 @@ class Commands(click.Group):
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name not in COMMANDS:
