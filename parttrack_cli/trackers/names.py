@@ -1,9 +1,10 @@
 """Settings as users type them: `--set cells=9`, and in a tracker's name, as in `plus[cells=9]`.
 
-Values are TOML's, and any other text is a string. `split` reads back exactly what `join` writes, so two
-different settings never give one name.
+Values are TOML's or Python's constants, and any other text is a string. `split` reads back exactly what
+`join` writes, so two different settings never give one name.
 """
 
+import ast
 import json
 import re
 import tomllib
@@ -47,6 +48,8 @@ def key_and_text(pair: str) -> tuple[str, str]:
 def value_of(text: str) -> Any:
     """A number, boolean, list, table or quoted string. Anything else, a date too, stays text."""
     text = text.strip()
+    if re.fullmatch(r"True|False|None|[+-]?(\.[0-9]+|[0-9]+\.)([eE][+-]?[0-9]+)?", text):
+        return ast.literal_eval(text)  # as a string, "False" would be true
     try:
         parsed = tomllib.loads(f"value = {text}")
     except (ValueError, RecursionError):

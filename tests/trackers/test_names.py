@@ -14,6 +14,11 @@ from parttrack_cli.trackers import names
         ("a[x=1]/t.py:T[parts=[[1,2],[3,4]]]", "a[x=1]/t.py:T", {"parts": [[1, 2], [3, 4]]}),
         ("t.py:T[file=bob's.pth,tag='a,b',n=inf]", "t.py:T", {"file": "bob's.pth", "tag": "a,b", "n": 1e999}),
         ("t.py:T[day=2024-01-31,run=1#2]", "t.py:T", {"day": "2024-01-31", "run": "1#2"}),
+        (
+            "T[a=False,b=None,c=-.5,d='True',e=none]",
+            "T",
+            {"a": False, "b": None, "c": -0.5, "d": "True", "e": "none"},
+        ),
         ("trax:run --size [3]", "trax:run --size [3]", {}),
     ],
 )
