@@ -57,6 +57,8 @@ def command(
     sequence = find_sequence(name, root)
     job = Job(spec, None, sequence, source_of(sequence), first_seed=seed, observer=take_snapshot)
     runner = Runner(store, conditions)
+    limit = click.get_current_context().get_parameter_source("timeout")
+    isolate = registry.is_foreign(spec.name) or limit is not click.core.ParameterSource.DEFAULT
     store.prepare()
     if video:
         from parttrack_cli.report import run_video  # slow to import
@@ -65,7 +67,7 @@ def command(
             outcome = executors.debugged(job, conditions)
         else:
             with bar_if_slow(job.frames, job.source.name) as progress:
-                outcome = executors.alone(job, progress, conditions, isolate=registry.is_foreign(spec.name))
+                outcome = executors.alone(job, progress, conditions, isolate)
         if not (run := runner.keep(outcome)):
             raise runner.failures[0].error
         if replay:

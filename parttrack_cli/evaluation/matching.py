@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from parttrack_cli.datasets.suites import PAPER
 from parttrack_cli.evaluation.cells import Cell, Place, ScoredRun, repeat_order
 from parttrack_cli.evaluation.history import History
-from parttrack_cli.evaluation.records import Request, SequenceVersion, TrackerChoice
+from parttrack_cli.evaluation.records import Request, Run, SequenceVersion, TrackerChoice
 
 
 def match(
@@ -39,7 +39,7 @@ def rules_name(request: Request, newest_first: list[ScoredRun]) -> str:
     return next(named, asked[0].source.annotation.rules if asked else PAPER)
 
 
-def is_withdrawn(run: ScoredRun, history: History) -> bool:
+def is_withdrawn(run: Run | ScoredRun, history: History) -> bool:
     """Whether a later request found the run outdated, and then failed to make it again."""
     choice = _last_choice(run, history)
     return bool(choice and choice.created > run.created and not _fits(run, choice))
@@ -102,9 +102,9 @@ def _with_all_repeats(
     }
 
 
-def _last_choice(run: ScoredRun, history: History) -> TrackerChoice | None:
+def _last_choice(run: Run | ScoredRun, history: History) -> TrackerChoice | None:
     return history.last_choice(run.protocol, run.source.key, run.setup.label, run.source.version)
 
 
-def _fits(run: ScoredRun, choice: TrackerChoice) -> bool:
+def _fits(run: Run | ScoredRun, choice: TrackerChoice) -> bool:
     return run.setup.version == choice.version and run.created not in choice.outdated

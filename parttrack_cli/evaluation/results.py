@@ -12,6 +12,8 @@ from parttrack_cli import files
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.cells import ScoredRun, repeat_order
+from parttrack_cli.evaluation.history import History
+from parttrack_cli.evaluation.matching import is_withdrawn
 from parttrack_cli.evaluation.outlines import stored_sections
 from parttrack_cli.evaluation.records import Pass, Run
 from parttrack_cli.evaluation.sections import some
@@ -123,6 +125,9 @@ def _pick(
     if not runs:
         names = sorted({slot.name for slot, _ in stored})
         raise InputError(f"{tracker} has no run on {sequence!r}; it has {some(names)}")
+    history = History(store.requests()[0])
+    if not (runs := [run for run in runs if not is_withdrawn(run, history)]):
+        raise InputError(f"{tracker}'s run on {sequence} is outdated, and could not be made again")
     if protocol is None and any(run.protocol == "ope" for run in runs):
         protocol = "ope"
     for column, wanted, value_of in (

@@ -156,3 +156,10 @@ def test_progress_in_a_log_is_whole_lines(capsys, monkeypatch):
     with progress.progress_bar(2, "slow") as bar:
         bar.update(2)
     assert set(capsys.readouterr().err.split("\n")) == {"slow: 2 of 2 frames in 00:00", ""}
+
+
+def test_timeout_covers_our_own_trackers(cli, monkeypatch):
+    write_clip(Path("short"), count=3)
+    monkeypatch.setattr("parttrack_cli.evaluation.running.workers.START_SECONDS", 0)  # starting takes longer
+    result = cli("run", "--seq", "./short", "--timeout", 0.1)
+    assert (result.exit_code, "stopped after 0.1 s" in result.stderr) == (1, True)

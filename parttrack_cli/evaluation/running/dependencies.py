@@ -12,7 +12,7 @@ import numpy as np
 
 from parttrack_cli import files, fingerprints
 from parttrack_cli.evaluation.records import Protocol
-from parttrack_cli.trackers.code_hash import code_digest, module_digest
+from parttrack_cli.trackers.code_hash import code_digest, module_digest, module_file
 
 ABSENT = "absent"
 UNKNOWN = "unknown:"  # followed by the reason; such a run is never reused
@@ -29,6 +29,8 @@ def state(name: str) -> str | None:
                 return _of_texts(sorted(one for one in os.listdir(what) if _is_listed(one)))  # noqa: PTH208
             case "library":
                 return _library(Path(what))
+            case "module":
+                return module_file(what) or ABSENT
             case "variable":
                 return variable_state(os.environ.get(what))
             case "current-folder":

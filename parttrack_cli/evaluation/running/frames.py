@@ -3,7 +3,7 @@
 import queue
 import threading
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from parttrack_cli.datasets.sequence import Frames
 from parttrack_cli.geometry import Frame
@@ -39,6 +39,20 @@ class Held(_Wrapper):
                     frame.flags.writeable = False
                     self._held.append(frame)
                 yield frame
+
+
+class Peeked(_Wrapper):
+    """Gives the `first` frame before a pass begins, without decoding it twice."""
+
+    def __init__(self, frames: Frames) -> None:
+        super().__init__(frames)
+        rest = frames.read()
+        self.first = next(rest)
+        self._begun: Iterator[Frame] | None = chain([self.first], rest)
+
+    def read(self, start: int = 0) -> Iterator[Frame]:
+        begun, self._begun = self._begun, None
+        return begun if begun and not start else self._frames.read(start)
 
 
 class ReadAhead(_Wrapper):

@@ -4,17 +4,20 @@ Boxes then depend on no earlier run, even where `init` forgets to reset somethin
 where neither is sound, a worker makes one run and ends.
 """
 
+import gc
 import io
 import os
 import pickle
 import sys
 import threading
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
+
+_BUFFERED = {io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom}
 
 
 def open_descriptors() -> set[int]:
@@ -48,6 +51,18 @@ def can_fork(descriptors: set[int]) -> bool:
 
 def _has_threads() -> bool:
     return len(list(Path("/proc/self/task").iterdir())) > 1
+
+
+def flush_files(earlier: Iterable[Any] = ()) -> list[Any]:
+    """Write out what open files hold back, which a worker's sudden end would lose, and return those files.
+
+    `earlier` are those from before `gc.freeze`, which hides them.
+    """
+    files = [*earlier, *(one for one in gc.get_objects() if type(one) in _BUFFERED)]
+    for file in files:
+        with suppress(OSError, ValueError):  # it is closed
+            file.flush()
+    return files
 
 
 class Copies:

@@ -1,5 +1,6 @@
 """Runs the jobs whose stored runs would not come out the same, and stores each as it ends."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import closing
@@ -42,6 +43,8 @@ class Runner:
     def __post_init__(self) -> None:
         self._state = cache(dependencies.state)
         self._common = cache(partial(dependencies.of_runner, hardware=self.conditions.hardware))
+        # Stands for a state that cannot be known, so that such runs of two commands never share a mean.
+        self._command = os.urandom(8).hex()
         self._setups: dict[str, Setup] = {}  # this and the next two by label
         self._repeats: dict[str, dict[int, Job]] = defaultdict(dict)
         self._outdated: dict[str, list[float]] = defaultdict(list)
@@ -101,7 +104,7 @@ class Runner:
         found = outcome.run.dependencies or {}
         for reason in (name.removeprefix(UNKNOWN) for name in found if name.startswith(UNKNOWN)):
             self.notes[f"{job.tracker.label} will be tracked again each time, since {reason}."] = None
-        hashed = {name: one or self._state(name) or "" for name, one in found.items()}
+        hashed = {name: one or self._state(name) or self._command for name, one in found.items()}
         run = msgspec.structs.replace(
             outcome.run, dependencies=hashed | self._common(job.protocol, job.tracker.heavy)
         )

@@ -14,6 +14,7 @@ from parttrack_cli.datasets.sequence import Annotation, Sequence
 from parttrack_cli.errors import RunError
 from parttrack_cli.evaluation import protocols
 from parttrack_cli.evaluation.records import FORMAT, Pass, Run, Setup, Snapshot
+from parttrack_cli.evaluation.running.frames import Peeked
 from parttrack_cli.evaluation.running.jobs import Job
 from parttrack_cli.geometry import Box, Floats, Frame
 from parttrack_cli.trackers import registry
@@ -39,7 +40,10 @@ def track(job: Job, setup: Setup, tracker: Tracker[Any], progress: Progress) -> 
     """Take a tracker, made with the job's seed, through all passes of the job's protocol."""
     repeat = job.repeat(setup.deterministic)
     seed_globals(repeat.seed)
-    annotation = _with_frame_size(job.sequence)
+    annotation = job.sequence.annotation
+    if not annotation.frame_size:
+        job = job.reading(frames := Peeked(job.sequence.frames))
+        annotation = replace(annotation, frame_size=(frames.first.shape[1], frames.first.shape[0]))
     follower = _Follower(job, tracker, annotation, repeat.shift, progress)
     passes = protocols.run_protocol(job.protocol, annotation, follower.follow)
     return Run(
@@ -53,13 +57,6 @@ def track(job: Job, setup: Setup, tracker: Tracker[Any], progress: Progress) -> 
         snapshot=follower.snapshot,
         **repeat._asdict(),
     )
-
-
-def _with_frame_size(sequence: Sequence) -> Annotation:
-    if sequence.annotation.frame_size:
-        return sequence.annotation
-    height, width = next(sequence.frames.read()).shape[:2]
-    return replace(sequence.annotation, frame_size=(width, height))
 
 
 def _backwards(sequence: Sequence, row: int) -> Iterator[Frame]:

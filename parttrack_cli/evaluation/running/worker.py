@@ -84,16 +84,17 @@ class HeavyTracker:
     def __init__(self, replies: Replies, threads: int) -> None:
         self._replies, self._threads = replies, threads
         self._copies: isolation.Copies | None = None
-        self._forks = self._single_use = False
+        self._forks = self._single_use = self._has_decoded = False
 
     def load(self, spec: TrackerSpec, seed: int, out: Path) -> None:
         self._replies.answer(lambda: self._load(spec, seed, out))
 
     def run(self, job: Job, again: bool) -> int | None:
         """Returns the exit status of the run's own process, if it had one."""
-        if self._forks and isinstance(job.sequence.frames, ImageFrames):
+        if self._forks and not self._has_decoded and isinstance(job.sequence.frames, ImageFrames):
+            self._has_decoded = True
             with suppress(InputError):
-                next(job.sequence.frames.read())  # so that no fork has to import the decoders
+                next(job.sequence.frames.read())  # so that no fork has to set up the decoders
         job = job.reading(Held(job.sequence.frames)) if job.protocol in SEVERAL_PASSES else job
         if self._forks and (child := os.fork()):
             return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
@@ -120,11 +121,14 @@ class HeavyTracker:
             except isolation.NotCopyable as reason:
                 self._single_use = True
                 self._replies.send("note", f"{spec.label} is loaded for each run, since {reason}.")
+        self._recorder.dependencies()  # most of this work is then done once, and not in each fork
+        self._files = isolation.flush_files()
         gc.freeze()  # or a fork's collections would copy every page
         return self._setup
 
     def _perform(self, job: Job) -> Run:
         cv2.setNumThreads(self._threads)  # only now, since its threads would rule out a fork
+        cv2.setRNGSeed(job.repeat(self._setup.deterministic).seed)
         tracker = self._copies.new() if self._copies else self._tracker
         self._recorder.start_run()
         try:
@@ -132,6 +136,7 @@ class HeavyTracker:
         finally:
             removals = self._recorder.removals
             tracker.close()
+            isolation.flush_files(self._files)
             if self._recorder.removals > removals:  # files that its constructor made, perhaps
                 self._replies.send("spent")
         return msgspec.structs.replace(run, dependencies=self._recorder.dependencies())

@@ -11,7 +11,9 @@ import numpy as np
 import pytest
 from clips import PLUGINS, write_clip
 
+from parttrack_cli import InputError, load_boxes
 from parttrack_cli.datasets.catalog import DataRoot, find_sequence
+from parttrack_cli.evaluation.outlines import stored_sections
 from parttrack_cli.evaluation.running.plan import Plan, tracker_specs
 from parttrack_cli.evaluation.running.runner import Runner
 from parttrack_cli.evaluation.running.workers import Conditions
@@ -28,6 +30,10 @@ try:
     import optional
 except ImportError:
     pass
+try:
+    import installable
+except ImportError:
+    pass
 
 class Reader(Still):
     def __init__(self, weights, models, log):
@@ -36,7 +42,9 @@ class Reader(Still):
         self.options = open("options" + os.extsep + "yaml").read()
         self.latest = sorted(os.listdir("checkpoints"))[-1]
         self.special = os.path.exists("special.cfg"), os.environ.get("MODEL_SIZE")
-        cv2.FileStorage("named.yml", cv2.FILE_STORAGE_READ)
+        self.paths = "named.yml", os.path.join("deep", "joined.bin"), str(Path("deep") / "built.bin")
+        cv2.FileStorage(f"{self.latest[0]}.yml", cv2.FILE_STORAGE_READ)
+        library.configure()
     def update(self, frame):
         importlib.import_module("la" + "te".lower())
         cv2.imread("template" + os.extsep + "png")
@@ -80,24 +88,32 @@ def edited(name, content=b"A = 2"):
 
 def test_all_that_a_tracker_reads_counts_and_nothing_else(cli, monkeypatch):
     read = ["late.py", "options.yaml", "w.bin", "models/a/b.bin", "site-packages/library.py"]
+    read += ["named.yml", "deep/joined.bin", "deep/built.bin"]  # as if compiled code opened them
     for name in [*read, "checkpoints/1.pth", "log.txt"]:
         save(name, "A = 1")
-    save("named.yml", "%YAML:1.0\na: 1")
+    save("site-packages/library.py", "import os\ndef configure(): dict(os.environ), os.getenv('MODEL_HOME')")
+    save("1.yml", "%YAML:1.0\na: 1")
+    monkeypatch.setenv("TERMINAL", "1")
+    monkeypatch.syspath_prepend(Path("site-packages").absolute())
     save("reader.py", READER)
     cv2.imwrite("template.png", np.zeros((2, 2), np.uint8))
     monkeypatch.setenv("PYTHONPATH", str(Path("site-packages").absolute()))
     tracker = "reader.py:Reader[weights=w.bin,models=models,log=log.txt]"
     assert evaluate(cli, tracker).stderr == "1 tracked, 0 reused, 0 failed\n"
     appearing = ["optional.py", "special.cfg", "checkpoints/2.pth", "models/c.bin"]
-    for name in [*read, *appearing, "reader.py", "mine.py", "template.png", "named.yml"]:
+    appearing += ["library.py", "site-packages/installable.py"]
+    for name in [*read, *appearing, "reader.py", "mine.py", "template.png", "1.yml"]:
         assert is_reused(tracker), name
         with edited(name):
             assert not is_reused(tracker), name
+    monkeypatch.setenv("TERMINAL", "2")
     with edited("late.py", b"A = (1)  # a comment"), edited("log.txt"), edited("unused.py"):
         assert is_reused(tracker)
     assert not is_reused(tracker, threads=2)
-    monkeypatch.setenv("MODEL_SIZE", "large")
-    assert not is_reused(tracker)
+    for variable in ("MODEL_SIZE", "MODEL_HOME"):
+        with monkeypatch.context() as changed:
+            changed.setenv(variable, "large")
+            assert not is_reused(tracker)
 
 
 def test_the_frames_the_truth_and_the_seed_count(cli):
@@ -142,6 +158,24 @@ def test_what_cannot_be_known_is_tracked_again(cli, line, reason):
     assert reason in result.stderr
     assert len(json.loads(result.stdout)) == 1
     assert not is_reused("mine.py:Still")
+
+
+def test_runs_that_may_differ_unseen_share_no_mean_across_commands(cli):
+    write_clip(Path("two/a"), count=3)
+    write_clip(Path("two/b"), count=3)
+    save("mine.py", PLUGINS.replace("time.sleep(self.pause)", "os.system('true')"))
+    for selection, complete in ((["--suite", "two"], ["Still"]), (["--seq", "two/a"], [])):
+        cli("eval", *selection, "--tracker", "mine.py:Still", "--no-report", "--jobs", 1)
+        assert next(one for one in stored_sections(Store(OUT))[0] if one.title == "two").complete == complete
+
+
+def test_the_api_gives_no_boxes_of_a_version_that_was_withdrawn(cli):
+    evaluate(cli, "mine.py:Still")
+    assert len(load_boxes(OUT, "Still", "clip")) == 4
+    save("mine.py", PLUGINS.replace("time.sleep(self.pause)", "1 / 0"))
+    evaluate(cli, "mine.py:Still")
+    with pytest.raises(InputError, match="outdated"):
+        load_boxes(OUT, "Still", "clip")
 
 
 def test_settings_arrive_as_typed_and_never_share_a_run(cli):

@@ -107,6 +107,13 @@ def test_a_constructor_gets_each_repeats_seed(cli):
     assert logs == {"ope-seed4": "4", "ope-seed5": "5"}
 
 
+def test_a_file_that_is_left_open_gets_all_that_was_written(cli):
+    load = "self.file = open('own', 'w'); self.file.write('load ')"
+    Path("mine.py").write_text(FORGETFUL.format(load=load, step="self.file.write('.')"))
+    evaluate(cli, "mine.py:Forgetful", "--jobs", 1)
+    assert Path("own").read_text() == "load ......"
+
+
 def test_a_log_keeps_its_start_and_its_end(cli):
     Path("mine.py").write_text(FORGETFUL.format(load="print('first')", step="print('.' * 3000000, 'last')"))
     evaluate(cli, "mine.py:Forgetful", "--seq", "a")

@@ -41,11 +41,17 @@ def on_call(module: Any, name: str, handler: Handler) -> None:
 
 
 def on_variable(handler: Handler) -> None:
-    """For each environment variable that is looked up."""
+    """For each environment variable that is looked up: its name, and whether all are being copied."""
+    listed: set[str] = set()
 
     class Environment(type(os.environ)):  # type: ignore[misc]
+        def __iter__(self) -> Iterator[str]:
+            listed.update(super().__iter__())
+            return super().__iter__()
+
         def __getitem__(self, key: str) -> str:
-            _handle(handler, key)
+            _handle(handler, key, key in listed)
+            listed.discard(key)
             return super().__getitem__(key)
 
     os.environ.__class__ = Environment
@@ -75,5 +81,5 @@ def paused() -> Iterator[None]:
 
 def _handle(handler: Handler, *arguments: Any) -> None:
     if not getattr(_thread, "paused", False):
-        with paused(), suppress(OSError, ValueError):  # the call itself will report a bad path
+        with paused(), suppress(OSError, TypeError, ValueError):  # the call itself will report a bad path
             handler(*arguments)

@@ -2,7 +2,8 @@
 
 Python's audit hooks report imports, opened files, listed folders, started programs and connections. They
 miss files that compiled code opens, so these count too: files named in the settings or in the tracker's
-source, files whose path goes through `os.stat`, `os.fspath` or one of OpenCV's readers, and mapped files.
+source, files whose path goes through `os.stat`, `os.fspath`, `os.path.join`, `pathlib` or one of OpenCV's
+readers, and mapped files.
 """
 
 import os
@@ -12,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePath
 from types import CodeType
 from typing import Any
 
@@ -35,7 +36,8 @@ _IGNORED_VARIABLES = re.compile(
     r"CUDA_VISIBLE_DEVICES|\w+_NUM_THREADS|PYTHON\w+|PARTTRACK_OFFLINE|TMPDIR|TE?MP|LANG\w*|LC_\w+|COLUMNS|LINES"
 )
 _PROGRAMS = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.exec", "os.fork")
-_OPENCV_READERS = re.compile(r"imread\w*|read(Net|Torch|Tensor)\w*|\w+_create")
+_OPENCV_READERS = re.compile(r"imread\w*|read(Net|Torch|Tensor)\w*|\w+_(create|load)")
+_OPENCV_CLASSES = re.compile(r"FileStorage|CascadeClassifier|HOGDescriptor|VideoCapture|dnn_\w*Model\w*")
 
 
 class Recorder:
@@ -71,9 +73,8 @@ class Recorder:
             for path in _mapped_files() - self._mapped:
                 if not path.startswith(_SYSTEM) and Path(path).is_file():
                     self._note_file(path)
-            for name in self._imported - sys.modules.keys():  # an optional module may appear later
-                for folder in {Path(file).parent for file in self.modules if not file.startswith(PACKAGE)}:
-                    self._note(f"file:{folder / name}.py")
+            while self._imported:
+                self._note_alternatives(self._imported.pop())
             # A file that was only mentioned, and has changed meanwhile, may be an output of compiled code.
             mentioned = self._stamps.keys() - self._opened - self._written - self.modules
             changed = {
@@ -93,13 +94,19 @@ class Recorder:
         hooks.on_variable(self._on_variable)
         hooks.on_call(os, "stat", self._on_lookup)
         hooks.on_call(os, "fspath", self._on_path)
+        hooks.on_call(os.path, "join", lambda *parts: self._on_path(os.path.join(*parts)))  # noqa: PTH118
+        hooks.on_call(PurePath, "__str__", self._on_path)
         hooks.on_call(os, "getcwd", self._on_getcwd)
         if sys.platform != "win32":  # how multiprocessing spawns
             hooks.on_call(import_module("_posixsubprocess"), "fork_exec", self._on_program)
         hooks.on_call(cv2, "imwrite", self._on_write)
-        for module in (cv2, cv2.dnn):
+        for module in (cv2, cv2.dnn, cv2.ml):
             for name in filter(_OPENCV_READERS.fullmatch, dir(module)):
                 hooks.on_call(module, name, self._on_lookup if name == "imread" else self._on_path)
+        for kind in (getattr(cv2, name) for name in filter(_OPENCV_CLASSES.fullmatch, dir(cv2))):
+            for name in vars(kind).keys() & {"__init__", "open", "load"}:
+                with suppress(TypeError):  # some builds' classes cannot be changed
+                    hooks.on_call(kind, name, self._on_path)
         hooks.on_events(
             {
                 "exec": self._on_exec,
@@ -125,7 +132,11 @@ class Recorder:
     def _on_import(self, name: str, file: str | None, *_: Any) -> None:
         if file:  # a compiled module
             self._note_code(file)
-        elif "." not in name and self._owners.caller(importing=True) == "tracker":
+        elif (
+            "." not in name
+            and name not in sys.stdlib_module_names
+            and self._owners.caller(importing=True) == "tracker"
+        ):
             self._imported.add(name)
 
     def _on_open(self, path: Any, mode: Any, flags: int) -> None:
@@ -167,8 +178,9 @@ class Recorder:
         if self._owners.caller() == "tracker":  # its relative paths may become absolute ones
             self._note("current-folder:")
 
-    def _on_variable(self, key: str) -> None:
-        if not _IGNORED_VARIABLES.fullmatch(key) and self._owners.caller() == "tracker":
+    def _on_variable(self, key: str, copied: bool) -> None:
+        caller = None if _IGNORED_VARIABLES.fullmatch(key) else self._owners.caller()
+        if caller == "tracker" or (caller and not copied):
             # As it was given to the tracker, which may have set it since.
             self._states[f"variable:{key}"] = variable_state(self._environment.get(key))
 
@@ -192,6 +204,14 @@ class Recorder:
             self._note_file(_absolute(archive or file), named=True)
             self.modules.add(file)
         return file in self.modules and not file.startswith(PACKAGE)
+
+    def _note_alternatives(self, module: str) -> None:
+        """Where a module could appear later, and would then be imported instead or for the first time."""
+        for folder in {Path(file).parent for file in self.modules if not file.startswith(PACKAGE)}:
+            self._note(f"file:{folder / module}.py")
+            self._note(f"file:{folder / module / '__init__.py'}")
+        if module not in sys.modules:
+            self._states[f"module:{module}"] = ""  # the runner looks, on its own import path
 
     def _note_setting(self, path: Path) -> None:
         if path.is_file():
