@@ -4,6 +4,7 @@
  * cannot be relied on. LOOPS defines functions with LOOP(name), and PICK(name) gives the one for this CPU.
  * Arithmetic acts on each lane alone, so the width never changes a result.
  */
+#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -25,6 +26,14 @@ static inline float *line_start(float *memory) { return memory + (0 - (uintptr_t
 #define SPLAT(value) ((value) - (vec){0})
 #undef MAX
 #define MAX(a, b) JOIN(max, SET)(a, b) /* a > b ? a : b */
+#define SQRT(v) JOIN(sqrt, SET)(v)
+/* Pairs of 16-bit integers, a pair a lane. PAIRS rounds two `vec` into pairs, and DOT(a, b) is the sum of the
+ * two products in each lane. Integer sums are exact, and take half the loads of float ones. */
+#define ints JOIN(ints, SET)
+#define INTS(pointer) (*(ints *)(pointer))
+#define PAIRS(low, high) ((ROUND(low) & 0xffff) | ROUND(high) * 65536)
+#define ROUND(v) JOIN(round, SET)(v)
+#define DOT(a, b) JOIN(dot, SET)(a, b)
 /* The running sums of LANES pixels, less `level` each, and the last lane in every lane. */
 #define SCAN(pixels, level) JOIN(scan, SET)(pixels, level)
 #define LAST(v) SPLAT(((float *)&(v))[LANES - 1])
@@ -32,7 +41,17 @@ static inline float *line_start(float *memory) { return memory + (0 - (uintptr_t
 #if defined(__GNUC__)
 #define VECTOR(bytes) __attribute__((vector_size(bytes), aligned(4), may_alias))
 #define EACH(i, floats) _Pragma("GCC unroll 20") for (int i = 0; i < (floats) / LANES; i++)
+#define ROLLED _Pragma("GCC unroll 1") /* where unrolling would push the sums out of their registers */
 typedef float vec_portable VECTOR(16);
+typedef int32_t ints_portable VECTOR(16);
+
+PT_INLINE ints_portable round_portable(vec_portable v) {
+#if PT_X86
+    return (ints_portable)_mm_cvtps_epi32(v);
+#else
+    return (ints_portable){rintf(v[0]), rintf(v[1]), rintf(v[2]), rintf(v[3])};
+#endif
+}
 
 PT_INLINE vec_portable max_portable(vec_portable a, vec_portable b) {
 #if PT_X86
@@ -43,17 +62,33 @@ PT_INLINE vec_portable max_portable(vec_portable a, vec_portable b) {
 #endif
 }
 
+PT_INLINE vec_portable sqrt_portable(vec_portable v) {
+    return (vec_portable){sqrtf(v[0]), sqrtf(v[1]), sqrtf(v[2]), sqrtf(v[3])};
+}
+
 PT_INLINE vec_portable scan_portable(const uint8_t *pixels, int level) {
     const int a = pixels[0] - level, b = a + pixels[1] - level, c = b + pixels[2] - level;
     return (vec_portable){a, b, c, c + pixels[3] - level};
 }
 #else
 #define EACH(i, floats) for (int i = 0; i < (floats); i++)
+#define ROLLED
 typedef float vec_portable;
+typedef int32_t ints_portable;
+#define round_portable (int32_t)rintf
 
 PT_INLINE float max_portable(float a, float b) { return a > b ? a : b; }
+#define sqrt_portable sqrtf
 PT_INLINE float scan_portable(const uint8_t *pixels, int level) { return (float)(pixels[0] - level); }
 #endif
+
+PT_INLINE ints_portable dot_portable(ints_portable a, ints_portable b) {
+#if PT_X86
+    return (ints_portable)_mm_madd_epi16((__m128i)a, (__m128i)b);
+#else
+    return (((a & 0xffff) ^ 0x8000) - 0x8000) * (((b & 0xffff) ^ 0x8000) - 0x8000) + (a >> 16) * (b >> 16);
+#endif
+}
 
 #define SET portable
 #define TARGET
@@ -63,7 +98,11 @@ PT_INLINE float scan_portable(const uint8_t *pixels, int level) { return (float)
 
 #if PT_X86
 typedef float vec_avx2 VECTOR(32);
+typedef int32_t ints_avx2 VECTOR(32);
+#define round_avx2 (ints_avx2)_mm256_cvtps_epi32
+#define dot_avx2(a, b) (ints_avx2)_mm256_madd_epi16((__m256i)(a), (__m256i)(b))
 #define max_avx2 _mm256_max_ps
+#define sqrt_avx2 _mm256_sqrt_ps
 
 PT_TARGET_AVX2 PT_INLINE vec_avx2 scan_avx2(const uint8_t *pixels, int level) {
     __m128i v = _mm_cvtepu8_epi16(_mm_loadl_epi64((const __m128i *)pixels));
@@ -81,7 +120,11 @@ PT_TARGET_AVX2 PT_INLINE vec_avx2 scan_avx2(const uint8_t *pixels, int level) {
 #undef TARGET
 
 typedef float vec_avx512 VECTOR(64);
+typedef int32_t ints_avx512 VECTOR(64);
+#define round_avx512 (ints_avx512)_mm512_cvtps_epi32
+#define dot_avx512(a, b) (ints_avx512)_mm512_madd_epi16((__m512i)(a), (__m512i)(b))
 #define max_avx512 _mm512_max_ps
+#define sqrt_avx512 _mm512_sqrt_ps
 
 PT_TARGET_AVX512 PT_INLINE vec_avx512 scan_avx512(const uint8_t *pixels, int level) {
     const __m512i zero = _mm512_setzero_si512();
@@ -109,3 +152,6 @@ PT_TARGET_AVX512 PT_INLINE vec_avx512 scan_avx512(const uint8_t *pixels, int lev
 #undef vec
 #undef AT
 #undef MAX
+#undef SQRT
+#undef ints
+#undef ROUND

@@ -20,12 +20,14 @@ LOOP(latent_max_plus)(const float *left, const float *right, ptrdiff_t stride, i
 
 /* The maximum over k of a[k] + b[k]. */
 LOOP(latent_best_sum)(const float *a, const float *b, int count, float *out) {
-    vec lanes = SPLAT(-INFINITY);
     float best = -INFINITY;
-    int k = 0;
-    for (; k + LANES <= count; k += LANES) lanes = MAX(AT(a + k) + AT(b + k), lanes);
-    for (; k < count; k++) best = a[k] + b[k] > best ? a[k] + b[k] : best;
-    for (k = 0; k < LANES; k++) best = ((float *)&lanes)[k] > best ? ((float *)&lanes)[k] : best;
+    if (count < LANES) {
+        for (int k = 0; k < count; k++) best = a[k] + b[k] > best ? a[k] + b[k] : best;
+    } else {
+        vec lanes = AT(a + count - LANES) + AT(b + count - LANES); /* overlaps the last whole vector */
+        for (int k = 0; k + LANES < count; k += LANES) lanes = MAX(AT(a + k) + AT(b + k), lanes);
+        for (int k = 0; k < LANES; k++) best = ((float *)&lanes)[k] > best ? ((float *)&lanes)[k] : best;
+    }
     *out = best;
 }
 

@@ -5,6 +5,7 @@ moves by y and part j by z, that part's stretch is stretches[j] + y - z.
 """
 
 from libc.math cimport INFINITY, sqrt
+from libc.string cimport memcpy, memset
 
 import numpy as np
 
@@ -14,7 +15,6 @@ cdef extern from "latent.h" nogil:
     enum:
         RUN "LATENT_RUN"
 
-    float* line_start(float*)
     void max_plus "PICK(latent_max_plus)"(const float*, const float*, Py_ssize_t, int, float*)
     void best_sum "PICK(latent_best_sum)"(const float*, const float*, int, float*)
     void add_scores "PICK(latent_scores)"(const double*, const float*, Py_ssize_t, Py_ssize_t, float*)
@@ -55,33 +55,59 @@ cdef void tabulate(double linear, double quadratic, double stretch, int side, fl
 
 
 def joint_scores(const float[:, :, ::1] maps not None, const double[:, ::1] springs not None,
-                 const double[:, ::1] stretches not None):
+                 const double[:, ::1] stretches not None, bint best_only=False):
     """Eq. 13's bracket for every y: maps[0][y] plus, for each part, the best of maps[1 + j][z] + spring.
 
-    A spring is a sum of one term an axis, so the maximum over z is taken across, then down.
+    A spring is a sum of one term an axis, so the maximum over z is taken down, then across. With `best_only`,
+    a row is left at minus infinity if an upper bound shows that it cannot hold or tie the best score.
     """
-    cdef int side = check_maps(maps), j, row, start, i
-    check_springs(maps.shape[0] - 1, springs, stretches)
-    result = np.array(maps[0])
+    cdef int side = check_maps(maps), wide = (side + RUN - 1) // RUN * RUN, row, start, i
+    cdef Py_ssize_t parts = maps.shape[0] - 1, j
+    check_springs(parts, springs, stretches)
+    result = np.full((side, side), -INFINITY, np.float32)
     cdef float[:, ::1] total = result
-    cdef float[::1] memory = np.empty((side + 1) * RUN, np.float32)
-    cdef float* across = line_start(&memory[0])
-    cdef float x_table[2 * MAX_SIDE + RUN]
-    cdef float y_table[2 * MAX_SIDE + RUN]
+    cdef float[:, :, ::1] padded = np.empty((parts, side, wide), np.float32)
+    cdef float[:, :, ::1] tables = np.empty((parts, 2, 2 * side + RUN), np.float32)
+    cdef float zeros[MAX_SIDE]
+    cdef float bounds[MAX_SIDE]
+    cdef float line[MAX_SIDE]
     cdef float run[RUN]
+    cdef float best = -INFINITY, most
     with nogil:
-        for j in range(springs.shape[0]):
-            tabulate(springs[j, 0], springs[j, 2], stretches[j, 0], side, x_table)
-            tabulate(-springs[j, 1], springs[j, 3], -stretches[j, 1], side, y_table)  # mirrored: by z - y
-            start = 0
-            while start < side:
-                for row in range(side):
-                    max_plus(&maps[1 + j, row, 0], &x_table[side - 1 + start], -1, side, across + row * RUN)
-                for row in range(side):
-                    max_plus(&y_table[side - 1 - row], across, RUN, side, run)
-                    for i in range(min(<int>RUN, side - start)):
-                        total[row, start + i] += run[i]
-                start += RUN
+        memset(zeros, 0, side * sizeof(float))
+        for row in range(side):
+            best_sum(&maps[0, row, 0], zeros, side, &bounds[row])
+        for j in range(parts):
+            tabulate(springs[j, 0], springs[j, 2], stretches[j, 0], side, &tables[j, 0, 0])
+            tabulate(-springs[j, 1], springs[j, 3], -stretches[j, 1], side, &tables[j, 1, 0])  # by z - y
+            for row in range(side):
+                memset(&padded[j, row, wide - RUN], 0, RUN * sizeof(float))
+                memcpy(&padded[j, row, 0], &maps[1 + j, row, 0], side * sizeof(float))
+                best_sum(&maps[1 + j, row, 0], zeros, side, &line[row])
+            most = -INFINITY
+            for i in range(2 * side - 1):
+                most = max(most, tables[j, 0, i])
+            for row in range(side):  # the same sums as below, with each term at its largest
+                best_sum(line, &tables[j, 1, side - 1 - row], side, run)
+                bounds[row] += run[0] + most
+        while True:
+            row = 0
+            for i in range(side):
+                row = i if bounds[i] > bounds[row] else row
+            if not bounds[row] > -INFINITY or (best_only and bounds[row] < best):
+                break
+            bounds[row] = -INFINITY
+            memcpy(&total[row, 0], &maps[0, row, 0], side * sizeof(float))
+            for j in range(parts):
+                for start in range(wide // RUN):
+                    max_plus(&tables[j, 1, side - 1 - row], &padded[j, 0, start * RUN], wide, side,
+                             line + start * RUN)
+                for start in range(wide // RUN):
+                    max_plus(line, &tables[j, 0, side - 1 + start * RUN], -1, side, run)
+                    for i in range(min(<int>RUN, side - start * RUN)):
+                        total[row, start * RUN + i] += run[i]
+            best_sum(&total[row, 0], zeros, side, &most)
+            best = max(best, most)
     return result
 
 

@@ -12,6 +12,19 @@ class Bank:
     def features(
         self, image: Integral, x: int, y: int, offsets: NDArray[np.intc], out: NDArray[np.float32]
     ) -> None: ...
-    def score_map(
-        self, image: Integral, x: int, y: int, weights: NDArray[np.float64], out: NDArray[np.float32]
+
+class Cells:
+    def __init__(
+        self,
+        starts: NDArray[np.intc],
+        marks: NDArray[np.intc],
+        edge_weight: float,
+        floor: float,
+        length: float,
+    ) -> None: ...
+    def features(
+        self, image: Integral, x: int, y: int, offsets: NDArray[np.intc], out: NDArray[np.float32]
+    ) -> None: ...
+    def score_maps(
+        self, image: Integral, boxes: NDArray[np.intc], weights: NDArray[np.float64], out: NDArray[np.float32]
     ) -> None: ...

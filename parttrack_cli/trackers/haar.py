@@ -1,14 +1,17 @@
-"""The 192 Haar-like features of the paper's section 2.4, which are also Struck's."""
+"""The 192 Haar-like features of the paper's section 2.4: six patterns, in cells of 1/5 and 2/5 of the box,
+centred on a 4x4 grid. Struck takes them raw, and the paper's tracker normalised."""
 
+import math
 from itertools import product
 
 import numpy as np
 
-from parttrack_cli._ext.haar import Bank
+from parttrack_cli._ext.haar import Bank, Cells
 from parttrack_cli.errors import InputError
 
 FEATURES = 192
 MAX_SIDE, MAX_AREA = 16384, 50_000_000  # of a box, in pixels; a whole 8K frame has 33 million
+OVERHANG = 1  # px by which the cells of a tiny box stick out of it
 CELL = 12  # a pattern is drawn on a 12x12 cell, so that halves, thirds and quarters are whole numbers
 
 # (left, top, right, bottom, weight of the rectangle's mean). Positive weights add up to 1, negative to -1.
@@ -22,12 +25,9 @@ PATTERNS = (
 )
 
 
-def haar_bank(width: int, height: int, gain: float = 1) -> Bank:
-    """Six patterns in cells of 1/5 and 2/5 of the box, centred on a 4x4 grid. Each is within ±gain."""
-    if max(width, height) > MAX_SIDE or width * height > MAX_AREA:
-        raise InputError(
-            f"a {width}x{height} box is past the limit of {MAX_SIDE} px a side, {MAX_AREA} in all"
-        )
+def haar_bank(width: int, height: int) -> Bank:
+    """The raw features of a box of this size, each within ±1."""
+    _check_size(width, height)
     rectangles, weights = [], []
     cells = product(range(1, 5), range(1, 5), (1, 2), PATTERNS)
     for feature, (row, column, scale, pattern) in enumerate(cells):
@@ -35,8 +35,39 @@ def haar_bank(width: int, height: int, gain: float = 1) -> Bank:
             x0, x1 = _pixels(left, right, column, scale, width)
             y0, y1 = _pixels(top, bottom, row, scale, height)
             rectangles.append((feature, x0, y0, x1, y1))
-            weights.append(gain * weight / (255 * (x1 - x0) * (y1 - y0)))
+            weights.append(weight / (255 * (x1 - x0) * (y1 - y0)))
     return Bank(np.array(rectangles, np.intc), np.array(weights, np.float32))
+
+
+def haar_cells(width: int, height: int, edge_weight: float, floor: float, gain: float) -> Cells:
+    """The normalised features of a box of this size. They read up to OVERHANG px outside it.
+
+    The two edge patterns are multiplied by `edge_weight`. Each cell's six values are then divided by their
+    length, to which `floor` (a fraction of white) is added in quadrature. The whole vector is at most `gain` long.
+    """
+    _check_size(width, height)
+    starts, marks = (np.array(both, np.intc) for both in zip(_cells(width), _cells(height), strict=True))
+    return Cells(starts, marks, edge_weight, floor, gain / math.sqrt(FEATURES / len(PATTERNS)))
+
+
+def _cells(side: int) -> tuple[list[int], list[list[int]]]:
+    """Along one axis: where the four large cells start, and the cuts of a small and a large cell from there.
+
+    A cell's length is rounded once, so that all cells of a size are shifted copies. It needs a pixel a third.
+    """
+    small, large = (max((2 * scale * side + 5) // 10, 3) for scale in (1, 2))
+    marks = []
+    for length in (small, large):
+        first = [(length * cut + CELL // 2) // CELL for cut in (0, 3, 4, 6)]
+        marks.append([(large - length) // 2 + cut for cut in first + [length - n for n in first[2::-1]]])
+    return [(2 * centre * side - 5 * large + 5) // 10 for centre in range(1, 5)], marks
+
+
+def _check_size(width: int, height: int) -> None:
+    if max(width, height) > MAX_SIDE or width * height > MAX_AREA:
+        raise InputError(
+            f"a {width}x{height} box is past the limit of {MAX_SIDE} px a side, {MAX_AREA} in all"
+        )
 
 
 def _pixels(start: int, end: int, centre: int, scale: int, side: int) -> tuple[int, int]:

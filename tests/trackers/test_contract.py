@@ -1,5 +1,8 @@
 """What every registered tracker promises, on the inputs that break trackers in the field."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 from clips import scene
@@ -88,6 +91,19 @@ def test_a_second_init_is_a_fresh_start(name):
     tracker = create(name)
     follow(tracker, noise(120, 160), (70, 20, 30, 60))
     assert follow(tracker, FRAMES) == follow(create(name), FRAMES)
+
+
+def test_a_copy_goes_on_with_the_same_boxes(name):
+    tracker = create(name)
+    follow(tracker, FRAMES[:2])
+    if name.startswith("cv-"):  # OpenCV's objects have no copy
+        with pytest.raises((TypeError, InputError)):
+            pickle.dumps(tracker)
+        return
+    copies = [copy.deepcopy(tracker), pickle.loads(pickle.dumps(tracker))]
+    expected = [tracker.update(frame) for frame in FRAMES[2:]]
+    for one in copies:
+        assert [one.update(frame) for frame in FRAMES[2:]] == expected
 
 
 def test_it_follows_a_moving_target_and_keeps_to_a_still_one(name):

@@ -11,6 +11,10 @@ from parttrack_cli.trackers.haar import FEATURES
 from parttrack_cli.trackers.paper.settings import PartSettings
 from parttrack_cli.trackers.sampling import Offsets, label_costs
 
+# A constrained spring measures its stretch in this share of its part's size. In whole sizes Pegasos leaves
+# the springs too slack to hold a part, and in quarters it makes them rigid.
+SPRING_UNIT = 0.5
+
 
 class Samples(NamedTuple):
     """One frame's training set. Row 0 is the root and row j part j; sample 0 is where each was found."""
@@ -34,7 +38,8 @@ class Learner:
         self.costs = np.array([label_costs(offsets, *size) for size in sizes])  # Δ of Eq. 9
         self.filters = np.zeros((len(sizes), FEATURES))
         self.springs = np.zeros((len(sizes) - 1, 4))
-        self._units = np.array([(w, h, w * w, h * h) for w, h in sizes], float)[1:]  # of φ3, in pixels
+        units = np.array(sizes[1:], float).reshape(-1, 2) * SPRING_UNIT
+        self._units = np.hstack([units, units * units])  # of φ3, in pixels
         if settings.springs == "literal":
             self._units[:] = 1
         self._themselves = np.tile(np.arange(len(offsets), dtype=np.intc), (len(sizes), 1))
@@ -84,4 +89,4 @@ class Learner:
         """Keep each spring centred on its rest position, and no slacker than `stiffness`."""
         if self.settings.springs == "constrained":
             self.springs[:, :2] = 0
-            self.springs[:, 2:] = np.minimum(self.springs[:, 2:], -self.settings.stiffness)
+            self.springs[:, 2:] = np.minimum(self.springs[:, 2:], -self.settings.stiffness * SPRING_UNIT**2)

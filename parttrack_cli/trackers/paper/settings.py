@@ -15,6 +15,9 @@ class PartSettings(Settings, frozen=True):
     parts: Literal["auto", "none"] | GivenParts
     min_area: Annotated[int, Meta(ge=0)]
     part_size: Annotated[float, Meta(ge=0.25, le=2)]
+    edge_weight: Annotated[float, Meta(ge=0, le=100)]
+    contrast_floor: Annotated[float, Meta(ge=0.001, le=100)]
+    gain: Annotated[float, Meta(ge=0.01, le=1000)]
     part_gain: Annotated[float, Meta(ge=0.01, le=100)]
     training: Literal["two-stage", "one-stage"]
     regularisation: Annotated[float, Meta(ge=1e-6, le=1e6)]

@@ -1,11 +1,13 @@
 """Algorithm 2: find the root and its parts together, then train on what was found."""
 
+from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from parttrack_cli._ext.haar import Integral
+from parttrack_cli._ext.haar import Cells, Integral
 from parttrack_cli._ext.latent import joint_scores, place_parts
 from parttrack_cli.geometry import Box, Floats, Frame, pixel_box
 from parttrack_cli.trackers import haar, sampling
@@ -24,10 +26,24 @@ class Search(NamedTuple):
     maps: NDArray[np.float32]  # each box's appearance score, by offset
     springs: Floats
     stretches: Floats  # at offset zero
-    scores: NDArray[np.float32]  # max over z of f(x, y, z), for each y in the disc
+
+
+def _groups(boxes: list[PixelBox], settings: PartSettings) -> Iterator[tuple[Cells, slice]]:
+    """The features of the root, then of each run of parts of one size, and which boxes they are for."""
+    start = 0
+    gains = [settings.gain] + [settings.gain * settings.part_gain] * (len(boxes) - 1)
+    for (_, w, h, gain), run in groupby((i > 0, *boxes[i][2:], gain) for i, gain in enumerate(gains)):
+        end = start + len(list(run))
+        yield haar.haar_cells(w, h, settings.edge_weight, settings.contrast_floor, gain), slice(start, end)
+        start = end
 
 
 class PartTracker(Tracker[PartSettings]):
+    """A root box and its latent parts, each with a linear filter, trained online by Pegasos.
+
+    It sees grey pixels, keeps the first box's size, and moves by whole pixels. docs/tracker.md has the settings.
+    """
+
     settings_type = PartSettings
     _search: Search | None = None
 
@@ -37,13 +53,12 @@ class PartTracker(Tracker[PartSettings]):
         self._first, self._search = box, None
         self._layout = Layout(w, h, settings)
         self._boxes = self._layout.at_rest(x, y)
-        self._banks = [haar.haar_bank(w, h)]
-        self._banks += [haar.haar_bank(*part[2:], settings.part_gain) for part in self._boxes[1:]]
+        self._groups = list(_groups(self._boxes, settings))
 
         self._reach = settings.search_radius - 1
         self._disc = sampling.disc(settings.search_radius) + self._reach  # as (column, row) of a score map
         self._cells = np.ravel_multi_index(tuple(self._disc.T[::-1]), (2 * self._reach + 1,) * 2)
-        self._window = sampling.window(frame, self._boxes, self._reach)
+        self._window = sampling.window(frame, self._boxes, self._reach + haar.OVERHANG)
 
         self._grid = sampling.polar_grid(settings.train_radius, settings.rings, settings.angles)
         self._learner = Learner([box[2:] for box in self._boxes], self._grid, settings)
@@ -54,10 +69,10 @@ class PartTracker(Tracker[PartSettings]):
 
     def _step(self, frame: Frame) -> Estimate:
         centres = self._layout.search_centres(self._boxes)
-        last, self._window = self._window, sampling.window(frame, centres, self._reach)
+        last, self._window = self._window, sampling.window(frame, centres, self._reach + haar.OVERHANG)
         search = self._search = self._score(frame, centres)  # lines 1 and 2
         if not self._window.same_as(last):  # if no pixel changed, nothing moved, wherever the score peaks
-            self._boxes = self._place(search, int(search.scores.argmax()))  # lines 3 and 4: Eq. 12, Eq. 1
+            self._boxes = self._place(search, int(self._joint(search, best_only=True).argmax()))  # lines 3, 4
         samples = self._sample(frame)
         self._learner.train(samples)  # line 5
         root, parts = self._report(self._boxes)
@@ -75,23 +90,26 @@ class PartTracker(Tracker[PartSettings]):
         """The score, box and parts of the last update's `count` best offsets, best first."""
         if self._search is None:
             return []
-        scores = self._search.scores
+        scores = self._joint(self._search, best_only=False)
         ranked = [i for i in np.argsort(-scores, kind="stable")[: max(count, 0)] if scores[i] > -np.inf]
         return [(float(scores[i]), *self._report(self._place(self._search, i))) for i in ranked]
 
     def _score(self, frame: Frame, centres: list[PixelBox]) -> Search:
-        """Eq. 13's bracket for every offset y, with the best z for each."""
+        """The appearance score of each box at every offset."""
         image, reach = Integral(*self._window), self._reach
         maps = np.empty((len(centres), 2 * reach + 1, 2 * reach + 1), np.float32)
-        for bank, box, weights, out in zip(self._banks, centres, self._learner.filters, maps, strict=True):
-            bank.score_map(image, box[0], box[1], weights, out)  # <v0, φ2>, then each <u, φ1>
+        corners = np.array([box[:2] for box in centres], np.intc)
+        for cells, rows in self._groups:  # <v0, φ2>, then each <u, φ1>
+            cells.score_maps(image, corners[rows], self._learner.filters[rows], maps[rows])
         left, top, right, bottom = sampling.room(centres[0], frame)
         if min(left, top, right, bottom) < reach:  # the root may not leave the frame
             maps[0, :, : max(reach - left, 0)] = maps[0, :, reach + right + 1 :] = -np.inf
             maps[0, : max(reach - top, 0)] = maps[0, reach + bottom + 1 :] = -np.inf
-        springs, stretches = self._learner.pixel_springs(), self._layout.stretches(centres)
-        scores = joint_scores(maps, springs, stretches).take(self._cells)
-        return Search(centres, maps, springs, stretches, scores)
+        return Search(centres, maps, self._learner.pixel_springs(), self._layout.stretches(centres))
+
+    def _joint(self, search: Search, best_only: bool) -> NDArray[np.float32]:
+        """Eq. 13's bracket for each offset y in the disc, with the best z for each. Its maximum is Eq. 12."""
+        return joint_scores(search.maps, search.springs, search.stretches, best_only).take(self._cells)
 
     def _place(self, search: Search, index: int) -> list[PixelBox]:
         """The boxes for one offset of the root, with each part where it scores best."""
@@ -102,10 +120,11 @@ class PartTracker(Tracker[PartSettings]):
 
     def _sample(self, frame: Frame) -> Samples:
         """Algorithm 1, lines 3 to 5 and 11 to 13: features on a polar grid around each box."""
-        image = Integral(*sampling.window(frame, self._boxes, self.settings.train_radius))
+        image = Integral(*sampling.window(frame, self._boxes, self.settings.train_radius + haar.OVERHANG))
         features = np.empty((len(self._boxes), haar.FEATURES, len(self._grid)), np.float32)
-        for bank, box, out in zip(self._banks, self._boxes, features, strict=True):
-            bank.features(image, box[0], box[1], self._grid, out)
+        for cells, rows in self._groups:
+            for box, out in zip(self._boxes[rows], features[rows], strict=True):
+                cells.features(image, box[0], box[1], self._grid, out)
         inside = sampling.inside(self._grid, self._boxes[0], frame)
         return Samples(features, inside, self._layout.stretches(self._boxes))
 

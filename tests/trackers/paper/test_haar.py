@@ -4,12 +4,20 @@ import pytest
 from textured_scenes import on_every_path, texture
 
 from parttrack_cli._ext import haar as kernels
-from parttrack_cli._ext.haar import Bank, Integral
+from parttrack_cli._ext.haar import Bank, Cells, Integral
 from parttrack_cli.errors import InputError
 from parttrack_cli.trackers import haar, sampling
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (170, 211), np.uint8)
 SIZES = [(1, 1), (3, 3), (24, 40), (75, 61), (110, 7)]
+NORMALISING = (0.5, 0.02, 3)  # edge weight, floor and gain
+
+
+def normalised(image, box, offsets):
+    out = np.empty((haar.FEATURES, len(offsets)), np.float32)
+    cells = haar.haar_cells(*box[2:], *NORMALISING)
+    cells.features(Integral(image, 0, 0), *box[:2], np.array(offsets, np.intc), out)
+    return out
 
 
 def features(image, box, offsets):
@@ -29,19 +37,48 @@ def test_features_match_means_of_pixels(size):
 
 
 @pytest.mark.parametrize("size", SIZES)
-@pytest.mark.parametrize("radius", [1, 20, 42])
-def test_a_score_map_is_the_weights_times_the_features_within_the_disc(size, radius):
-    weights = np.random.default_rng(2).normal(size=haar.FEATURES)
+def test_normalised_features_match_means_of_pixels(size):
+    offsets = np.random.default_rng(1).integers(-40, 40, (19, 2))
+    found = on_every_path(kernels, lambda: normalised(IMAGE, (45, 50, *size), offsets))
+    for i in (0, 7, 15, 16, 18):
+        expected = haar_twin.normalised(IMAGE, *offsets[i] + (45, 50), *size, *NORMALISING)
+        assert found[:, i] == pytest.approx(expected, abs=2e-4)
 
-    def score_map():
-        out = np.empty((2 * radius - 1,) * 2, np.float32)
-        haar.haar_bank(*size).score_map(Integral(IMAGE, -5, 7), 40, 57, weights, out)
+
+def test_normalised_features_hardly_change_with_the_light():
+    image, box = texture(blur=4) // 2 * 2, (30, 30, 60, 50)
+    bright, dim = (normalised(one, box, [(0, 0)])[:, 0] for one in (image, image // 2 + 9))
+    assert np.linalg.norm(bright) <= NORMALISING[2] and np.linalg.norm(bright - dim) < 0.3 * np.linalg.norm(
+        bright
+    )
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("radius", [1, 20, 42])
+def test_score_maps_are_the_weights_times_the_features_within_the_disc(size, radius):
+    weights, corners = np.random.default_rng(2).normal(size=(2, haar.FEATURES)), [(45, 50), (55, 44)]
+
+    def score_maps():
+        out = np.empty((2, 2 * radius - 1, 2 * radius - 1), np.float32)
+        boxes = np.array([(x - 5, y + 7) for x, y in corners], np.intc)
+        haar.haar_cells(*size, *NORMALISING).score_maps(Integral(IMAGE, -5, 7), boxes, weights, out)
         return out
 
-    found, disc = on_every_path(kernels, score_map), sampling.disc(radius)
-    assert np.isfinite(found).sum() == len(disc)
+    disc = sampling.disc(radius)
     columns, rows = (disc + radius - 1).T
-    assert found[rows, columns] == pytest.approx(weights @ features(IMAGE, (45, 50, *size), disc), abs=2e-3)
+    for found, corner, w in zip(on_every_path(kernels, score_maps), corners, weights, strict=True):
+        assert np.isfinite(found).sum() == len(disc)
+        assert found[rows, columns] == pytest.approx(w @ normalised(IMAGE, (*corner, *size), disc), abs=5e-3)
+
+
+def test_the_score_map_of_a_wide_box_skips_the_gaps_between_its_cells():
+    image, out = np.tile(IMAGE, 3), np.empty((1, 9, 9), np.float32)
+    weights = np.random.default_rng(3).normal(size=(1, haar.FEATURES))
+    cells = haar.haar_cells(600, 150, *NORMALISING)
+    cells.score_maps(Integral(image, 0, 0), np.array([(9, 9)], np.intc), weights, out)
+    assert out[0, 6, 1] == pytest.approx(
+        (weights @ normalised(image, (9, 9, 600, 150), [(-3, 2)])).item(), abs=5e-3
+    )
 
 
 def test_features_of_a_4k_box_keep_their_precision():
@@ -49,6 +86,8 @@ def test_features_of_a_4k_box_keep_their_precision():
     image[:, :1900] //= 8
     box = (0, 0, 3840, 2160)
     assert features(image, box, [(0, 0)])[:, 0] == pytest.approx(haar_twin.features(image, *box), abs=1e-4)
+    expected = haar_twin.normalised(image, *box, *NORMALISING)
+    assert normalised(image, box, [(0, 0)])[:, 0] == pytest.approx(expected, abs=2e-3)
 
 
 def test_a_flat_image_gives_zero_and_the_sharpest_patterns_give_one():
@@ -81,8 +120,27 @@ def test_kernels_refuse_boxes_outside_the_integral_image(corner):
     with pytest.raises(ValueError, match="outside"):
         features(IMAGE, (*corner, 20, 20), [(0, 0)])
     with pytest.raises(ValueError, match="outside"):
-        out = np.empty((1, 1), np.float32)
-        haar.haar_bank(20, 20).score_map(Integral(IMAGE, 0, 0), *corner, np.ones(haar.FEATURES), out)
+        normalised(IMAGE, (*corner, 20, 20), [(0, 0)])
+    with pytest.raises(ValueError, match="outside"):
+        boxes, out = np.array([corner], np.intc), np.empty((1, 1, 1), np.float32)
+        cells = haar.haar_cells(20, 20, *NORMALISING)
+        cells.score_maps(Integral(IMAGE, 0, 0), boxes, np.ones((1, haar.FEATURES)), out)
+
+
+@pytest.mark.parametrize(
+    ("starts", "marks"),
+    [
+        ([0, 2, 1, 3], range(7)),
+        ([0, 1, 2, 10**6], range(7)),
+        (range(4), range(-1, 6)),
+        (range(4), [0, 9, 2, 3, 4, 5, 6]),
+        (range(4), [0, 1, 3, 3, 3, 5, 6]),
+        (range(3), range(7)),
+    ],
+)
+def test_cells_refuse_a_bad_grid(starts, marks):
+    with pytest.raises(ValueError):
+        Cells(np.array([starts] * 2, np.intc), np.array([[marks] * 2] * 2, np.intc), *NORMALISING)
 
 
 @pytest.mark.parametrize("rectangle", [(1, 0, 0, 2, 2), (0, -1, 0, 2, 2), (0, 0, 0, 2, 10**6), (0, 0, 0, 2)])

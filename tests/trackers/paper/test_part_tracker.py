@@ -27,13 +27,15 @@ def layout(width, height, **settings):
 
 
 def test_the_layout_follows_section_4():
-    assert layout(60, 40, part_size=1) == [(0, 0, 30, 20), (30, 0, 30, 20), (0, 20, 30, 20), (30, 20, 30, 20)]
-    assert layout(90, 45, part_size=1) == [(0, 0, 30, 45), (30, 0, 30, 45), (60, 0, 30, 45)]
-    assert layout(30, 100) == [(0, 0, 30, 40), (0, 30, 30, 40), (0, 60, 30, 40)]
+    assert layout(60, 40) == [(0, 0, 30, 20), (30, 0, 30, 20), (0, 20, 30, 20), (30, 20, 30, 20)]
+    assert layout(90, 45) == [(0, 0, 30, 45), (30, 0, 30, 45), (60, 0, 30, 45)]
+    assert layout(30, 100, part_size=1.2) == [(0, 0, 30, 40), (0, 30, 30, 40), (0, 60, 30, 40)]
 
 
-def test_one_size_rule_leaves_coke_and_the_tigers_whole_and_splits_sylvester():
-    assert [len(layout(*size)) for size in [(24, 40), (38, 42), (34, 39), (51, 50)]] == [0, 0, 0, 4]
+def test_min_area_can_leave_coke_and_the_tigers_whole_as_the_paper_does():
+    sizes = [(24, 40), (38, 42), (34, 39), (51, 50)]
+    assert [len(layout(*size, min_area=2000)) for size in sizes] == [0, 0, 0, 4]
+    assert [len(layout(*size)) for size in sizes] == [4, 4, 4, 4]
 
 
 def test_the_variants_differ_from_the_preset_in_one_setting():
@@ -67,10 +69,20 @@ def test_the_first_box_keeps_its_fraction_and_size():
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_a_still_scene_stays_still(name):
+@pytest.mark.parametrize(("blur", "noise", "bound"), [(9, 0, 0), (2, 3, 0), (9, 3, 4)])
+def test_a_still_scene_stays_still(name, blur, noise, bound):
+    """On a blurred scene a filter's peak can lie beside its box, and sensor noise lets the box go there."""
     for seed in range(4):
-        _, estimates = follow([texture(seed=seed, blur=9)] * 8, name=name)
-        assert {(estimate.box, estimate.lost) for estimate in estimates} == {(TRUTH[0], False)}
+        scene = texture(seed=seed, blur=blur)
+        noisy = np.random.default_rng(seed).normal(scene, noise, (60, *scene.shape))
+        _, estimates = follow(noisy.round().clip(0, 255).astype(np.uint8), name=name)
+        assert np.abs(np.array([estimate.box for estimate in estimates]) - TRUTH[0]).max() <= bound
+        assert not any(estimate.lost for estimate in estimates)
+
+
+def test_springs_learn_when_their_bound_lets_them():
+    springs = [follow(FRAMES, stiffness=0)[0].weights()[f"v{j}"] for j in range(1, 5)]
+    assert all(not spring[:2].any() and (spring[2:] < 0).all() for spring in springs)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -130,7 +142,7 @@ def test_an_update_of_a_4k_frame_touches_only_a_window_and_keeps_nothing():
 
 @pytest.mark.parametrize(
     ("name", "digest"),
-    [("parttrack", "3ad2a664f08d"), ("parttrack-pegasos", "5ea8a3d030d3")],
+    [("parttrack", "bbf4e6074835"), ("parttrack-pegasos", "bd5754b373fd")],
 )
 def test_every_path_and_every_machine_gives_the_same_bits(name, digest):
     """The frames come from integer arithmetic. Renew the digests only for a meant change of the method."""

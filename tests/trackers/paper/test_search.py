@@ -30,6 +30,21 @@ def test_the_search_equals_brute_force_over_y_and_z(side, parts):
         assert places.tolist() == [cells[scores.argmax()].tolist() for scores in pairs]
 
 
+@pytest.mark.parametrize("side", [1, 13, 67])
+def test_skipping_hopeless_rows_keeps_every_best_offset(side):
+    rng, skipped = np.random.default_rng(side), 0
+    for trial in range(40):
+        maps = (
+            rng.integers(0, 2 + trial, (3, side, side)).cumsum(trial % 2 + 1).astype(np.float32)
+        )  # with ties
+        springs = rng.integers(-2, 2 if trial % 4 else 1, (2, 4)) / 4
+        stretches = rng.integers(-3, 4, (2, 2)).astype(float)
+        whole, best = (latent.joint_scores(maps, springs, stretches, only) for only in (False, True))
+        assert np.array_equal(whole == whole.max(), best == whole.max())
+        skipped += np.isinf(best).any()
+    assert skipped or side == 1
+
+
 def test_parts_that_see_nothing_move_with_the_root():
     maps = np.zeros((3, 9, 9), np.float32)
     assert latent.place_parts(maps, np.zeros((2, 4)), np.ones((2, 2)), 6, 1).tolist() == [[6, 1], [6, 1]]
