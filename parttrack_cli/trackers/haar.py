@@ -43,7 +43,8 @@ def haar_cells(width: int, height: int, edge_weight: float, floor: float, gain: 
     """The normalised features of a box of this size. They read up to OVERHANG px outside it.
 
     The two edge patterns are multiplied by `edge_weight`. Each cell's six values are then divided by their
-    length, to which `floor` (a fraction of white) is added in quadrature. The whole vector is at most `gain` long.
+    length, to which `floor` (a fraction of white) is added in quadrature. The whole vector is at most `gain`
+    long.
     """
     _check_size(width, height)
     starts, marks = (np.array(both, np.intc) for both in zip(_cells(width), _cells(height), strict=True))

@@ -41,7 +41,7 @@ def _groups(boxes: list[PixelBox], settings: PartSettings) -> Iterator[tuple[Cel
 class PartTracker(Tracker[PartSettings]):
     """A root box and its latent parts, each with a linear filter, trained online by Pegasos.
 
-    It sees grey pixels, keeps the first box's size, and moves by whole pixels. docs/tracker.md has the settings.
+    It sees grey pixels, keeps the first box's size, and moves by whole pixels. See docs/tracker.md.
     """
 
     settings_type = PartSettings
