@@ -8,7 +8,7 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice, pairwise, tee
 from typing import Any, NamedTuple
 
 import av
@@ -24,6 +24,7 @@ LOGGING_FORMATS = ("matroska,webm", "flv", "ogg", "asf")
 BROADCAST_FORMATS = ("mpegts", "mpeg")  # a recording may begin anywhere, so it counts from a key frame
 TS_PACKET_SIZES = (188, 192, 204)
 UNKNOWN_COUNT = 2**30  # in the header of an AVI that was written to a pipe
+THREADED_FROM = 500_000  # pixels: smaller pictures decode faster than threads can be coordinated
 
 
 class Damage(Exception):
@@ -46,9 +47,12 @@ class Entry(NamedTuple):
 
 
 class Decoder:
-    """The first video stream at `address`, an FFmpeg URL. `options` go to `av.open`; errors say `name`."""
+    """The first video stream at `address`, an FFmpeg URL. Errors say `name`.
 
-    def __init__(self, address: str, name: str, **options: Any) -> None:
+    With `threads` 0, all cores decode a large picture. `options` go to `av.open`.
+    """
+
+    def __init__(self, address: str, name: str, threads: int = 1, **options: Any) -> None:
         if av.logging.get_level() is None:
             av.logging.set_level(av.logging.PANIC)  # errors are then counted, and still not printed
         self._errors = av.logging.get_last_error()[0]
@@ -83,7 +87,14 @@ class Decoder:
         self.tick = float(stream.time_base or 0)  # seconds
         # An AVI has only a slot for each packet, which is its time stamp unless frames are reordered.
         self.stamped = not self.raw and not (self.kind == "avi" and self.codec.has_b_frames)
+        codec = self.codec
+        if codec.name == "h264":  # it marks what it conceals, and if strict refuses sound open-GOP cuts
+            threaded = self.stamped and (threads or codec.width * codec.height > THREADED_FROM)
+            codec.thread_type, codec.thread_count = "AUTO", threads if threaded else 1
+        else:  # with more threads, errors are reported late or never
+            codec.thread_count, codec.options = 1, {"err_detect": "crccheck+explode"}
         self.number = 0  # of the next picture
+        self._unread: Iterator[av.Packet] | None = None  # all packets, after `peek`
         self._start: float = 0  # the first frame that must be sound
         self._stamp: float = -math.inf  # its time stamp, after a seek
         self._damaged: float = math.inf  # the time stamp of the damage
@@ -96,8 +107,21 @@ class Decoder:
         ratio = float(self.stream.sample_aspect_ratio or self.codec.sample_aspect_ratio or 1)
         return 1 / ratio if turned else ratio
 
+    def peek(self) -> av.VideoFrame | None:
+        """The first picture that can be decoded. Reading then begins again, as in a new decoder."""
+        errors, self._start = self._errors, math.inf
+        packets, self._unread = tee(self.demux())
+        first = next(self._decoded(self._checked(packets, 0)), None)
+        self.codec.flush_buffers()
+        self.number, self._errors = 0, errors
+        return first
+
     def demux(self) -> Iterator[av.Packet]:
         """The packets that hold data, from the container's present place on, unchecked."""
+        packets, self._unread = self._unread or self._demux(), None
+        return packets
+
+    def _demux(self) -> Iterator[av.Packet]:
         try:
             for packet in self.container.demux(self.stream):
                 if self.kind == "avi" and self.stamped:
@@ -111,12 +135,12 @@ class Decoder:
                 raise
 
     def pictures(
-        self, start: int = 0, entry: Entry | None = None, threads: int = 1, sound_from: float = 0
+        self, start: int = 0, entry: Entry | None = None, sound_from: float = 0
     ) -> Iterator[Picture]:
         """The pictures from number `start` on, in the order in which a player shows them.
 
         Decoding begins at `entry`, or else at the beginning. Damage raises Damage, unless it lies before
-        `start` or `sound_from`. With `threads` 0, all cores may decode.
+        `start` or `sound_from`.
         """
         self._start = max(start, sound_from)
         origin, time = None, -1 / self.fps
@@ -124,7 +148,7 @@ class Decoder:
             self.number, self._stamp, origin = start, entry.stamp, entry.origin
             self._errors = av.logging.get_last_error()[0]
         packets = self._checked(entry.packets, entry.passed) if entry else self._checked(self.demux(), 0)
-        for image in self._decoded(packets, threads):
+        for image in self._decoded(packets):
             stamp = None if self.raw else image.pts
             if entry and self.number == start and stamp != entry.stamp:
                 if stamp is not None and stamp < entry.stamp:
@@ -133,17 +157,19 @@ class Decoder:
             if origin is None and stamp is not None:  # over RTSP, the first picture has none
                 origin = stamp - round(self.number / self.fps / (self.tick or 1))
             stated = -math.inf if stamp is None or origin is None else (stamp - origin) * self.tick
-            time = stated if stated > time else time + 1 / self.fps  # the stamps of joined files start again
+            time = stated if stated > time else time + 1 / self.fps
+            if stamp is not None and image.key_frame and stated < time - 2 / self.fps:
+                origin = stamp - round(time / self.tick)  # the stamps of joined files start again
             self.number += 1
             if self.number > start:
                 yield Picture(self.number - 1, time, image)
 
-    def _checked(self, packets: Iterable[av.Packet], passed: int) -> Iterator[av.Packet]:
+    def _checked(self, packets: Iterator[av.Packet], passed: int) -> Iterator[av.Packet]:
         """The packets, up to the first sign that one is missing. `passed` others came before them."""
         index = self.stream.index_entries
         listed = len(index)
         started = self.kind not in BROADCAST_FORMATS
-        for packet in packets:
+        for packet in self._remarked(packets) if self.kind == "mpegts" else packets:
             self._check_log(None if packet.pts is None else packet.pts - 1)
             if packet.is_corrupt:
                 self._damage("a frame is incomplete", packet.pts)
@@ -157,22 +183,35 @@ class Decoder:
         if passed < listed or self._ends_early():
             raise Damage("the file ends early")
 
+    def _remarked(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
+        """MPEG-TS packets, with FFmpeg's marks of damage put right.
+
+        It marks a break in the stream's counter a packet early, and also where whole files were joined.
+        There, a key frame follows, whose time stamp starts again or leaves no gap.
+        """
+        for packet in packets:
+            run = [packet, *islice(packets, 2 if packet.is_corrupt else 0)]
+            if run[1:]:
+                steps = [
+                    (one.dts - before.dts) * self.tick * self.fps  # in frames
+                    if one.is_keyframe and one.dts is not None and before.dts is not None
+                    else math.inf
+                    for before, one in pairwise(run)
+                ]
+                packet.is_corrupt = False
+                run[1].is_corrupt |= not (steps[0] <= 0 or min(steps[1:], default=math.inf) < 1.5)
+            yield from run
+
     def _check_log(self, stamp: int | None) -> None:
         """For what the demuxer stepped over, up to this time stamp."""
         earlier, (self._errors, last) = self._errors, av.logging.get_last_error()
         if last and self._errors > earlier and self.kind in LOGGING_FORMATS and last[1] == self.kind:
             self._damage(last[2].strip(), stamp)
 
-    def _decoded(self, packets: Iterable[av.Packet], threads: int) -> Iterator[av.VideoFrame]:
-        codec = self.codec
-        if codec.is_open:
-            self._damaged = math.inf
-        elif codec.name == "h264":  # it marks what it conceals, and if strict refuses sound open-GOP cuts
-            codec.thread_type, codec.thread_count = "AUTO", threads if self.stamped else 1
-        else:  # with more threads, errors are reported late or never
-            codec.thread_count, codec.options = 1, {"err_detect": "crccheck+explode"}
+    def _decoded(self, packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:
+        codec, self._damaged = self.codec, math.inf
         slots: deque[int | None] = deque(maxlen=64 if self.kind == "avi" else 0)
-        fields, last = False, None
+        fields, last, previous = False, None, None
         try:
             for packet in chain(packets, [None]):
                 if packet is not None:
@@ -180,7 +219,11 @@ class Decoder:
                     unwanted = packet.pts is not None and packet.pts < self._stamp and self.kind != "avi"
                     codec.skip_frame = "NONREF" if unwanted else "DEFAULT"
                 try:
-                    images = codec.decode(packet)
+                    # An MPEG-2 decoder would drop its last picture if the next file has another size.
+                    if joined := packet is not None and packet.is_keyframe and _goes_back(previous, packet):
+                        held = codec.decode(None)
+                        codec.flush_buffers()
+                    images, previous = (held if joined else []) + codec.decode(packet), packet
                 except av.InvalidDataError as error:
                     self._damage(error.strerror, None if packet is None else packet.pts)
                     self.number += self._stamp == -math.inf
@@ -221,6 +264,11 @@ class Decoder:
         if self.kind == "mpegts":
             return all(max(self.container.size or 0, 0) % size for size in TS_PACKET_SIZES)
         return False
+
+
+def _goes_back(before: av.Packet | None, after: av.Packet) -> bool:
+    """Whether the time stamps start again, as where two files were joined."""
+    return before is not None and before.dts is not None and after.dts is not None and after.dts < before.dts
 
 
 def cause_of(error: Exception) -> str:

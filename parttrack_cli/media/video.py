@@ -34,11 +34,14 @@ class Header(NamedTuple):
 class VideoFrames:
     """A video file as `Frames`, numbered in the order in which a player shows them. It is opened on use.
 
-    `keep_open` makes repeated seeks quicker, and the object unfit for pickling.
+    `keep_open` makes the first reading and repeated seeks quicker, and the object unfit for pickling.
+    With `threads` 0, all cores decode a large picture.
     """
 
-    def __init__(self, path: str | Path, keep_open: bool = False) -> None:
-        self._spare: list[Decoder] | None = [] if keep_open else None
+    def __init__(self, path: str | Path, keep_open: bool = False, threads: int = 1) -> None:
+        self._keep_open, self._threads = keep_open, threads
+        self._unused: list[Decoder] = []  # open, and still at the beginning
+        self._spare: list[Decoder] = []  # open, and anywhere
         self.path = Path(path)
         self._location = self.path.absolute()
         files.protect([self._location])
@@ -59,20 +62,20 @@ class VideoFrames:
         scaler, conversion = VideoReformatter(), self.header.conversion
         return ((conversion.frame(one.image, scaler), one.time) for one in self.pictures(start))
 
-    def pictures(self, start: int = 0, threads: int = 1) -> Generator[Picture, None, None]:
-        """As decoded, for `header.conversion` to finish. With `threads` 0, all cores may decode."""
+    def pictures(self, start: int = 0) -> Generator[Picture, None, None]:
+        """As decoded, for `header.conversion` to finish."""
         if start and self.header.keys:
-            with suppress(Unseekable), self._decoder(self._spare) as decoder:
+            with suppress(Unseekable), self._decoder(seeking=True) as decoder:
                 if entry := self.header.keys.entry(decoder, start):
-                    yield from decoder.pictures(start, entry, threads)
+                    yield from decoder.pictures(start, entry)
                 return
         with self._decoder() as decoder:
-            yield from decoder.pictures(start, threads=threads)
+            yield from decoder.pictures(start)
 
     def count_before(self, seconds: float) -> int:
         """How many frames are shown before this time."""
         if self.header.keys:
-            with suppress(Unseekable), self._decoder(self._spare) as decoder:
+            with suppress(Unseekable), self._decoder(seeking=True) as decoder:
                 return self.header.keys.count_before(decoder, seconds)
         with self._decoder() as decoder:
             if decoder.raw:
@@ -86,24 +89,24 @@ class VideoFrames:
 
     @cached_property
     def header(self) -> Header:
-        with self._decoder() as decoder:
-            pictures = decoder.pictures(sound_from=math.inf)
-            first = next(pictures, None)
-            if first is None:
+        with self._decoder(keep_in=self._unused) as decoder:
+            if (first := decoder.peek()) is None:
                 raise InputError(f"{self.path}: holds no frames, or only damaged ones")
             seconds = (decoder.container.duration or 0) / av.time_base
             length = decoder.stream.frames or round(seconds * decoder.fps)
-            keys = KeyFrames(first.image.pts or 0) if KeyFrames.suit(decoder, first.image) else None
-            conversion = Conversion.of(first.image, str(self.path))
-            with suppress(Damage, av.FFmpegError):  # reading reports it in its turn
-                samples = self._samples(decoder, pictures, length)
+            keys = KeyFrames(first.pts or 0) if KeyFrames.suit(decoder, first) else None
+            conversion = Conversion.of(first, str(self.path))
+            header = Header(decoder.fps, length, decoder.pixel_aspect(conversion.turned), conversion, keys)
+        if not conversion.settled:
+            with self._decoder() as decoder, suppress(Damage, av.FFmpegError):  # reading reports it in turn
+                samples = self._samples(decoder, length)
                 while not conversion.settled and (image := next(samples, None)):
                     conversion.sample(image)
-            return Header(decoder.fps, length, decoder.pixel_aspect(conversion.turned), conversion, keys)
+        return header
 
-    def _samples(self, decoder: Decoder, pictures: Iterator[Picture], length: int) -> Iterator[av.VideoFrame]:
+    def _samples(self, decoder: Decoder, length: int) -> Iterator[av.VideoFrame]:
         """Pictures from all through the video."""
-        yield from (one.image for one in islice(pictures, 0, OPENING, 10))
+        yield from (one.image for one in islice(decoder.pictures(sound_from=math.inf), 1, OPENING, 10))
         for number in spread(length) if length > OPENING else ():
             stamp = (decoder.stream.start_time or 0) + int(number / decoder.fps / decoder.tick)
             decoder.container.seek(stamp, stream=decoder.stream)
@@ -121,19 +124,20 @@ class VideoFrames:
             return files.digest(hashlib.file_digest(file, "sha256").digest())
 
     @contextmanager
-    def _decoder(self, spare: list[Decoder] | None = None) -> Iterator[Decoder]:
-        """A new one, or one from `spare`, to which it returns."""
+    def _decoder(self, seeking: bool = False, keep_in: list[Decoder] | None = None) -> Iterator[Decoder]:
+        """One at the beginning of the file, or for `seeking`, one that has sought before."""
+        keep_in = self._spare if seeking else keep_in
         try:
-            decoder = (spare or []).pop()
+            decoder = (self._spare if seeking and self._spare else self._unused).pop()
         except IndexError:
-            decoder = Decoder(f"file:{self._location}", str(self.path))
+            decoder = Decoder(f"file:{self._location}", str(self.path), self._threads)
         try:
             yield decoder
         except (Damage, av.FFmpegError) as error:
             cause = f"damaged or cut short after {decoder.number} frames ({cause_of(error)})"
             raise InputError(f"{self.path}: {cause}") from None
         finally:
-            if spare is None:
-                decoder.close()
+            if self._keep_open and keep_in is not None:
+                keep_in.append(decoder)
             else:
-                spare.append(decoder)
+                decoder.close()

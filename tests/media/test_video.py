@@ -187,7 +187,7 @@ def test_damage_counts_only_within_the_frames_read(need, name, threads):
     path.write_bytes(data)
     numbers = []
     with pytest.raises(InputError, match="after 28 frames"):
-        numbers.extend(picture.number for picture in VideoFrames(path).pictures(0, threads))
+        numbers.extend(picture.number for picture in VideoFrames(path, True, threads).pictures())
     assert numbers == list(range(28))
     assert np.array_equal(list(VideoFrames(path).read(40)), whole[40:])
 
@@ -205,6 +205,17 @@ def test_a_size_that_changes_is_fitted_to_the_first(need):
     frames = np.array(list(VideoFrames("both.h264").read()), float)
     assert np.abs(frames[:5] - frames[5:]).mean() < 8
     assert next(VideoFrames("both.h264").read(7)).shape == (120, 160, 3)
+
+
+@pytest.mark.parametrize("codec", [H264, "-c:v mpeg2video -q 2"])
+def test_transport_streams_joined_with_cat(need, codec):
+    first = ffmpeg(need, f"{PATTERN} -frames:v 7 {codec} a.ts")
+    second = ffmpeg(need, f"{PATTERN} -frames:v 7 -s 320x240 -vf setpts=3*PTS -vsync vfr {codec} b.ts")
+    Path("both.ts").write_bytes(first.read_bytes() + second.read_bytes())
+    frames, times = zip(*VideoFrames("both.ts").timed(), strict=True)
+    assert np.abs(np.array(frames[:7], float) - frames[7:]).mean() < 8
+    assert np.diff(times[7:]) == pytest.approx(3 / 25)
+    assert np.array_equal(next(VideoFrames("both.ts").read(9)), frames[9])
 
 
 @pytest.mark.parametrize(("factor", "offset"), [(1, 30000), (16, 0), (257, 0)])

@@ -53,8 +53,8 @@ class StreamSource(FrameSource):
     def _frames(self, start: int) -> Generator[TimedFrame | None, None, None]:
         """None for each frame before `start`, as a sign of life."""
         # FFmpeg's own timeout comes later, and only ends the thread.
-        options = {"options": self._options, "timeout": self._timeout + 1}
-        with closing(Decoder(self._address, self.name, **options)) as decoder:
+        decoder = Decoder(self._address, self.name, options=self._options, timeout=self._timeout + 1)
+        with closing(decoder):
             scaler, conversion = VideoReformatter(), None
             for number, time, image in decoder.pictures(sound_from=math.inf if self.endless else start):
                 if conversion is None:

@@ -14,18 +14,14 @@ from parttrack_cli.media.video import VideoFrames
 
 # A video decodes only forwards, so it is reversed in blocks.
 BLOCK_FRAMES, BLOCK_PIXELS = 64, 100_000_000
-THREADED_FROM = 500_000  # pixels: smaller pictures decode faster than threads can be coordinated
 
 
 class VideoSource(StoredSource):
     def __init__(self, path: Path, fps: float | None) -> None:
-        self._video = VideoFrames(path, keep_open=True)
+        self._video = VideoFrames(path, keep_open=True, threads=0)
         header = self._video.header
-        self.fps, self.length, self.pixel_aspect = (
-            header.fps,
-            header.stated_length or None,
-            header.pixel_aspect,
-        )
+        self.fps, self.pixel_aspect = header.fps, header.pixel_aspect
+        self.length = header.stated_length or None
         super().__init__(str(path), fps)
         self._pixels = header.conversion.size[0] * header.conversion.size[1]
 
@@ -39,7 +35,7 @@ class VideoSource(StoredSource):
         return super()._count(seconds) if self._given_fps else self._video.count_before(seconds)
 
     def _pictures(self, start: int, count: int | None) -> Generator[Picture, None, None]:
-        with closing(self._video.pictures(start, 0 if self._pixels > THREADED_FROM else 1)) as pictures:
+        with closing(self._video.pictures(start)) as pictures:
             yield from islice(pictures, count)
 
     def _reversed(self, first: int, last: int) -> Generator[Picture, None, None]:
