@@ -52,6 +52,7 @@ class Sighting(NamedTuple):
     colours: Floats
     mask: "Mask"
     features: "Features"
+    split: bool = False  # whether SAM's mask held a second object too
 
 
 class Segmenter:
@@ -98,12 +99,14 @@ class Segmenter:
                 box = self._offset.applied(bounds)
                 merit = mask.quality * alike * math.sqrt(min(max(score(frame, box), LEAST_SCORE), 1))
                 trust = Trust.of(mask, merit)
-            found.append(Sighting(box, trust, merit, alike, colours, mask, features))
+            found.append(Sighting(box, trust, merit, alike, colours, mask, features, len(objects) > 1))
         return max(found, key=lambda one: one.merit and one.merit + NEARNESS * overlap(one.box, expected))
 
     def learn(self, sighting: Sighting) -> None:
         """Takes a sighting as true. Only a clean one is remembered, or SAM would learn occluders."""
         marks = np.array([sighting.mask.quality, sighting.likeness])
+        if sighting.split:  # the recent memories may hold both objects, and would join them again
+            del self._memories[1:], self._colours[1:]
         self._unremembered += 1
         if self._unremembered >= SPACING and (marks > CLEAN * self._usual).all():
             self._unremembered = 0

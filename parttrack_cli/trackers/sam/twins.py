@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-CORE = 0.8  # an object's core lies this deep in the mask, as a share of the greatest depth
-LEAST = 0.35  # of the mask's area, for each object
+CORES = (0.5, 0.65, 0.8)  # an object's core lies at one of these shares of the mask's greatest depth
+LEAST = 0.3  # of the mask's area, for each object
 BETTER = 0.3  # the logarithm of how much nearer to the target's aspect each must be than the whole
 
 
@@ -16,14 +16,17 @@ def twins(mask: NDArray[np.bool_], aspect: float) -> list[NDArray[np.bool_]]:
 
     `aspect` is the target's width over its height, in the mask's pixels.
     """
-    depth = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3)
-    shallow = (depth <= CORE * depth.max()).view(np.uint8)
-    nearest_core = cv2.distanceTransformWithLabels(shallow, cv2.DIST_L2, 3)[1]
-    large = np.flatnonzero(np.bincount(nearest_core[mask]) > LEAST * mask.sum())
-    halves = [mask & (nearest_core == core) for core in large]
 
     def misfit(one: NDArray[np.bool_]) -> float:
         _, _, w, h = cv2.boundingRect(one.view(np.uint8))
         return abs(math.log(w / h / aspect))
 
-    return halves if len(halves) == 2 and max(map(misfit, halves)) + BETTER < misfit(mask) else [mask]
+    depth = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3)
+    for level in CORES:
+        shallow = (depth <= level * depth.max()).view(np.uint8)
+        nearest_core = cv2.distanceTransformWithLabels(shallow, cv2.DIST_L2, 3)[1]
+        large = np.flatnonzero(np.bincount(nearest_core[mask]) > LEAST * mask.sum())
+        halves = [mask & (nearest_core == core) for core in large]
+        if len(halves) == 2 and max(map(misfit, halves)) + BETTER < misfit(mask):
+            return halves
+    return [mask]
