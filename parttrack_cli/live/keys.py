@@ -5,15 +5,15 @@ import math
 import re
 from bisect import bisect_right, insort
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
-from parttrack_cli import files
+from parttrack_cli.datasets.boxes.reader import read_limited
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Box
 
 COLUMNS = ("frame", "object", "x", "y", "w", "h")
-SYNONYMS = {"id": "object", "left": "x", "top": "y", "width": "w", "height": "h"}
-MAX_BYTES = 64 << 20
+SYNONYMS = {"id": "object", "left": "x", "top": "y", "width": "w", "height": "h", "class": "label"}
 MAX_OBJECTS = 10_000
 WHOLE = re.compile(r"(\d{1,9})(\.0*)?", re.ASCII)
 
@@ -50,16 +50,9 @@ class Target:
 
 def read_keys(path: Path) -> list[Target]:
     """Rows of frame,object,x,y,w,h. A header may give another order, and add a `label` column."""
-    files.protect([path])
-    rows = _rows(path)
-    titles = [SYNONYMS.get(title.lower(), title.lower()) for title in rows[0][1]] if rows else []
-    if headed := "frame" in titles:
-        if lacking := [column for column in COLUMNS if column not in titles]:
-            raise InputError(f"{path}: its header has no column {lacking[0]}; it needs {','.join(COLUMNS)}")
-    else:
-        titles = list(COLUMNS)
+    titles, rows = _table(path)
     targets: dict[int | str, Target] = {}
-    for line, values in rows[headed:]:
+    for line, values in rows:
         try:
             if any(values[len(titles) :]) or len(values) < 2:
                 raise ValueError(f"it has {len(values)} values; write {','.join(titles)}")
@@ -88,23 +81,31 @@ def complete(targets: list[Target], boxes: int, labels: tuple[str, ...]) -> list
     return ordered
 
 
-def _rows(path: Path) -> list[tuple[int, list[str]]]:
-    """Each line's number and its values, without blank lines and comments."""
-    with path.open("rb") as file:
-        data = file.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise InputError(f"{path}: past the limit of {MAX_BYTES >> 20} MB for a file of keys")
+def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
+    """The columns' names, and each row's line number and values. Titles above a header are passed over."""
     try:
-        lines = data.decode("utf-8-sig").splitlines()
-        kept = [(number, line) for number, line in enumerate(lines, 1) if line.strip()[:1] not in ("", "#")]
-        mark = next((mark for mark in ";\t," if kept and mark in kept[0][1]), " ")
-        rows = [
-            (n, next(csv.reader([line.strip(" ")], delimiter=mark, skipinitialspace=True)))
-            for n, line in kept
-        ]
+        lines = read_limited(path).decode("utf-8-sig").splitlines()
+        rows = [(number, values) for number, line in enumerate(lines, 1) if any(values := _values(line))]
     except (UnicodeDecodeError, csv.Error):
         raise InputError(f"{path}: not CSV text in UTF-8; save it as that") from None
-    return [(number, [value.strip() for value in values]) for number, values in rows if any(values)]
+    data = [row for row in rows if not row[1][0].startswith("#")]
+    for number, values in takewhile(lambda row: not WHOLE.fullmatch(row[1][0]), rows):
+        titles = [SYNONYMS.get(name, name) for name in (value.lower().lstrip("# ") for value in values)]
+        titles = titles[values[0] == "#" :]
+        if not (lacking := [column for column in COLUMNS if column not in titles]):
+            return titles, [row for row in data if row[0] > number and row[1] != values]
+        if "frame" in titles and len(lacking) < 4 and not values[0].startswith("#"):
+            raise InputError(f"{path}: its header has no column {lacking[0]}; it needs {','.join(COLUMNS)}")
+    # A seventh column of numbers is another format's, such as MOT's confidence.
+    labelled = any(map(str.isalpha, "".join(values[6] for _, values in data if values[6:])))
+    return [*COLUMNS, *["label"] * labelled], data
+
+
+def _values(line: str) -> list[str]:
+    """The first semicolon, tab or comma of a line is its delimiter. Without any, spaces are."""
+    mark = re.search("[;\t,]", re.sub('"[^"]*"', "", line))
+    values = csv.reader([line.strip(" ")], delimiter=mark[0] if mark else " ", skipinitialspace=True)
+    return [value.strip() for value in next(values)]
 
 
 def _enter(targets: dict[int | str, Target], row: dict[str, str]) -> None:
@@ -115,7 +116,8 @@ def _enter(targets: dict[int | str, Target], row: dict[str, str]) -> None:
     if row.get("lost", "").lower() in ("1", "true"):  # in our own output, such a box is only a guess
         return
     frame, box = int(whole[1]), _box([row.get(column, "") for column in "xywh"])
-    name = int(number[1]) if (number := WHOLE.fullmatch(text)) else text
+    # Our own CSV puts an apostrophe before a name that a spreadsheet would run.
+    name = int(number[1]) if (number := WHOLE.fullmatch(text)) else re.sub("^'(?=[=+@-])", "", text)
     target = targets.setdefault(name, Target(name))
     if len(targets) > MAX_OBJECTS:
         raise ValueError(f"past the limit of {MAX_OBJECTS} objects")

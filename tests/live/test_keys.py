@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from square_clips import BOX, FINDER, square_box, square_folder, square_frames, square_video
 
+from parttrack_cli.live.keys import read_keys
 from parttrack_cli.media.source import read_frames
 
 # Follows the square from wherever it starts, but not across the step between frames 3 and 4.
@@ -106,6 +107,9 @@ def test_keys_correct_a_given_box(track):
         "\ufeffFrame, Object, X, Y, W, H\r\n\r\n3, 1, 16, 22, 24, 24\r\n",
         "# mine\n3;1;16,0;22;24;24\n;;;;;\n",
         "3  1 16 22 24 24",
+        '3,1,16,22,24,24,"car; red"',
+        "sep=;\nKeys by frame\nframe;id;x;y;w;h\n3;1;16;22;24;24\nframe;id;x;y;w;h\n",
+        "# object frame x y w h\n1 3 16 22 24 24\n",
         "id\tframe\tw\th\tx\ty\n1\t3.0\t24\t24\t16\t22\n",
         "frame,time,object,x,y,w,h,confidence,lost\n3,0.1,1,16,22,24,24,1,0\n5,0.2,1,1,1,9,9,0,1\n",
     ],
@@ -121,6 +125,7 @@ def test_keys_as_people_save_them(track, keys):
         ("0,10,20,24,24\n", "line 1: a box needs"),
         (key(0) + "0,1,1,1,5,5\n", "line 2: object 1 already has another key"),
         ("-1,1,1,1,5,5\n", "not a whole number"),
+        ("1,1,10,20,24,24,1,-1,-1,-1\n", "it has 10 values"),
         ("frame,x,y,w,h\n", "no column object"),
         (key(0) + "8,1,500,1,5,5\n", "object 1 in frame 8: box 500,1,5,5 lies outside"),
         (key(0) + key(12), "frame 12, past the last frame"),
@@ -184,6 +189,7 @@ def test_mot_for_cvat_and_names_in_csv(exported):
         lines = archive.read("gt/gt.txt").decode().split()
     assert (lines[0], lines[-1], len(lines)) == ("1,1,10,20,24,24,1,1,1", "12,2,32,30,24,24,1,2,1", 5)
     assert list(csv.reader(exported("o.csv").read_text().splitlines()))[-1][2] == "'=a<b>&,c"
+    assert read_keys(Path("o.csv"))[1].name == "=a<b>&,c"
 
 
 def test_objects_on_other_cores_get_the_same_boxes(cli, monkeypatch):
