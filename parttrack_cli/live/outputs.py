@@ -47,18 +47,18 @@ class Outputs(ExitStack):
         self._file: IO[bytes] = sys.stdout.buffer
         with ExitStack() as stack:
             if video:
-                self._video = stack.enter_context(self._draft(video, text=False))
+                from parttrack_cli.media.encoder import codec_for, is_own_video  # FFmpeg is slow to load
+
+                self._video = stack.enter_context(self._draft(video, is_own_video))
             if out:
                 # A pipe or a device must be written to, not replaced.
                 special = (out.exists() and not out.is_file()) or str(out).startswith(
                     ("/dev/std", "/dev/fd/")
                 )
-                draft = out if special else stack.enter_context(self._draft(out, text=True))
+                draft = out if special else stack.enter_context(self._draft(out, is_own_output))
                 self._file = stack.enter_context(draft.open("ab" if special else "wb"))
             self._kind = writer_for(out, kind)
             if video:
-                from parttrack_cli.media.encoder import codec_for  # FFmpeg is slow to load
-
                 codec_for(video)
                 codec_for(Path(os.path.realpath(video)))
             self.push(stack.pop_all())
@@ -86,13 +86,13 @@ class Outputs(ExitStack):
             self._encode(self._painter.paint(step), step.time - self._began)
 
     @contextmanager
-    def _draft(self, path: Path, text: bool) -> Iterator[Path]:
-        with files.output(path, is_own_output if text else None) as draft:
+    def _draft(self, path: Path, recognise: files.Recogniser) -> Iterator[Path]:
+        with files.output(path, recognise) as draft:
             try:
                 yield draft
             except Exception as error:
                 # After a full disk, lines end in half a row, and other files cannot be read.
-                lines = text and self._whole is not None
+                lines = draft != self._video and self._whole is not None
                 if lines:
                     with suppress(OSError):
                         os.truncate(draft, self._whole or 0)

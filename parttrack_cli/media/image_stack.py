@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from parttrack_cli import files, fingerprints
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Frame
 from parttrack_cli.media.depth import Levels, spread
-from parttrack_cli.media.image_file import check_size, opened, pixels
+from parttrack_cli.media.image_file import PILLOW_ERRORS, check_size, opened, pixels
 
 BITS_PER_SAMPLE = 258  # a TIFF tag
 
@@ -27,7 +28,13 @@ class StackFrames:
         files.protect([self._path])
 
     def __len__(self) -> int:
-        return self._length
+        count, whole = self.readable
+        if not whole:
+            raise self.cut_short()
+        return count
+
+    def cut_short(self) -> InputError:
+        return InputError(f"{self._path}: damaged or cut short after {self.readable[0]} pages")
 
     def read(self, start: int = 0) -> Iterator[Frame]:
         return self.pick(range(start, len(self)))
@@ -40,29 +47,36 @@ class StackFrames:
         return fingerprints.of_files([self._path])
 
     @cached_property
-    def _length(self) -> int:
+    def readable(self) -> tuple[int, bool]:
+        """The number of pages that can be found, and whether those are all."""
+        from PIL import ImageSequence  # slow to load
+
         # Of a list of pages that is cut short, Pillow only warns.
         with opened(self._path) as image, warnings.catch_warnings(record=True, action="always") as caught:
-            count: int = getattr(image, "n_frames", 1)
-            if any("corrupt" in str(warning.message).lower() for warning in caught):
-                raise EOFError
-            return count
+            if image.format != "TIFF":
+                return getattr(image, "n_frames", 1), True
+            count, whole = 0, False
+            with suppress(*PILLOW_ERRORS):
+                for count, _ in enumerate(ImageSequence.Iterator(image), 1):  # noqa: B007
+                    pass
+                whole = not any("corrupt" in str(warning.message).lower() for warning in caught)
+            return count, whole
 
     @cached_property
     def _levels(self) -> Levels:
-        return Levels(self._pages(spread(len(self))))
+        levels = Levels()
+        with suppress(InputError):  # `pick` reports it in its turn
+            for page in self._pages(spread(self.readable[0])):
+                levels.add(page)
+        return levels
 
     def _pages(self, indices: Iterable[int]) -> Iterator[NDArray[Any]]:
         with opened(self._path) as image:
             for index in indices:
                 image.seek(index)
                 check_size(self._path, image.size)
-                if image.mode.startswith("RGB") and 16 in getattr(image, "tag_v2", {}).get(
-                    BITS_PER_SAMPLE, ()
-                ):
-                    yield self._deep_colour(index)
-                else:
-                    yield pixels(image)
+                bits = getattr(image, "tag_v2", {}).get(BITS_PER_SAMPLE, ())
+                yield self._deep_colour(index) if image.mode[:3] == "RGB" and 16 in bits else pixels(image)
 
     def _deep_colour(self, index: int) -> NDArray[Any]:
         """Pillow would drop the low 8 bits."""

@@ -40,13 +40,15 @@ class StackSource(StoredSource):
     def __init__(self, path: Path, fps: float | None) -> None:
         super().__init__(str(path), fps)
         self._frames = StackFrames(path)
-        self.length: int = len(self._frames)
+        self.length: int = self._frames.readable[0]
 
     def backwards(self, first: int, last: int) -> TimedFrames:
         return self._these(range(last, first - 1, -1))
 
     def _read(self, start: int, end: When | None) -> TimedFrames:
-        return self._these(range(start, self.length))
+        yield from self._these(range(start, self.length))
+        if not self._frames.readable[1]:
+            raise self._frames.cut_short()
 
     def _these(self, numbers: range) -> TimedFrames:
         for number, frame in zip(numbers, self._frames.pick(numbers), strict=True):
