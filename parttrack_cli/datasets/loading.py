@@ -3,42 +3,43 @@
 import os
 from collections import abc
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple, overload
 
 import numpy as np
 
 from parttrack_cli.datasets.catalog import find_sequence
+from parttrack_cli.datasets.layouts.base import AnnotatedVideo
 from parttrack_cli.datasets.root import DataRoot
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.geometry import Floats, Frame, has_area
 
 
 class LazyFrames(abc.Sequence[Frame]):
-    """Acts as a list of frames, but decodes each on demand. On a video, iterating is the quick way."""
+    """Acts as a list of frames, but decodes each on demand, as its slices do. On a video, iterating forwards
+    is the quick way."""
 
-    def __init__(self, sequence: Sequence) -> None:
-        self._sequence = sequence
+    def __init__(self, sequence: Sequence, rows: range) -> None:
+        self._sequence, self._rows = sequence, rows
 
     def __len__(self) -> int:
-        return len(self._sequence.frames)
+        return len(self._rows)
 
     def __iter__(self) -> Iterator[Frame]:
-        return self._sequence.read()
+        rows = self._rows
+        if rows and (rows.step == 1 or (rows.step > 0 and isinstance(self._sequence.frames, AnnotatedVideo))):
+            return islice(self._sequence.read(rows.start), 0, rows[-1] + 1 - rows.start, rows.step)
+        return (self[index] for index in range(len(rows)))
 
     @overload
     def __getitem__(self, index: int) -> Frame: ...
     @overload
-    def __getitem__(self, index: slice) -> list[Frame]: ...
-    def __getitem__(self, index: int | slice) -> Frame | list[Frame]:
-        rows = range(len(self))[index]
-        if isinstance(rows, int):
-            return next(self._sequence.read(rows))
-        if not rows:
-            return []
-        span = range(min(rows), max(rows) + 1)
-        decoded = zip(span, self._sequence.read(span.start), strict=False)
-        found = {row: frame for row, frame in decoded if row in rows}
-        return [found[row] for row in rows]
+    def __getitem__(self, index: slice) -> "LazyFrames": ...
+    def __getitem__(self, index: int | slice) -> "Frame | LazyFrames":
+        rows = self._rows[index]
+        return (
+            LazyFrames(self._sequence, rows) if isinstance(rows, range) else next(self._sequence.read(rows))
+        )
 
 
 class LoadedSequence(NamedTuple):
@@ -66,4 +67,4 @@ def load_sequence(
     truth[~has_area(truth)] = np.nan
     if annotation.visible is not None:
         truth[1:][~annotation.visible[1:]] = np.nan
-    return LoadedSequence(LazyFrames(sequence), truth)
+    return LoadedSequence(LazyFrames(sequence, range(len(truth))), truth)

@@ -22,3 +22,14 @@ def test_a_loaded_sequence_is_frames_and_truth_in_the_same_pixels(tmp_path):
 def test_a_path_is_never_taken_for_a_built_in_name(tmp_path):
     trees.plain(tmp_path / "demo")
     assert len(load_sequence(Path("demo")).truth) == 4
+
+
+def test_a_slice_decodes_only_the_frames_that_are_taken_from_it(tmp_path):
+    frames = load_sequence(trees.plain(tmp_path / "clip", 6)).frames
+    (tmp_path / "clip/0004.png").write_bytes(b"damaged")
+    assert (len(frames[1:]), shown(frames[1:][:2]), shown(frames[::2]), list(frames[6:])) == (
+        5,
+        [2, 3],
+        [1, 3, 5],
+        [],
+    )
