@@ -32,6 +32,8 @@ def test_a_part_of_a_benchmark_knows_the_size_of_the_whole():
         ("wild/vot-ball", "plus"),
         ("uav20l/group1", "plus"),
         ("vot2018/matrix", "plus"),
+        ("otb/Suv", "plus"),  # TLD's car
+        ("vot2018/fish1", ""),  # not the earlier clip of that name
         ("otb/Deer", ""),
         ("mine/david", ""),
     ],
