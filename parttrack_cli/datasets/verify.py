@@ -56,7 +56,7 @@ def _misfits(annotation: Annotation, sizes: list[tuple[int, ...]]) -> Iterator[s
     truth = annotation.truth
     known = known_target(annotation.data_set, annotation.name)
     if known and not known.first_image(len(truth)):
-        yield f"the annotation has {len(truth)} boxes, where {annotation.data_set.upper()}'s has {known.rows}"
+        yield f"the annotation has {len(truth)} boxes, where the benchmark's has {known.rows}"
     if not sizes:
         return
     width, height = np.max(sizes, axis=0)

@@ -498,3 +498,24 @@ def test_the_real_layouts(real):
         ("vot", (480, 360)),
         ("vot", (640, 272)),
     ]
+
+
+@pytest.mark.parametrize(("boxes", "clips"), [("anno", "frames"), ("Annotations", "sequences"), (".", ".")])
+def test_a_users_box_files_apart_from_their_frames_get_the_plain_rules(root, tmp_path, boxes, clips):
+    for name in "ab":
+        images(tmp_path / "mine" / clips / name, range(1, 4))
+        text(tmp_path / "mine" / boxes / f"{name}.txt", rows(3))
+    sequences = load_suite("mine", root).sequences
+    assert [(one.annotation.name, one.annotation.rules, len(one.frames)) for one in sequences] == [
+        ("a", "plain", 3),
+        ("b", "plain", 3),
+    ]
+    assert [one.key for one in read_truth("mine", root)] == [one.key for one in sequences]
+    assert find_sequence(sequences[1].address, root).key == sequences[1].key
+
+
+def test_an_annotation_whose_frames_were_not_downloaded_is_an_absent_member(root):
+    text(trees.uav123(root.path / "uav123") / "anno/UAV123/uav3.txt", rows(265))
+    suite = load_suite("uav123", root)
+    assert [one.annotation.name for one in suite.sequences] == ["uav2"]
+    assert "has no frames" in suite.missing["uav3"]

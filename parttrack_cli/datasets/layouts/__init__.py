@@ -1,6 +1,6 @@
 """Finds the annotated targets in a tree of folders. A new layout is one file and one entry in LAYOUTS."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from parttrack_cli.datasets.layouts.base import FRAME_FOLDERS, Contents, Target
@@ -9,6 +9,7 @@ from parttrack_cli.datasets.layouts.lasot import Lasot
 from parttrack_cli.datasets.layouts.miltrack import MilTrack
 from parttrack_cli.datasets.layouts.nfs import Nfs
 from parttrack_cli.datasets.layouts.otb import Otb
+from parttrack_cli.datasets.layouts.paired import find_paired
 from parttrack_cli.datasets.layouts.plain import Plain
 from parttrack_cli.datasets.layouts.tnl2k import Tnl2k
 from parttrack_cli.datasets.layouts.trackingnet import TrackingNet
@@ -17,17 +18,9 @@ from parttrack_cli.datasets.layouts.uav123 import Uav123
 from parttrack_cli.datasets.layouts.vot import Vot
 
 # The first to recognise a folder reads it. Plain takes what is left.
-LAYOUTS: tuple[type[Target], ...] = (
-    Otb,
-    MilTrack,
-    Got10k,
-    Lasot,
-    Tnl2k,
-    Vot,
-    Uav123,
-    Nfs,
-    TrackingNet,
-    Track,
+LAYOUTS: tuple[Callable[[Contents], Sequence[Target]], ...] = (
+    *(layout.find for layout in (Otb, MilTrack, Got10k, Lasot, Tnl2k, Vot, Uav123, Nfs, TrackingNet, Track)),
+    find_paired,
 )
 MAX_DEPTH = 4
 
@@ -35,8 +28,8 @@ MAX_DEPTH = 4
 def find_targets(folder: Path, wanted: str = "", depth: int = MAX_DEPTH) -> Iterator[Target]:
     """All targets in and below a folder. Folders whose names are part of `wanted` are searched first."""
     contents = Contents(folder)
-    for layout in LAYOUTS:
-        if targets := layout.find(contents):
+    for find in LAYOUTS:
+        if targets := find(contents):
             yield from targets
             return
     own = Plain.find_with_tracks(contents)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from parttrack_cli.datasets.boxes.reader import read_boxes, read_limited
 from parttrack_cli.datasets.resolve.names import KnownTarget, known_target, printable
+from parttrack_cli.datasets.root import MissingSequence
 from parttrack_cli.datasets.sequence import Annotation, Frames
 from parttrack_cli.datasets.suites import DataSet, data_sets, set_called
 from parttrack_cli.errors import InputError
@@ -123,6 +124,8 @@ class Target:
     def frames(self, annotation: Annotation) -> Frames:
         """One frame for each row, or all of them where only the first row is public."""
         rows = len(annotation.truth)
+        if not os.path.lexists(self.media):  # as after a partial download, which has every annotation
+            raise MissingSequence(f"{self.name} has no frames: {self.media} is missing")
         if not has_area(annotation.truth[0]):
             raise InputError(f"{self.boxes}: the first box has no area, so no tracker can start")
         if np.nanmax(annotation.truth) <= 1 and np.nanmin(annotation.truth[0, 2:]) < 1:

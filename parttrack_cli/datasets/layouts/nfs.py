@@ -1,4 +1,4 @@
-"""NfS: NAME/RATE/NAME/ beside NAME/RATE/NAME.txt; or pytracking's sequences/NAME/ and anno/nfs_NAME.txt."""
+"""NfS: NAME/RATE/NAME/ beside NAME/RATE/NAME.txt. pytracking's copy has anno/nfs_NAME.txt."""
 
 import math
 import re
@@ -25,15 +25,6 @@ class Nfs(Target):
     @classmethod
     def find(cls, contents: Contents) -> list[Self]:
         folder = contents.path
-        if "anno" in contents.folders and "sequences" in contents.folders:
-            files = [
-                folder / "anno" / file for file in Contents(folder / "anno").files if file.startswith(PREFIX)
-            ]
-            names = [file.stem.removeprefix(PREFIX) for file in files]
-            return [
-                cls(name, file, folder / "sequences" / name, folder, data_set="nfs")
-                for name, file in zip(names, files, strict=True)
-            ]
         places = [folder / rate for rate in RATES if rate in contents.folders] or [folder]
         return [
             cls(file.stem, file, place / file.stem, place.parent.parent, data_set=RATES[place.name])

@@ -4,7 +4,9 @@ import re
 from pathlib import Path
 from typing import Self
 
-from parttrack_cli.datasets.layouts.base import Contents, Target
+from parttrack_cli.datasets.layouts.base import Contents, Target, named_set
+
+CLIP = re.compile(r"[\w-]{11}_\d+")  # a YouTube id and a number
 
 
 class TrackingNet(Target):
@@ -19,25 +21,19 @@ class TrackingNet(Target):
         if "frames" in contents.folders:
             names.update(Contents(folder / "frames").folders)
         key = chunk_set(folder.with_name(folder.name.upper()))
-        home = folder.parent if key else folder
+        if not (
+            key or "trackingnet" in map(named_set, (folder, folder.parent)) or all(map(CLIP.fullmatch, names))
+        ):
+            return []  # users arrange their own clips in this way too
+        home, key = (folder.parent, key) if key else (folder, "trackingnet")
         return [
-            cls(
-                name,
-                folder / "anno" / f"{name}.txt",
-                folder / "frames" / name,
-                home,
-                data_set=key or "trackingnet",
-            )
+            cls(name, folder / "anno" / f"{name}.txt", folder / "frames" / name, home, data_set=key)
             for name in sorted(names)
         ]
 
 
 def chunk_set(folder: Path) -> str:
     """The set of a folder called TEST or TRAIN_N; "" for any other."""
-    return (
-        "trackingnet"
-        if folder.name == "TEST"
-        else "trackingnet-train"
-        if re.fullmatch(r"TRAIN_\d+", folder.name)
-        else ""
-    )
+    if re.fullmatch(r"TRAIN_\d+", folder.name):
+        return "trackingnet-train"
+    return "trackingnet" if folder.name == "TEST" else ""
