@@ -259,7 +259,7 @@ def _from_table(known: KnownTarget, rows: int) -> dict[str, Any]:
     omit = [(start - first, end - first) for start, end in known.omit] if first else []
     return {
         "attributes": tuple(known.attributes.split()),
-        "frame_size": known.frame_size if first else None,
+        "frame_size": known.frame_size if first and known.frame_size else None,
         "omit": tuple(
             (max(start, 0), min(end, rows - 1)) for start, end in omit if end >= 0 and start < rows
         ),

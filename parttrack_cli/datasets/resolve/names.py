@@ -21,7 +21,7 @@ class KnownTarget(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     skip: int = 0
     omit: tuple[tuple[int, int], ...] = ()
     also: tuple[str, ...] = ()
-    frame_size: tuple[int, int] | None = None
+    frame_size: tuple[int, ...] = ()
 
     def first_image(self, rows: int) -> int | None:
         """The number of row 0's image, or None if the benchmark's annotation cannot have that length."""
@@ -40,7 +40,7 @@ def known_targets(data_set: str) -> list[KnownTarget]:
             msgspec.structs.replace(one, first=(one.first - 1) // every + 1, rows=(one.rows - 1) // every + 1)
             for one in known_targets(table["like"])
         ]
-    shared = {"frame_size": table.get("frame_size")}
+    shared = {"frame_size": table.get("frame_size", ())}
     return [
         msgspec.convert({"name": name, "folder": name} | shared | row, KnownTarget)
         for name, row in table["targets"].items()
