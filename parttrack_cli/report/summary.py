@@ -70,7 +70,8 @@ class Summary:
     @property
     def scope(self) -> str:
         rules = self.section.rules
-        return f"{self.coverage}, by the rules of {rules.title}: {rules.summary}."
+        whose = "the plain rules" if rules.title == "plain" else f"the rules of {rules.title}"
+        return f"{self.coverage}, by {whose} ({rules.summary})."
 
     def caption(self, *parts: str, labels: Iterable[str] | None = None) -> str:
         """The parts, between the section's scope and what its marks mean."""
@@ -101,9 +102,9 @@ class Summary:
 
     @cached_property
     def sequences(self) -> dict[str, Name]:
-        """By key. Those that a tracker was tuned on are marked, unless that is all of them."""
+        """By key. Those that any tracker was tuned on are marked, unless the trackers' marks tell it all."""
         names, tuned = names_of(self.section), self.section.tuned.values()
-        marked = {key for keys in tuned if len(keys) < len(self.section.keys) for key in keys}
+        marked = set().union(*tuned) if any(len(keys) < len(self.section.keys) for keys in tuned) else set()
         return {key: name._replace(tuned=key in marked) for key, name in names.items()}
 
     def tuned_on(self, key: str) -> str:

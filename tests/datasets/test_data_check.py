@@ -30,7 +30,10 @@ def test_every_fault_is_reported(cli, tmp_path):
 def test_a_shortened_benchmark_sequence_is_a_fault(cli):
     trees.otb(DataRoot().path / "otb/Deer")
     result = cli("data", "check", "otb/Deer")
-    assert (result.exit_code, result.stdout) == (1, "Deer: the annotation has 4 boxes, where the benchmark's has 71\n")
+    assert (result.exit_code, result.stdout) == (
+        1,
+        "Deer: the annotation has 4 boxes, where the benchmark's has 71\n",
+    )
 
 
 def test_absent_members_fail_a_benchmark_but_not_the_papers_suite(cli):

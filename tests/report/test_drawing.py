@@ -1,6 +1,7 @@
 """`parttrack draw`."""
 
 import av
+import cv2
 import numpy as np
 import pytest
 from stored_runs import TRUTH, boxes, find_frames, run, source, store
@@ -31,13 +32,20 @@ def test_a_figure_has_the_chosen_frames_trackers_and_truth(draw, sketched):
     }
 
 
+def test_the_truth_is_not_hidden_by_a_highlighted_tracker(draw):
+    assert draw("--seq", "B:2", "--highlight", "one", "--to", "f.png").exit_code == 0
+    picture = cv2.imread("f.png").astype(int)
+    assert (np.abs(picture[200:] - style.TRUTH.bgr).max(axis=2) < 20).sum() > 500  # below the legend
+
+
 def test_a_video_joins_the_chosen_stretches(draw, tmp_path):
     assert draw("--seq", "A:12-14", "--seq", "B:2", "--tracker", "one", "--to", "v.mp4").exit_code == 0
     with av.open(tmp_path / "v.mp4") as container:
         frames = [frame.to_ndarray(format="bgr24").astype(int) for frame in container.decode(video=0)]
-    assert [np.median(frame[40:58]) for frame in frames] == pytest.approx([110, 120, 130, 10], abs=4)
-    for column, pen in ((10, style.TRUTH), (49, style.pens(["one"], {}, ())["one"])):
-        assert np.abs(frames[0][24, column] - pen.bgr).max() < 70
+    assert frames[0].shape[1] == 320  # four times the small frames' size
+    assert [np.median(frame[160:232]) for frame in frames] == pytest.approx([110, 120, 130, 10], abs=4)
+    for column, pen in ((40, style.TRUTH), (199, style.pens(["one"], {}, ())["one"])):
+        assert np.abs(frames[0][96, column] - pen.bgr).max() < 70
 
 
 @pytest.mark.parametrize(

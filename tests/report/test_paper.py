@@ -136,6 +136,10 @@ def test_experiments_keep_ours_and_the_papers_apart(out):
     assert len(rows(out / "runs.csv")) == 11
 
 
+def test_the_comparison_says_where_only_our_tracker_has_parts(out):
+    assert "runs without parts on coke; ours has parts there" in (out / "comparison.md").read_text("utf-8")
+
+
 def test_figures_are_given_the_runs_values(out, sketched):
     drawn = {draw.func: draw.args for draw in reversed(sketched)}
     panels, measure, _ = drawn[charts.over_time]
@@ -179,7 +183,7 @@ def test_every_figure_is_drawn_and_frames_stay_under_pictures(tmp_path, monkeypa
 def test_latex_compiles_whatever_the_names(tmp_path, sketched, need):
     need(shutil.which("pdflatex"), "pdflatex")
     save_all(tmp_path)
-    store(tmp_path, [run(label, DAVID) for label in AWKWARD], "paper")
+    store(tmp_path, [run(label, DAVID) for label in (*AWKWARD, "λ≥Ω")], "paper")
     long = [msgspec.structs.replace(DAVID, key=f"set/{n}", alias=f"{AWKWARD[n % 5]}{n}") for n in range(50)]
     store(tmp_path, [run(label, on) for on in long for label in AWKWARD[3:]])
     tables = [path.relative_to(tmp_path) for path in report(tmp_path).files if path.suffix == ".tex"]

@@ -176,6 +176,15 @@ def test_tables_and_plots_say_what_they_cover_and_who_was_tuned(tmp_path, sketch
     assert (tmp_path / "report.html").read_text("utf-8").count("absent") < 12
 
 
+def test_every_sequence_that_any_tracker_was_tuned_on_is_marked(tmp_path, sketched):
+    store(
+        tmp_path,
+        [run(one, otb_source(name)) for one in ("plus", "parttrack") for name in ("Bird2", "Skater")],
+    )
+    report(tmp_path)
+    assert "| Skater‡ |" in (tmp_path / "sections/suite-ope/sequences_auc.md").read_text("utf-8")
+
+
 def otb_source(name):
     made = source(name)
     return type(made)(f"otb/{name}", dataclasses.replace(made.annotation, set="otb"))

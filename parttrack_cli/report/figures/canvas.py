@@ -19,7 +19,7 @@ from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 
 from parttrack_cli.report.figures import fonts
-from parttrack_cli.report.figures.style import Pen, short
+from parttrack_cli.report.figures.style import TRUTH, Pen, short
 from parttrack_cli.report.wording import one_line
 
 DPI = 200
@@ -95,7 +95,7 @@ def stroke(pen: Pen, width: float = 1.0) -> dict[str, Any]:
         "color": pen.colour,
         "linestyle": (0, pen.dash) if pen.dash else "-",
         "linewidth": width * (1.6 if pen.bold else 1),
-        "zorder": 4 if pen.bold else 3,
+        "zorder": 5 if pen == TRUTH else 4 if pen.bold else 3,
     }
 
 

@@ -18,6 +18,7 @@ from parttrack_cli.report.figures.annotated_frames import Track
 from parttrack_cli.report.figures.style import Pen, short
 
 RATE = 30  # frames a second, where the sequence states none
+LEAST_SIDE = 320  # of the longer side; smaller frames are enlarged, or lines and legend would hide them
 _FONT_SIZE = 0.38
 
 
@@ -31,9 +32,12 @@ class Clip(NamedTuple):
 
 
 def write(path: Path, clips: list[Clip], quick: bool = True) -> None:
-    """The clips follow one another at the first one's size, which is shrunk if wide; more so if `quick`."""
+    """The clips follow one another at the first one's size. `quick` is for a report's many videos: it lowers
+    the quality and the greatest width."""
     height, width = next(clips[0].sequence.frames.read()).shape[:2]
-    size = np.array([width, height]) * min(1, (480 if quick else 1280) / width)
+    size = np.array([width, height]) * min(
+        max(1, LEAST_SIDE / max(width, height)), (640 if quick else 1280) / width
+    )
     width, height = (max(2, 2 * round(side / 2)) for side in size)
     pens = list(dict.fromkeys(track.pen for clip in clips for track in clip.tracks))
     picture = np.vstack([np.zeros((height, width, 3), np.uint8), _legend(pens, width)])

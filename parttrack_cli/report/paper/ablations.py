@@ -15,7 +15,7 @@ from parttrack_cli.report.document import (
     names_of,
 )
 from parttrack_cli.report.paper.figures import Figures
-from parttrack_cli.report.paper.tables import MEASURES, mean, thirteen
+from parttrack_cli.report.paper.tables import MEASURES, mean, starred, thirteen
 from parttrack_cli.report.summary import Summary, stand_ins
 from parttrack_cli.report.wording import sentences
 
@@ -39,7 +39,7 @@ def parts(figures: Figures) -> list[Table | Plot]:
         return []
     shown = [key for key in keys if section.sources[key].alias in printed["parttrack"]] or keys
     title, labels = "with and without parts", list(variants)[::-1]
-    note = "Targets that are too small for parts have none in either variant."
+    note = starred(section)
     return [
         _table(figures.summary, "supp_table2_parts", f"Supplement, Table 2: {title}", note, variants, keys),
         figures.over_time("fig4_parts", f"Fig. 4, {title}", "centre_error", labels, shown),

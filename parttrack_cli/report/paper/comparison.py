@@ -14,7 +14,7 @@ from parttrack_cli.report.document import (
     Table,
     names_of,
 )
-from parttrack_cli.report.paper.tables import MEASURES, left_out, mean
+from parttrack_cli.report.paper.tables import MEASURES, left_out, mean, starred
 from parttrack_cli.report.summary import Summary, stand_ins
 from parttrack_cli.report.wording import counted, sentences
 
@@ -27,7 +27,13 @@ def tables(summary: Summary) -> list[Table]:
     labels = [label for label in published.printed()["trackers"] if label in section.trackers]
     if not labels:
         return []
-    notes = sentences(f"{summary.coverage}.", left_out(section), stand_ins(section), summary.tuning(labels))
+    notes = sentences(
+        f"{summary.coverage}.",
+        left_out(section),
+        starred(section),
+        stand_ins(section),
+        summary.tuning(labels),
+    )
     return [
         _averages(summary, labels),
         *(_grid(summary, labels, measure, notes) for measure in MEASURES),
@@ -59,6 +65,7 @@ def _averages(summary: Summary, labels: list[str]) -> Table:
             f"Both sides are averaged over the same {counted(len(section.keys), 'sequence')}.",
             "The paper's figures are those that Yao et al. print; the difference is ours minus theirs.",
             left_out(section),
+            starred(section),
             summary.tuning(labels),
         ),
         [

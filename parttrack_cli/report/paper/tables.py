@@ -59,6 +59,21 @@ def left_out(section: Section) -> str:
     return f"Left out of every average: {', '.join(missing)}." if missing else ""
 
 
+def starred(section: Section) -> str:
+    """On the sequences that the paper's tables star, and whether our runs have parts there."""
+    cells = {
+        name: section.cells.get(("parttrack", thirteen()[name]))
+        for name in published.printed()["without_parts"]
+    }
+    parts = {name: cell.scored[0].load().passes[0].parts for name, cell in cells.items() if cell}
+    ours = (
+        "ours has parts there"
+        if any(one is not None and one.size for one in parts.values())
+        else "so does ours"
+    )
+    return f"The paper's tracker runs without parts on {', '.join(parts)}; {ours}." if parts else ""
+
+
 def main_table(summary: Summary, labels: list[str], measure: str) -> Table:
     section = summary.section
     number, title, digits = MEASURES[measure]

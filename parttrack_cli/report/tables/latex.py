@@ -1,6 +1,7 @@
 """Tables as LaTeX floats, for a document that loads graphicx. A name stays plain text whatever it holds."""
 
 import re
+import unicodedata
 from itertools import accumulate, product
 
 from parttrack_cli.files import digest
@@ -8,12 +9,19 @@ from parttrack_cli.report.document import STAND_IN, TUNED, Column, Entry, Name, 
 from parttrack_cli.report.wording import capital, one_line
 
 # A float cannot break across pages, and shrinks to fit the line, so a larger table becomes several.
-ROWS, NUMBERS, GROUPED = 39, 15, 21  # rows, columns of numbers, and such columns under upper headings
+ROWS, NUMBERS = 39, 15  # rows, and columns of numbers
 ONE_COLUMN = 56  # characters; a wider table spans both columns of a two-column page
+
+
+def _greek(letter: str) -> str:
+    """TeX's name for it."""
+    name = unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
+    return name.capitalize() if letter.isupper() else name
+
 
 _ESCAPES = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
-    | {sign: f"{{{sign}}}" for sign in "[]*-"}  # `\\` would take [ and * as its options, and -- is a dash
+    | {sign: f"{{{sign}}}" for sign in "[]*-`"}  # `\\` would take [ and * as options; -- and !` are ligatures
     | {
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
@@ -25,40 +33,10 @@ _ESCAPES = str.maketrans(
         STAND_IN: r"$^\dagger$",
         TUNED: r"$^\ddagger$",
     }
-    # pdflatex has no Greek letters in text, and ablations are often named with them.
-    | {
-        sign: f"$\\{name}$"
-        for sign, name in zip(
-            "αβγδεζηθκλμνξπρστφχψωΔΣΩ",
-            [
-                "alpha",
-                "beta",
-                "gamma",
-                "delta",
-                "epsilon",
-                "zeta",
-                "eta",
-                "theta",
-                "kappa",
-                "lambda",
-                "mu",
-                "nu",
-                "xi",
-                "pi",
-                "rho",
-                "sigma",
-                "tau",
-                "phi",
-                "chi",
-                "psi",
-                "omega",
-                "Delta",
-                "Sigma",
-                "Omega",
-            ],
-            strict=True,
-        )
-    }
+    # pdflatex has neither Greek letters nor these signs in text, and ablations are often named with them.
+    | {sign: f"$\\{_greek(sign)}$" for sign in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"}
+    | {pair[0]: f"$\\{pair[1:]}$" for pair in ("≤leq", "≥geq", "≈approx", "≠neq", "∞infty", "∗ast", "✓surd")}
+    | {"\N{MINUS SIGN}": "$-$"}
 )
 
 
@@ -104,10 +82,10 @@ def as_latex(table: Table) -> str:
 
 def _spans(columns: list[Column], names: int) -> list[range]:
     """The places of the columns after the first `names`, in runs that fit a page. A group stays whole."""
-    starts, most = [names], GROUPED if groups(columns) else NUMBERS
+    starts = [names]
     widths = [width for _, width in groups(columns[names:])] or [1] * (len(columns) - names)
     for start, width in zip(accumulate(widths, initial=names), widths, strict=False):
-        if start > starts[-1] and start + width - starts[-1] > most:
+        if start > starts[-1] and start + width - starts[-1] > NUMBERS:
             starts.append(start)
     return [range(*ends) for ends in zip(starts, [*starts[1:], len(columns)], strict=True)]
 
