@@ -27,7 +27,7 @@ class Size(NamedTuple):
     rows: int  # of each of those
 
 
-SIZES = {"small": Size(320, 240, 30, 2, 2, 30), "large": Size(1280, 720, 300, 4, 500, 2500)}
+SIZES = {"small": Size(320, 240, 30, 2, 2, 30), "large": Size(1280, 720, 200, 3, 300, 2500)}
 PRELUDE = "import numpy as np, parttrack_cli as p; "
 COMMANDS = [
     "--help",

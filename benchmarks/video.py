@@ -2,7 +2,8 @@
 
 python benchmarks/video.py [REPEATS]
 
-The clips take 600 MB. To keep them for the next time, name a folder in BENCH_DIR.
+One clip is smooth, and easy to decode; the other is finely textured, and hard. Their ten-minute loops take
+750 MB. To keep them for the next time, name a folder in BENCH_DIR.
 """
 
 import os
@@ -18,6 +19,7 @@ import numpy as np
 
 FPS, FRAMES = 30, 500
 BOXES = [(200 + 330 * (i % 5), 220 + 450 * (i // 5), 120, 160) for i in range(10)]
+CLIPS = {"smooth": ((60, 200), "2M"), "textured": ((3, 12, 80), "8M")}  # the scene's grains, and the bit rate
 DECODE = "import av, sys\nfor _ in av.open(sys.argv[1]).decode(video=0): pass"
 
 
@@ -28,13 +30,13 @@ def texture(rng: np.random.Generator, width: int, height: int, grains: tuple[int
     ).astype("u1")
 
 
-def make(path: Path) -> None:
+def make(path: Path, grains: tuple[int, ...], rate: str) -> None:
     """Ten patches that circle over a panning scene. It ends where it began, with a key frame every 250."""
     rng = np.random.default_rng(0)
-    scene = texture(rng, 2200, 1300, (3, 12, 80))
+    scene = texture(rng, 2200, 1300, grains)
     patches = [texture(rng, w, h, (8, 30)) for _, _, w, h in BOXES]
     with av.open(str(path), "w") as container:
-        options = {"preset": "veryfast", "b": "8M", "x264-params": "scenecut=0"}
+        options = {"preset": "veryfast", "b": rate, "x264-params": "scenecut=0"}
         stream = container.add_stream("libx264", FPS, options, width=1920, height=1080)
         for index in range(250):
             across, down = np.sin(index * np.pi / 125), 1 - np.cos(index * np.pi / 125)
@@ -48,21 +50,9 @@ def make(path: Path) -> None:
 
 
 def looped(source: Path, frames: int) -> Path:
-    path = source.with_name(f"{frames}.mp4")
-    arguments = [
-        "-v",
-        "error",
-        "-stream_loop",
-        "-1",
-        "-i",
-        source,
-        "-c",
-        "copy",
-        "-frames:v",
-        str(frames),
-        path,
-    ]
-    subprocess.run(["ffmpeg", *arguments], check=True)
+    if not (path := source.with_stem(f"{source.stem}{frames}")).exists():
+        arguments = ["-stream_loop", "-1", "-i", source, "-c", "copy", "-frames:v", str(frames), path]
+        subprocess.run(["ffmpeg", "-v", "error", *arguments], check=True)
     return path
 
 
@@ -76,12 +66,10 @@ def timed(command: list[object], repeats: int) -> np.ndarray:
     return np.min(results, axis=0)
 
 
-def main(folder: Path, repeats: int) -> None:
-    if not (source := folder / "source.mp4").exists():
-        make(source)
-        looped(source, FRAMES)
-        looped(source, 600 * FPS)
-    clip, long = folder / f"{FRAMES}.mp4", folder / f"{600 * FPS}.mp4"
+def measure(folder: Path, name: str, repeats: int) -> None:
+    if not (source := folder / f"{name}.mp4").exists():
+        make(source, *CLIPS[name])
+    clip, long = looped(source, FRAMES), looped(source, 600 * FPS)
 
     def track(path: Path, *more: object, objects: int = 1) -> np.ndarray:
         boxes = [f"--box={x},{y},{w},{h}" for x, y, w, h in BOXES[:objects]]
@@ -91,9 +79,10 @@ def main(folder: Path, repeats: int) -> None:
 
     def show(title: str, ours: np.ndarray, base: np.ndarray) -> None:
         wall, cpu = ours / base
-        print(f"| {title} | {ours[0]:.2f} s | {base[0]:.2f} s | {wall:.2f} | {cpu:.2f} |", flush=True)
+        print(
+            f"| {name} | {title} | {ours[0]:.2f} s | {base[0]:.2f} s | {wall:.2f} | {cpu:.2f} |", flush=True
+        )
 
-    print("| Compared | Time | Base | Ratio | Ratio of CPU times |\n|---|---|---|---|---|")
     decoding, one = timed(["-c", DECODE, clip], repeats), track(clip)
     show("`--out`, against decoding alone in PyAV", one, decoding)
     show("`--out` and `--video`, against the same", track(clip, "--video", folder / "o.mp4"), decoding)
@@ -103,5 +92,7 @@ def main(folder: Path, repeats: int) -> None:
 
 
 if __name__ == "__main__":
+    print("| Clip | Compared | Time | Base | Ratio | Ratio of CPU times |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(os.environ.get("BENCH_DIR", scratch)), int(sys.argv[1]) if sys.argv[1:] else 1)
+        for name in CLIPS:
+            measure(Path(os.environ.get("BENCH_DIR", scratch)), name, int(sys.argv[1]) if sys.argv[1:] else 1)

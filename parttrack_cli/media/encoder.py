@@ -25,9 +25,9 @@ class Codec(NamedTuple):
     tick: Fraction | None = Fraction(1, 90000)  # the unit of time; None if the file has one rate throughout
 
 
-# Without look-ahead, the encoder holds few frames in memory.
+# Without look-ahead, the encoder holds few frames in memory. A fixed quantiser saves a third of its time.
 H264 = Codec(
-    "libx264", {"preset": "ultrafast", "tune": "zerolatency", "crf": "23", "x264-params": "cabac=1:deblock=1"}
+    "libx264", {"preset": "ultrafast", "tune": "zerolatency", "qp": "26", "x264-params": "deblock=1"}
 )
 QUICK_H264 = Codec("libx264", {"preset": "ultrafast", "tune": "zerolatency", "qp": "29"})
 CODECS = {
@@ -108,10 +108,8 @@ class Encoder:
 def _plain_errors(path: Path) -> Iterator[None]:
     try:
         yield
-    except OSError as error:
-        raise OSError(
-            error.errno, error.strerror, str(path)
-        ) from None  # without FFmpeg's spelling of the name
+    except OSError as error:  # without FFmpeg's spelling of the name
+        raise OSError(error.errno, error.strerror, str(path)) from None
     except av.FFmpegError as error:
         raise RunError(f"the video could not be encoded: {error.strerror}") from None
 
