@@ -5,6 +5,7 @@ The guard is a slow mean of the root filter that learns only from frames that it
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,6 +31,14 @@ LOOK_ALIKE = 0.45  # what makes another place a look-alike
 DRIFT = 3  # cells that a look-alike may move between two surveys
 
 
+class LookAlike(NamedTuple):
+    """Another peak of the slow filter. Places are in a tile centred on the tracked box."""
+
+    place: Place
+    first: Place  # when the box was last sure
+    met: bool = False  # it has since overlapped most of the box
+
+
 class OcclusionGuard:
     """Starts from the root's first `weights`. Times count the frames in which the target was seen."""
 
@@ -41,7 +50,7 @@ class OcclusionGuard:
         self._colours = extractor.colours.target  # in the last credible frame
         self._recent_belief, self._colour_match = 1.0, 1.0
         self._surveys = 0
-        self._look_alikes: list[Place] = []  # in a tile centred on the box
+        self._look_alikes: list[LookAlike] = []
         self._rival: Cells | None = None
 
     @property
@@ -77,7 +86,8 @@ class OcclusionGuard:
         if sure:
             self._find_look_alikes(cells, scores)
             return None
-        self._follow_look_alikes(scores)
+        if swapped := self._follow_look_alikes(scores):
+            return centre.moved(swapped[0] - TILE, swapped[1] - TILE).within(frame)
         if not doubtful:
             return None
         row, column = highest(scores)
@@ -107,14 +117,25 @@ class OcclusionGuard:
                 return
             if not self._look_alikes:
                 self._rival = cells[row : row + rows, column : column + columns]
-            self._look_alikes.append(top)
+            self._look_alikes.append(LookAlike(top, top))
 
-    def _follow_look_alikes(self, scores: Scores) -> None:
-        """Moves each look-alike to its nearest peak, and strikes that peak from the scores."""
-        places, self._look_alikes = self._look_alikes, []
-        for place in places:
+    def _follow_look_alikes(self, scores: Scores) -> Place | None:
+        """Moves each look-alike to its nearest peak, and strikes that peak from the scores.
+
+        Objects that meet go on past each other. So one that meets the box and then seems to turn back is the
+        target, and the box has gone on with the look-alike. Its place is returned.
+        """
+        (rows, columns), tracks, self._look_alikes = self._extractor.grid, self._look_alikes, []
+        for place, first, met in tracks:
             row, column = highest(around(scores, place, DRIFT, DRIFT))
             top = max(place[0] - DRIFT, 0) + row, max(place[1] - DRIFT, 0) + column
-            if self._baseline.share(float(scores[top])) > LOOK_ALIKE:
-                self._look_alikes.append(top)
-                around(scores, top, DRIFT, DRIFT)[:] = -np.inf
+            if self._baseline.share(float(scores[top])) < LOOK_ALIKE:
+                continue
+            down, across = top[0] - TILE, top[1] - TILE
+            apart = max(abs(down) / rows, abs(across) / columns)  # in sizes of the box
+            if met and apart > 1 / 2 and down * (first[0] - TILE) + across * (first[1] - TILE) > 0:
+                self._look_alikes = [LookAlike((TILE - down, TILE - across), top)]
+                return top
+            self._look_alikes.append(LookAlike(top, first, met or apart <= 1 / 4))
+            around(scores, top, DRIFT, DRIFT)[:] = -np.inf
+        return None
