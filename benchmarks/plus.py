@@ -15,7 +15,6 @@ from parttrack_cli import load_boxes, load_results
 SUITES = ["wild", "otb-dev"]
 ABLATIONS = [
     "mask_rate=0",
-    "motion_weight=0",
     "colour_weight=0",
     "part_weight=0",
     "cells=11",

@@ -18,7 +18,7 @@ MIN_BARRIER = 10  # grey levels, summed over the colours; anything fainter is no
 LEVELS = np.linspace(0.45, 0.85, 5)[:, None, None]  # at which the mask is cut, as shares of its peak
 TOLERANCE = 0.09  # an edge whose cuts scatter by this share of the box counts half
 MAX_SLACK = 0.15  # the share of the box by which a given edge may stand off from the mask's
-KEPT_SLACK = 0.85  # and the share of that distance which it keeps
+KEPT_SLACK = 0.75  # and the share of that distance which it keeps
 RESIDUAL = 0.6  # the share of the edges' remaining errors that the reported box takes up
 
 

@@ -58,6 +58,11 @@ class OcclusionGuard:
         """0 to 1: how like the last credible frames the box has lately been, in gradients and in colours."""
         return (self._recent_belief + self._colour_match) / 2
 
+    @property
+    def crowded(self) -> bool:
+        """Whether a look-alike touches the box."""
+        return any(self._apart(one.place) < 1 for one in self._look_alikes)
+
     def observe(self, cells: Cells, margin: int, pose: Pose, weights: Weights, time: int) -> None:
         """Judges the box at the centre of the cells, and learns from the root's weights if it is credible."""
         inner = slice(margin - PART_MARGIN, PART_MARGIN - margin)
@@ -77,7 +82,9 @@ class OcclusionGuard:
     def survey(self, frame: Frame, pose: Pose) -> Pose | None:
         """A much better place near a doubtful box, other than what stood beside the target all along."""
         self._surveys += 1
-        sure, doubtful = self.belief > SURE, self.belief < DOUBTFUL
+        sure, doubtful = self.belief > CREDIBLE, self.belief < DOUBTFUL
+        crossing = any(one.met for one in self._look_alikes) and self.belief <= SURE
+        sure = sure and not crossing
         if not (self._surveys % 2 == 0 if sure else doubtful or self._look_alikes):
             return None
         centre = self._pose.at(pose.x, pose.y)
@@ -100,6 +107,8 @@ class OcclusionGuard:
         if strayed or self._baseline.share(score) < needed:
             return None
         self.belief = self._baseline.share(score)
+        places = [(place[0] + TILE - row, place[1] + TILE - column) for place, _, _ in self._look_alikes]
+        self._look_alikes = [LookAlike(one, one) for one in places if 0 <= min(one) <= max(one) <= 2 * TILE]
         return found
 
     def take_look_alike(self) -> Cells | None:
@@ -125,17 +134,21 @@ class OcclusionGuard:
         Objects that meet go on past each other. So one that meets the box and then seems to turn back is the
         target, and the box has gone on with the look-alike. Its place is returned.
         """
-        (rows, columns), tracks, self._look_alikes = self._extractor.grid, self._look_alikes, []
+        tracks, self._look_alikes = self._look_alikes, []
         for place, first, met in tracks:
             row, column = highest(around(scores, place, DRIFT, DRIFT))
             top = max(place[0] - DRIFT, 0) + row, max(place[1] - DRIFT, 0) + column
             if self._baseline.share(float(scores[top])) < LOOK_ALIKE:
                 continue
             down, across = top[0] - TILE, top[1] - TILE
-            apart = max(abs(down) / rows, abs(across) / columns)  # in sizes of the box
+            apart = self._apart(top)
             if met and apart > 1 / 2 and down * (first[0] - TILE) + across * (first[1] - TILE) > 0:
                 self._look_alikes = [LookAlike((TILE - down, TILE - across), top)]
                 return top
             self._look_alikes.append(LookAlike(top, first, met or apart <= 1 / 4))
             around(scores, top, DRIFT, DRIFT)[:] = -np.inf
         return None
+
+    def _apart(self, place: Place) -> float:
+        """How far a place is from the box, in sizes of the box."""
+        return max(abs(at - TILE) / size for at, size in zip(place, self._extractor.grid, strict=True))

@@ -16,7 +16,6 @@ class PlusSettings(Settings, frozen=True):
     stiffness: Annotated[float, Meta(ge=0, le=10)]
     colour_weight: Annotated[float, Meta(ge=0, le=10)]
     muting: Share
-    motion_weight: Annotated[float, Meta(ge=0, le=10)]
     interval: Annotated[int, Meta(ge=1, le=1000)]
     memory: Annotated[int, Meta(ge=2, le=200)]
     steps: Annotated[int, Meta(ge=1, le=50)]

@@ -8,7 +8,6 @@ from parttrack_cli.trackers.plus.extent import Extent
 from parttrack_cli.trackers.plus.features import Extractor, Features
 from parttrack_cli.trackers.plus.model import REACH, Match, Model
 from parttrack_cli.trackers.plus.motion import MotionPrior
-from parttrack_cli.trackers.plus.motion_cue import MotionCue
 from parttrack_cli.trackers.plus.occlusion_guard import OcclusionGuard
 from parttrack_cli.trackers.plus.peaks import Place, Scores, around, box_contrast, highest, offset
 from parttrack_cli.trackers.plus.pose import Pose, fit_grid
@@ -62,7 +61,7 @@ class Plus(Tracker[PlusSettings]):
         self._guard = OcclusionGuard(pose, self._model.root.weights, extractor)
         self._shape = ShapeFilter(frame, pose, extractor, settings)
         self._extent = Extent(frame, pose, extractor, settings)
-        self._motion, self._motion_cue = MotionPrior(settings.margin), MotionCue(grid, settings.margin)
+        self._motion = MotionPrior(settings.margin)
         self._baseline, self._colour_baseline = ScoreBaseline(0.02), ScoreBaseline(0.02)
         self._redetector = None
         self._time = 0  # counts the frames in which the target was seen
@@ -70,21 +69,14 @@ class Plus(Tracker[PlusSettings]):
     def _step(self, frame: Frame) -> Estimate:
         settings, share = self.settings, self._baseline.share
         expected = self._motion.expected(self._pose).within(frame)
-        window = self._window(frame, expected)
-        moving = self._motion_cue.scores(frame, expected, window.patch)
-        found = self._detect(
-            frame, expected, window, settings.motion_weight * self._motion_cue.reliability * moving
-        )
-        if share(found.score) >= (
-            self._redetector.needed(far=False) if self._redetector else settings.lost_below
-        ):
-            self._motion_cue.learn(float(moving[found.place]))
-        elif other := self._redetect(frame, expected, found):
+        found = self._detect(frame, expected)
+        needed = self._redetector.needed(far=False) if self._redetector else settings.lost_below
+        if share(found.score) < needed:
+            if not (other := self._redetect(frame, expected, found)):
+                self._pose = found.pose if share(found.score) > FAINT else expected
+                self._motion.unseen()
+                return self._estimate(found.pose, share(found.score))
             found, self._pose = other, other.pose
-        else:
-            self._pose = found.pose if share(found.score) > FAINT else expected
-            self._motion.unseen()
-            return self._estimate(found.pose, share(found.score))
         self._redetector = None
         strength = min(share(found.score), 1.0)
         self._follow(frame, found, strength)
@@ -100,10 +92,10 @@ class Plus(Tracker[PlusSettings]):
         match, colour = self._model.match(window.cells), box_contrast(window.likelihood, self._grid)
         return match.total + self.settings.colour_weight * colour, colour, match
 
-    def _detect(self, frame: Frame, pose: Pose, window: Features, bonus: Scores | float = 0.0) -> Detection:
-        """The best place in the window around `pose`. `bonus` helps to choose it, but is not in its score."""
-        scores, colour, match = self._scores(window)
-        place = highest(scores + bonus - self._baseline.value * self._motion.penalty())
+    def _detect(self, frame: Frame, pose: Pose) -> Detection:
+        """The best place near a pose, by the filters, the colours and the motion prior."""
+        scores, colour, match = self._scores(self._window(frame, pose))
+        place = highest(scores - self._baseline.value * self._motion.penalty())
         best = pose.moved(*offset(scores, *place)).within(frame)
         return Detection(best, float(scores[place]), float(colour[place]), match, place)
 
@@ -113,7 +105,7 @@ class Plus(Tracker[PlusSettings]):
             frame, expected, self._extractor, self.settings
         )
         rough = search.candidate(frame, self._model.root.weights)
-        other = self._detect(frame, rough, self._window(frame, rough))
+        other = self._detect(frame, rough)
         strength = self._baseline.share(other.score)
         if strength >= search.needed(far=True) + search.colour_cost(
             self._colour_baseline.mean - other.colour
@@ -131,7 +123,7 @@ class Plus(Tracker[PlusSettings]):
         self._motion.seen(self._pose, found.pose, found.place)
         self._pose = found.pose
         self._reshape(frame, self._shape.fit(frame, self._pose, strength * strength))
-        if self.settings.mask_rate:
+        if self.settings.mask_rate and not self._guard.crowded:  # the mask cannot part two of a kind
             self._reshape(frame, self._extent.fit(frame, self._pose))
         surveyed = self.settings.witness and self._time % 4 == 0
         if surveyed and (better := self._guard.survey(frame, self._pose)):

@@ -2,13 +2,12 @@
 
 from itertools import product
 
-import cv2
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from textured_scenes import on_every_path, texture
 
-from parttrack_cli._ext import plus_colour, plus_features, plus_filters, plus_mask, plus_motion
+from parttrack_cli._ext import plus_colour, plus_features, plus_filters, plus_mask
 
 
 @pytest.fixture
@@ -180,73 +179,6 @@ def test_connected_keeps_what_is_joined_to_the_centre():
     assert (plus_mask.connected(mask, 3) == expected).all() and (expected < sums).any()
 
 
-def halved(image):
-    return sliding_window_view(image.astype(int), (2, 2))[::2, ::2].sum(axis=(2, 3)) // 4
-
-
-def test_grey_halves_the_green():
-    image = picture(3, 5)
-    assert (plus_motion.grey(packed(image)) == halved(image[3:-3, 3:-3, 1])).all()
-
-
-def along(flow, now, before):
-    """The differences along an affine flow, the terms of that flow, and the gradients of `now`."""
-    (height, width), now = now.shape, now.astype(float)
-    y, x = np.indices(now.shape)
-    terms = np.array([np.ones(now.shape), (2 * x + 1) / width - 1, (2 * y + 1) / height - 1])
-    u, v = np.array([x, y]) + np.tensordot(np.reshape(flow, (2, 3)), terms, 1)
-    down, across = (
-        np.maximum(1 - abs(at[..., None] - np.arange(n)), 0) for at, n in ((v, height), (u, width))
-    )
-    inside = (u >= 0) & (u < width - 1) & (v >= 0) & (v < height - 1)
-    return (now - ((down @ before) * across).sum(axis=2)) * inside, terms, np.gradient(now)[::-1]
-
-
-@pytest.fixture
-def panned():
-    """Two images whose background zooms and shifts by (7.3, -3.6), while their centre stays."""
-    scene = texture(100, 100, blur=2)
-    move = np.array([[1.02, 0, 20 + 7.3 - 0.02 * 27.5], [0, 1.02, 20 - 3.6 - 0.02 * 23.5]])
-    now = cv2.warpAffine(scene, move, (56, 48), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-    before = scene[20:68, 20:76].copy()
-    now[16:32, 16:40] = before[16:32, 16:40] = texture(16, 24, seed=1)
-    return now, before
-
-
-def outer(rows, columns, margin):
-    return np.pad(np.zeros((rows - 2 * margin, columns - 2 * margin)), margin, constant_values=1)
-
-
-def test_background_shift_equals_brute_force(panned):
-    now, before = map(halved, panned)
-    gaps = abs(sliding_window_view(np.pad(before, 8, "edge"), now.shape) - now)
-    costs = np.tensordot(np.minimum(gaps, 16), outer(24, 28, 7)) + (np.mgrid[-8:9, -8:9] ** 2).sum(axis=0)
-    row, column = divmod(costs.argmin(), 17)
-    assert plus_motion.background_shift(*panned, 7) == (2 * column - 16, 2 * row - 16) == (8, -4)
-
-
-def test_background_flow_takes_robust_steps_to_the_true_flow(panned):
-    expected, (y, x) = np.array([8.0, 0, 0, -4, 0, 0]), np.indices((48, 56))
-    used = (x % 2 == 0) & (y % 2 == 0) & (x * y > 0) & (np.min([x, y, 56 - x, 48 - y], axis=0) < 14)
-    for _ in range(4):
-        gaps, terms, gradients = along(expected, *panned)
-        slopes = np.array([gradient * term for gradient in gradients for term in terms])[:, used]
-        weighted = slopes * 36 / (36 + gaps[used] ** 2)
-        expected += np.linalg.solve(weighted @ slopes.T + 1000 * np.eye(6), weighted @ gaps[used])
-    found = plus_motion.background_flow(*panned, 7, (8, -4))
-    np.testing.assert_allclose(found, expected, atol=2e-3)
-    np.testing.assert_allclose(found, [7.3, 0.56, 0, -3.6, 0, 0.48], atol=0.15)
-
-
-def test_changes_are_differences_along_the_flow(panned):
-    flow = np.array([7.3, 0.56, 0, -3.6, 0, 0.48], np.float32)
-    gaps, _, gradients = along(flow, *panned)
-    pixels = abs(gaps) / (abs(gaps) + 6 + 0.375 * np.abs(gradients).sum(axis=0)) * (1 - outer(48, 56, 1))
-    found = plus_motion.changes(*panned, flow)
-    np.testing.assert_allclose(found, pixels.reshape(24, 2, 28, 2).mean(axis=(1, 3)), atol=1e-4)
-    assert found[8:16, 8:20].mean() > 10 * found[20:].mean()
-
-
 def zeros(kind, *shape):
     return np.zeros(shape, kind)
 
@@ -276,10 +208,6 @@ CELLS, WEIGHTS, PATCH = zeros("i2", 4, 4, 32), zeros("f4", 2, 2, 32), zeros("u4"
         (plus_colour.look_up_pixels, (PATCH, zeros("f4", 100))),
         (plus_mask.barrier, (zeros("u4", 2, 9),)),
         (plus_mask.connected, (zeros("u1", 9, 513), 1)),
-        (plus_motion.grey, (zeros("u4", 7, 9),)),
-        (plus_motion.background_shift, (zeros("u1", 8, 8), zeros("u1", 8, 6), 1)),
-        (plus_motion.background_flow, (zeros("u1", 7, 8), zeros("u1", 7, 8), 1, (0, 0))),
-        (plus_motion.changes, (zeros("u1", 8, 8), zeros("u1", 8, 8), zeros("f4", 5))),
     ],
 )
 def test_kernels_refuse_what_does_not_fit(kernel, arguments):
