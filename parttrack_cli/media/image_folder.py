@@ -83,13 +83,11 @@ def first_image_size(folder: Path) -> tuple[int, int] | None:
     return int(width), int(height)
 
 
-def list_images(folder: Path) -> list[Path]:
-    """The folder's frames in numeric order, without stray files. A gap in the numbers raises InputError."""
-    return [folder / name for name in numbered_images(folder).values()]
-
-
 def numbered_images(folder: Path) -> dict[int, str]:
-    """As `list_images`, but file names by frame number. Files that carry no such number count from 1."""
+    """The frames' file names by their numbers, in order, without stray files. A gap raises InputError.
+
+    Files that carry no such number count from 1.
+    """
     frames = _numbered(folder)
     if (step := _step(frames)) and (error := gap_error(folder, frames, min(frames), max(frames), step)):
         raise error

@@ -57,8 +57,8 @@ class StackFrames:
                 return getattr(image, "n_frames", 1), True
             count, whole = 0, False
             with suppress(*PILLOW_ERRORS):
-                for count, _ in enumerate(ImageSequence.Iterator(image), 1):  # noqa: B007
-                    pass
+                for _ in ImageSequence.Iterator(image):
+                    count += 1
                 whole = not any("corrupt" in str(warning.message).lower() for warning in caught)
             return count, whole
 

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from itertools import islice, takewhile
 from pathlib import Path
@@ -16,9 +16,11 @@ from parttrack_cli import files, fingerprints
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Frame
 from parttrack_cli.media.conversion import Conversion
-from parttrack_cli.media.decoding import Damage, Decoder, Picture, cause_of
+from parttrack_cli.media.decoding import Decoder, Picture
+from parttrack_cli.media.demuxing import Damage, damaged
 from parttrack_cli.media.depth import spread
 from parttrack_cli.media.seeking import KeyFrames, Unseekable
+from parttrack_cli.media.sources.base import TimedFrame, TimedFrames
 
 OPENING = 300  # frames, of which every tenth is sampled for the levels of a dim video
 
@@ -55,15 +57,16 @@ class VideoFrames:
         return self.header.fps
 
     def read(self, start: int = 0) -> Iterator[Frame]:
-        return (frame for frame, _ in self.timed(start))
+        return (frame.pixels for frame in self.converted(self.pictures(start)))
 
-    def timed(self, start: int = 0) -> Iterator[tuple[Frame, float]]:
-        """Each frame from index `start` on, as BGR, with its time in seconds since frame 0."""
+    def converted(self, pictures: Generator[Picture, None, None]) -> TimedFrames:
         scaler, conversion = VideoReformatter(), self.header.conversion
-        return ((conversion.frame(one.image, scaler), one.time) for one in self.pictures(start))
+        with closing(pictures):
+            for number, time, image in pictures:
+                yield TimedFrame(number, time, conversion.frame(image, scaler))
 
     def pictures(self, start: int = 0) -> Generator[Picture, None, None]:
-        """As decoded, for `header.conversion` to finish."""
+        """As decoded, for `converted` to finish."""
         if start and self.header.keys:
             with suppress(Unseekable), self._decoder(seeking=True) as decoder:
                 if entry := self.header.keys.entry(decoder, start):
@@ -134,8 +137,7 @@ class VideoFrames:
         try:
             yield decoder
         except (Damage, av.FFmpegError) as error:
-            cause = f"damaged or cut short after {decoder.number} frames ({cause_of(error)})"
-            raise InputError(f"{self.path}: {cause}") from None
+            raise InputError(damaged(self.path, decoder.number, error)) from None
         finally:
             if self._keep_open and keep_in is not None:
                 keep_in.append(decoder)

@@ -20,6 +20,7 @@ from square_clips import (
     square_video,
 )
 
+from parttrack_cli.media.source import open_source
 from parttrack_cli.media.video import VideoFrames
 
 PLUGINS = """
@@ -116,7 +117,7 @@ def test_variable_rate_reaches_the_rows_and_the_overlay(track):
     times = [0, 0.02, 0.1, 0.13, 0.5, 0.51, 1.4]
     result = track(square_video("phone.mp4", 7, times), "--box", BOX, "--start", 1, "--video", "o.mp4")
     assert [float(row["time"]) for row in rows(result.stdout)] == pytest.approx(times[1:])
-    frames, shown = zip(*VideoFrames("o.mp4").timed(), strict=True)
+    _, shown, frames = zip(*open_source("o.mp4").read(), strict=True)
     assert shown == pytest.approx([time - 0.02 for time in times[1:]])
     assert frames[0][19, 20, 2] > 150  # the top edge of the box, where the scene is dark
 

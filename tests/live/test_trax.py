@@ -13,7 +13,7 @@ from square_clips import BOX, FINDER, PARTTRACK, square_box, square_folder, squa
 
 from parttrack_cli import InputError, create
 from parttrack_cli.errors import RunError
-from parttrack_cli.media.image_folder import ImageFrames, list_images
+from parttrack_cli.media.source import read_frames
 
 PROGRAM = """
 import os, sys, time, trax
@@ -178,7 +178,7 @@ def test_vot_toolkit_runs_plus(need):
     environment = os.environ | {"VOT_RESULTS_BINARY": "false"}
     subprocess.run([python, "-c", OFFLINE_VOT, "evaluate", "plus"], env=environment, check=True, timeout=300)
 
-    frames = list(ImageFrames(list_images(folder)).read())
+    frames = list(read_frames(folder))
     expected = [estimate.box for estimate in track_all(create("plus"), frames)]
     for name in ("square", "turned"):  # the polygon's upright box is the square
         stored = np.loadtxt(f"results/plus/once/{name}/{name}_001.txt", delimiter=",", skiprows=1)

@@ -11,10 +11,14 @@ from dataset_trees import images, picture, save, shown
 from numpy.testing import assert_array_equal
 
 from parttrack_cli.errors import InputError
-from parttrack_cli.media.image_folder import ImageFrames, list_images
+from parttrack_cli.media.image_folder import ImageFrames, numbered_images
 
 NOISE = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
 JPEG = cv2.imencode(".jpg", NOISE)[1].tobytes()
+
+
+def list_images(folder):
+    return [folder / name for name in numbered_images(folder).values()]
 
 
 def read(folder):

@@ -8,6 +8,7 @@ from square_clips import full_disk, square_frames
 from parttrack_cli.errors import InputError
 from parttrack_cli.media.encoder import CODECS
 from parttrack_cli.media.overlay import COLOURS, canvas, draw, video_writer
+from parttrack_cli.media.source import open_source
 from parttrack_cli.media.video import VideoFrames
 
 
@@ -52,7 +53,7 @@ def test_odd_and_changing_sizes(suffix, capfd):
     with video_writer(path, 30000 / 1001) as write:
         for picture in (frame[:95, :127], frame[::2, ::2], frame[..., 0], frame[:1, :1]):
             write(picture)
-    frames, times = zip(*VideoFrames(path).timed(), strict=True)
+    _, times, frames = zip(*open_source(str(path)).read(), strict=True)
     assert [frame.shape for frame in frames] == [(96, 128, 3)] * 4
     assert times == pytest.approx(np.arange(4) / 29.97, abs=1e-3)
     for shown in frames[:2]:

@@ -24,6 +24,10 @@ KINDS = {
 }
 
 
+def timed(video, start=0):
+    return [(frame.pixels, frame.time) for frame in video.converted(video.pictures(start))]
+
+
 def read_until_error(path):
     frames = []
     with pytest.raises(InputError, match=f"{path.name}.*damaged") as caught:
@@ -69,7 +73,7 @@ def test_orientation_tags(degrees, mirrored):
 def test_variable_rate_keeps_true_times(need, output):
     path = ffmpeg(need, f"{PATTERN} -vf select='lt(n\\,20)+not(mod(n\\,3))' -vsync vfr {H264} {output}")
     kept = [n for n in range(60) if n < 20 or n % 3 == 0]
-    assert [time for _, time in VideoFrames(path).timed()] == pytest.approx([n / 25 for n in kept])
+    assert [time for _, time in timed(VideoFrames(path))] == pytest.approx([n / 25 for n in kept])
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
@@ -87,7 +91,7 @@ def test_edit_list_hides_frames(need, options):
 
 @pytest.mark.parametrize("options", ["-seekable 0 a.avi", "-live 1 a.mkv", "a.h264"])
 def test_files_that_state_no_length(need, options):
-    times = [time for _, time in VideoFrames(ffmpeg(need, f"{PATTERN} {H264} {options}")).timed()]
+    times = [time for _, time in timed(VideoFrames(ffmpeg(need, f"{PATTERN} {H264} {options}")))]
     assert times == pytest.approx(np.arange(60) / 25)
 
 
@@ -148,11 +152,11 @@ SEEKABLE = KINDS | {
 
 
 def assert_seeks_exactly(path):
-    whole = list(VideoFrames(path).timed())
+    whole = list(timed(VideoFrames(path)))
     again = VideoFrames(path, keep_open=True)
     for start in (len(whole) - 1, 24, 1, 31):
         for video in (again, VideoFrames(path)) if start == 24 else [again]:
-            frames, times = zip(*video.timed(start), strict=True)
+            frames, times = zip(*timed(video, start), strict=True)
             assert np.array_equal(frames, [frame for frame, _ in whole[start:]])
             assert times == pytest.approx([time for _, time in whole[start:]])
             assert video.count_before(times[0] - 0.001) == start
@@ -194,7 +198,7 @@ def test_damage_counts_only_within_the_frames_read(need, name, threads):
 
 def test_a_raw_stream_has_its_own_rate(need):
     path = ffmpeg(need, f"-f lavfi -i testsrc2=s=64x48:r=120:d=0.1 {H264} pi.h264")
-    assert [time for _, time in VideoFrames(path).timed()] == pytest.approx(np.arange(12) / 120)
+    assert [time for _, time in timed(VideoFrames(path))] == pytest.approx(np.arange(12) / 120)
 
 
 def test_a_size_that_changes_is_fitted_to_the_first(need):
@@ -212,7 +216,7 @@ def test_transport_streams_joined_with_cat(need, codec):
     first = ffmpeg(need, f"{PATTERN} -frames:v 7 {codec} a.ts")
     second = ffmpeg(need, f"{PATTERN} -frames:v 7 -s 320x240 -vf setpts=3*PTS -vsync vfr {codec} b.ts")
     Path("both.ts").write_bytes(first.read_bytes() + second.read_bytes())
-    frames, times = zip(*VideoFrames("both.ts").timed(), strict=True)
+    frames, times = zip(*timed(VideoFrames("both.ts")), strict=True)
     assert np.abs(np.array(frames[:7], float) - frames[7:]).mean() < 8
     assert np.diff(times[7:]) == pytest.approx(3 / 25)
     assert np.array_equal(next(VideoFrames("both.ts").read(9)), frames[9])

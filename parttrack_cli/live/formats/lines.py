@@ -67,17 +67,7 @@ class MotZip(Lines):
         super().__init__(self._archive.open("gt/gt.txt", "w"), source, targets)
 
     def line(self, row: Row, target: Target) -> str:
-        values = (
-            row.frame + 1,
-            target.number,
-            row.x,
-            row.y,
-            row.w,
-            row.h,
-            1,
-            self._classes[label_of(target)],
-            1,
-        )
+        values = row.frame + 1, target.number, *row[3:7], 1, self._classes[label_of(target)], 1
         return "" if row.lost else numbers(*values) + "\n"
 
     def finish(self) -> None:

@@ -10,7 +10,8 @@ from av.video.reformatter import VideoReformatter
 
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.media.conversion import Conversion
-from parttrack_cli.media.decoding import Damage, Decoder, cause_of
+from parttrack_cli.media.decoding import Decoder
+from parttrack_cli.media.demuxing import Damage, damaged
 from parttrack_cli.media.sources.base import FrameSource, TimedFrame, TimedFrames, When
 from parttrack_cli.media.threads import ahead
 
@@ -43,12 +44,11 @@ class StreamSource(FrameSource):
                 yield from filter(None, frames)
         except (TimeoutError, av.ExitError):
             after = f" after {self._count} frames" if self._count else ""
-            raise RunError(
-                f"{self.name}: nothing came for {self._timeout:g} s{after}; see --timeout"
-            ) from None
+            cause = f"nothing came for {self._timeout:g} s{after}; see --timeout"
+            raise RunError(f"{self.name}: {cause}") from None
         except (Damage, av.FFmpegError) as error:
-            cause = f"damaged or cut short after {self._count} frames ({cause_of(error)})"
-            raise InputError(f"{self.name}: {cause}{'' if self._count else STREAMABLE}") from None
+            hint = "" if self._count else STREAMABLE
+            raise InputError(damaged(self.name, self._count, error) + hint) from None
 
     def _frames(self, start: int) -> Generator[TimedFrame | None, None, None]:
         """None for each frame before `start`, as a sign of life."""

@@ -5,10 +5,8 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
-from av.video.reformatter import VideoReformatter
-
 from parttrack_cli.media.decoding import Picture
-from parttrack_cli.media.sources.base import StoredSource, TimedFrame, TimedFrames, When
+from parttrack_cli.media.sources.base import StoredSource, TimedFrames, When
 from parttrack_cli.media.threads import ahead
 from parttrack_cli.media.video import VideoFrames
 
@@ -26,10 +24,11 @@ class VideoSource(StoredSource):
         self._pixels = header.conversion.size[0] * header.conversion.size[1]
 
     def backwards(self, first: int, last: int) -> TimedFrames:
-        return self._converted(self._reversed(first, last))
+        return ahead(self._video.converted(self._reversed(first, last)))
 
     def _read(self, start: int, end: When | None) -> TimedFrames:
-        return self._converted(self._pictures(start, None if end is None else int(end) + 1 - start))
+        count = None if end is None else int(end) + 1 - start
+        return ahead(self._video.converted(self._pictures(start, count)))
 
     def _count(self, seconds: float) -> int:
         return super()._count(seconds) if self._given_fps else self._video.count_before(seconds)
@@ -45,12 +44,3 @@ class VideoSource(StoredSource):
             block = list(self._pictures(start, stop - start))
             while block:
                 yield block.pop()
-
-    def _converted(self, pictures: Generator[Picture, None, None]) -> TimedFrames:
-        def frames() -> TimedFrames:
-            scaler, conversion = VideoReformatter(), self._video.header.conversion
-            with closing(pictures):
-                for number, time, image in pictures:
-                    yield TimedFrame(number, time, conversion.frame(image, scaler))
-
-        return ahead(frames())
