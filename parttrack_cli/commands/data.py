@@ -81,9 +81,8 @@ def check(names: Names, suite: str | None, seqs: Names, root: DataRoot) -> None:
         except MissingSequence as error:
             lines = [str(error)]
             missing += 1
-            excused += (
-                isinstance(member, PaperMember) and member.name not in names + seqs
-            )  # they download on first use
+            # The paper's are downloaded on first use.
+            excused += isinstance(member, PaperMember) and member.name not in names + seqs
         for line in lines:
             bar.write(printable(line))
     summary = f"{sound} sound, {faulty} faulty, {missing} missing"

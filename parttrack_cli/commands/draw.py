@@ -60,19 +60,19 @@ def command(
     store = stored(folder, out)
 
     from parttrack_cli.media.encoder import CODECS
-    from parttrack_cli.report import drawing  # loads matplotlib
+    from parttrack_cli.report import qualitative  # loads matplotlib
     from parttrack_cli.report.presentation import Presentation
 
-    suffixes = [*(f".{kind}" for kind in drawing.FIGURES), *CODECS]
+    suffixes = [*(f".{kind}" for kind in qualitative.FIGURES), *CODECS]
     if to.suffix.lower() not in suffixes:
         raise InputError(f"{to}: the name must end in one of {', '.join(suffixes)}")
     sections, damaged = stored_sections(store)
     for line in damaged:
         click.echo(line, err=True)
-    picks = drawing.picks(sections, list(names), root, Presentation(**choices), truth, parts)
+    picks = qualitative.picks(sections, list(names), root, Presentation(**choices), truth, parts)
     with files.output(to) as draft:
         if to.suffix.lower() in CODECS:
-            drawing.write_video(draft, picks)
+            qualitative.write_video(draft, picks)
         else:
-            drawing.write_figure(draft, picks, width)
+            qualitative.write_figure(draft, picks, width)
     click.echo(to)

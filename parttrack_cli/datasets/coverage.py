@@ -56,11 +56,8 @@ def _is_member(annotation: Annotation, key: str) -> bool:
     suite = named_suites()[key]
     if _data_set(annotation) != suite.set:
         return False
-    return (
-        name_key(annotation.name) in _member_keys(key)
-        if _member_keys(key)
-        else annotation.name.startswith(suite.prefix)
-    )
+    members = _member_keys(key)
+    return name_key(annotation.name) in members if members else annotation.name.startswith(suite.prefix)
 
 
 @cache

@@ -53,6 +53,11 @@ class Annotation:
         """`set/name`."""
         return f"{self.set}/{self.name}"
 
+    @property
+    def corner(self) -> Floats:
+        """Subtracted from a box, it gives 0-based pixels."""
+        return np.array([1.0, 1.0, 0.0, 0.0]) * self.origin
+
 
 @dataclass(frozen=True, eq=False)
 class Sequence:
@@ -86,11 +91,11 @@ class Sequence:
 
     def to_tracker(self, boxes: Floats) -> Floats:
         """From the annotation's size and origin to 0-based pixels of the frames that `read` gives."""
-        return (boxes - self._corner) * self.scale
+        return (boxes - self.annotation.corner) * self.scale
 
     def from_tracker(self, boxes: Floats) -> Floats:
         """The inverse of `to_tracker`."""
-        return boxes / self.scale + self._corner
+        return boxes / self.scale + self.annotation.corner
 
     def fingerprint(self) -> str:
         """A hash of all that decides a run and its scores: frames, annotation and resize factor."""
@@ -115,7 +120,3 @@ class Sequence:
     def _with_truth(self, frames: str) -> str:
         described = f"{frames} {self.annotation.origin} {self.scale:g}"
         return digest(described.encode(), np.nan_to_num(self.annotation.truth).astype("<f8").tobytes())
-
-    @property
-    def _corner(self) -> Floats:
-        return np.array([1.0, 1.0, 0.0, 0.0]) * self.annotation.origin

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from parttrack_cli.datasets.layouts.base import Contents
+from parttrack_cli.datasets.layouts.contents import Contents
 from parttrack_cli.datasets.resolve.members import Member
 from parttrack_cli.datasets.resolve.names import known_target
 from parttrack_cli.datasets.root import MissingSequence

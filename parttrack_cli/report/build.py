@@ -17,9 +17,9 @@ from parttrack_cli.report.chapters import Chapter
 from parttrack_cli.report.document import PICTURES, Plot, Table, folder_of
 from parttrack_cli.report.html import page, views
 from parttrack_cli.report.paper.chapter import PaperChapter
-from parttrack_cli.report.parts import Part, Shown, keep, reusable
 from parttrack_cli.report.presentation import Presentation
 from parttrack_cli.report.renderer import Renderer
+from parttrack_cli.report.saved import RenderedChapter, Saved, keep, reusable
 from parttrack_cli.report.tables import benchmarks, writers
 from parttrack_cli.report.tables.runs import results_table, runs_table
 
@@ -30,6 +30,8 @@ _PLAIN = Presentation()
 
 @dataclass(frozen=True)
 class Built:
+    """What `build` wrote, and what it has to tell the user."""
+
     files: list[Path]
     notes: list[str]  # what the report leaves out, and why
     damaged: list[str]  # a line for each stored file that could not be read
@@ -56,10 +58,10 @@ def build(
     found, damaged = outlines(store)
     ledger = files.Ledger(to or store.folder, LEDGER)
     renderer = Renderer(ledger, Locator(root) if pictures else None)
-    keeps_parts = sum(one.size for one in found) > SMALL and not to and presentation == _PLAIN
-    parts, deferred = reusable(found, asked, ledger) if keeps_parts and asked is not None else ({}, [])
+    saves = sum(one.size for one in found) > SMALL and not to and presentation == _PLAIN
+    by_outline, deferred = reusable(found, asked, ledger) if saves and asked is not None else ({}, [])
 
-    loaded = {one: one.load() for one in found if one not in parts and one not in deferred}
+    loaded = {one: one.load() for one in found if one not in by_outline and one not in deferred}
     sections = [section for some_sections, _ in loaded.values() for section in some_sections]
     presentation.check(sections)
     chosen = presentation.chosen(sections)
@@ -82,20 +84,20 @@ def build(
 
     inside = f"{store.folder}{os.sep}"  # the page does not depend on where its folder lies
     for outline, (own, lines) in loaded.items():
-        part = parts[outline] = Part(_rows(own, headings=False), lines)
+        saved = by_outline[outline] = Saved(_rows(own, headings=False), lines)
         for draft in (drafts.pop(id(section)) for section in own if id(section) in drafts):
-            draft.finish(part, ledger, renderer)
-        if keeps_parts:
-            keep(outline, part, ledger)
+            draft.finish(saved, ledger, renderer)
+        if saves:
+            keep(outline, saved, ledger)
 
-    ordered = [parts[outline] for outline in found if outline in parts]
-    damaged += [line for part in ordered for line in part.damaged]
-    shown = [one for part in ordered for one in part.chapters]
+    ordered = [by_outline[outline] for outline in found if outline in by_outline]
+    damaged += [line for saved in ordered for line in saved.damaged]
+    shown = [one for saved in ordered for one in saved.chapters]
     if presentation.sections:
         titles = [section.title for section in chosen]
         shown.sort(key=lambda one: titles.index(one.title))
     for name, headings in _rows([], headings=True).items():
-        ledger.write(name, "".join([headings, *(part.rows[name] for part in ordered)]))
+        ledger.write(name, "".join([headings, *(saved.rows[name] for saved in ordered)]))
     fragments = [one.fragment for one in shown]
     if groups := [one.group for one in shown if one.group]:
         main = benchmarks.table(groups, presentation)
@@ -143,14 +145,16 @@ class _Draft:
         self._views = [views.view(self.chapter, name, renderer, encode) for name in names]
         self._ordered = renderer.ordered[first:]
 
-    def finish(self, part: Part, ledger: files.Ledger, renderer: Renderer) -> None:
+    def finish(self, saved: Saved, ledger: files.Ledger, renderer: Renderer) -> None:
         """Once the renderer has finished."""
         made = {name: renderer.recipes[name] for name in self._ordered if name in renderer.recipes}
-        part.recipes |= dict.fromkeys(self.texts, "") | made
+        saved.recipes |= dict.fromkeys(self.texts, "") | made
         section = self.chapter.section
         fragment = page.fragment(self.chapter, self._items, self._views, ledger.folder, made)
         notes = [f"{section.title}: {note}" for note in section.notes]
-        part.chapters.append(Shown(section.title, fragment, benchmarks.group(self.chapter.summary), notes))
+        saved.chapters.append(
+            RenderedChapter(section.title, fragment, benchmarks.group(self.chapter.summary), notes)
+        )
 
 
 def _rows(sections: list[Section], headings: bool) -> dict[str, str]:

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from parttrack_cli.evaluation.records import SequenceRecord
 from parttrack_cli.evaluation.sections import Section
 from parttrack_cli.files import safe_name
-from parttrack_cli.report.terminal import DECIMALS
 
 PICTURES = "pictures"  # the folder of all files that show a data set's frames
 STAND_IN, TUNED = "†", "‡"  # the marks of a stand-in, and of a tracker on sequences that it was tuned on
@@ -63,6 +62,8 @@ Entry = str | Name | Number
 
 
 class Column(NamedTuple):
+    """A column's headings."""
+
     key: str  # its heading in CSV
     title: str | Name  # elsewhere; a column without a title is for CSV only
     group: str = ""  # a heading over neighbouring columns
@@ -134,21 +135,3 @@ class Plot:
 
 def folder_of(section: Section) -> str:
     return f"sections/{safe_name(section.request.name)}-{section.request.protocol}"
-
-
-def names_of(section: Section) -> dict[str, Name]:
-    """The sequences that have runs, by key."""
-    return {
-        key: Name(key if section.names[key] == key else one.name, key, one.stand_in)
-        for key, one in section.sources.items()
-    }
-
-
-def value(section: Section, label: str, key: str, measure: str) -> float:
-    """NaN where the tracker has no run."""
-    cell = section.cells.get((label, key))
-    return cell.score[measure] if cell else math.nan
-
-
-def digits_of(measure: str) -> int:
-    return DECIMALS.get(measure, 3)

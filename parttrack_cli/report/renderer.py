@@ -18,7 +18,7 @@ from parttrack_cli.evaluation.records import SequenceRecord
 from parttrack_cli.evaluation.sections import some
 from parttrack_cli.report import parallel
 from parttrack_cli.report.document import Plot
-from parttrack_cli.report.figures import annotated_frames, canvas, failures, fonts, video
+from parttrack_cli.report.figures import annotated_frames, elements, failures, fonts, video
 from parttrack_cli.report.figures.annotated_frames import Track
 
 
@@ -61,14 +61,14 @@ class Renderer:
                 rows = [still.row for still in plot.stills]
                 draw = partial(draw, frames=annotated_frames.frames_of(sequences, rows))
             for path, content in zip(
-                paths, canvas.render(draw, [path.suffix[1:] for path in paths]), strict=True
+                paths, elements.render(draw, [path.suffix[1:] for path in paths]), strict=True
             ):
                 path.write_bytes(content)
 
         inputs = (plot.draw.func.__name__, plot.draw.args, [still.row for still in plot.stills])
         self._order(names, inputs, [still.source for still in plot.stills], make, 200)
 
-    def thumbnails(self, name: str, source: SequenceRecord, misses: list[failures.Failure]) -> str:
+    def thumbnails(self, name: str, source: SequenceRecord, misses: list[failures.FirstFailure]) -> str:
         def make(sequences: list[Sequence], path: Path) -> None:
             path.write_bytes(failures.contact_sheet(sequences[0], misses))
 

@@ -9,9 +9,10 @@ from parttrack_cli.evaluation.measures import statistics
 from parttrack_cli.evaluation.measures.rules import measure_name
 from parttrack_cli.evaluation.metrics import Score
 from parttrack_cli.evaluation.sections import Section, some
-from parttrack_cli.report.document import STAND_IN, TUNED, Column, Name, Number, digits_of, names_of
+from parttrack_cli.report.document import STAND_IN, TUNED, Column, Name, Number
 from parttrack_cli.report.figures.style import Pens
 from parttrack_cli.report.presentation import Presentation
+from parttrack_cli.report.terminal import DECIMALS
 from parttrack_cli.report.wording import capital, counted, sentences
 
 
@@ -59,6 +60,7 @@ class Summary:
 
     @property
     def share(self) -> str:
+        """Such as " (2 of 100 sequences)"; nothing for a whole benchmark."""
         count, size = len(self.section.keys), self.section.size
         return f" ({count} of {size} sequences)" if count < size else ""
 
@@ -120,7 +122,7 @@ class Summary:
 
     def number(self, measure: str, value: float, digits: int | None = None, **extras: float) -> Number:
         """`low` and `high` among the extras are shown as its interval."""
-        unit, digits = self.unit(measure), digits_of(measure) if digits is None else digits
+        unit, digits = self.unit(measure), DECIMALS.get(measure, 3) if digits is None else digits
         ranged = self.presentation.intervals and not math.isnan(extras.get("low", math.nan))
         scaled = {name: extra * unit for name, extra in extras.items()}
         return Number(
@@ -150,6 +152,15 @@ class Summary:
 _PROTOCOLS = {"tre": "TRE", "sre": "SRE", "reset": "resets", "longterm": "long-term"}
 
 
+def names_of(section: Section) -> dict[str, Name]:
+    """The sequences that have runs, by key."""
+    return {
+        key: Name(key if section.names[key] == key else one.name, key, one.stand_in)
+        for key, one in section.sources.items()
+    }
+
+
 def stand_ins(section: Section) -> str:
+    """The caption's sentence on them, if there are any."""
     used = [f"{source.alias} is {source.origin}" for source in section.sources.values() if source.stand_in]
     return f"{STAND_IN} A stand-in for the paper's source: {', '.join(used)}." if used else ""

@@ -3,7 +3,7 @@ import io
 import pytest
 from PIL import Image
 
-from parttrack_cli.report.figures import canvas
+from parttrack_cli.report.figures import elements
 
 
 @pytest.fixture
@@ -16,5 +16,5 @@ def sketched(monkeypatch):
         asked.append(draw)
         return [pixel.getvalue()] * len(suffixes)
 
-    monkeypatch.setattr(canvas, "render", render)
+    monkeypatch.setattr(elements, "render", render)
     return asked

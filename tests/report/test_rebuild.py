@@ -29,7 +29,7 @@ from parttrack_cli.evaluation.running.jobs import source_of
 from parttrack_cli.evaluation.store import Store
 from parttrack_cli.report import build
 from parttrack_cli.report.build import LEDGER
-from parttrack_cli.report.figures import canvas, failures
+from parttrack_cli.report.figures import elements, failures
 
 A = source("A")
 
@@ -80,7 +80,7 @@ def test_files_of_an_interrupted_report_are_still_known(tmp_path, sketched, monk
 
     store(tmp_path, [run("one", A)], "old")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(canvas, "render", interrupt)
+        patch.setattr(elements, "render", interrupt)
         report(tmp_path)
     assert (tmp_path / "sections/old-ope/summary.csv").exists()
     with (tmp_path / LEDGER).open("a") as ledger:

@@ -12,7 +12,7 @@ from stored_runs import AWKWARD, TRUTH, boxes, report, rows, run, source, store,
 
 from parttrack_cli.evaluation.paper import published
 from parttrack_cli.evaluation.records import Pass
-from parttrack_cli.report.figures import canvas, charts, style
+from parttrack_cli.report.figures import charts, elements, style
 
 A, B = source("A", attributes=("OCC", "IV")), source("B", attributes=("OCC",))
 
@@ -119,7 +119,7 @@ def test_names_stay_text_in_figures():
         figures.append(charts.over_time([charts.Panel(AWKWARD[2], 2, lines)], "overlap"))
         return figures[0]
 
-    canvas.render(draw, ["png"])
+    elements.render(draw, ["png"])
     assert {text.get_text() for text in figures[0].findobj(Text)} >= set(AWKWARD)
 
 
@@ -138,8 +138,8 @@ def test_a_plot_with_its_legend_fits_one_column(name):
     texts = charts.Texts(
         "Normalised precision on UAV123@10fps (2 of 123 sequences)", "x", "y", "A note. " * 20
     )
-    (png,) = canvas.render(lambda: charts.curves(lines, texts, "AUC", (1, 1), None, []), ["png"])
-    assert Image.open(io.BytesIO(png)).width / canvas.DPI < 3.45
+    (png,) = elements.render(lambda: charts.curves(lines, texts, "AUC", (1, 1), None, []), ["png"])
+    assert Image.open(io.BytesIO(png)).width / elements.DPI < 3.45
 
 
 @pytest.mark.parametrize(

@@ -93,6 +93,25 @@ def read_limited(path: Path) -> bytes:
     return data
 
 
+def read_flags(path: Path, count: int, spare: int = 0) -> Floats:
+    """`count` whole numbers, on one line or on one each. Up to `spare` more are dropped."""
+    words = read_text(path).translate(str.maketrans(',;"', "   ")).split()
+    for word in dict.fromkeys(words):
+        if not (
+            re.fullmatch(r"\d{1,9}(\.\d*)?(e\+?0?\d)?", word, re.ASCII | re.IGNORECASE)
+            and float(word).is_integer()
+        ):
+            raise InputError(f"{path}: {word[:40]!r} is not a whole number")
+    if not 0 <= len(words) - count <= spare:
+        raise InputError(f"{path}: has {len(words)} values, where {count} are expected")
+    return np.array(words[:count], float)
+
+
+def read_text(path: Path) -> str:
+    """A file that comes with an annotation, within the size limit of box files."""
+    return read_limited(path).decode("utf-8-sig", "replace")
+
+
 def split_rows(path: Path, data: bytes) -> tuple[list[Row], list[Row]]:
     """The lines above the numbers, and the rows of numbers, of which there is at least one."""
     if b"\0" in data:

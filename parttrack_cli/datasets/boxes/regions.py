@@ -58,11 +58,8 @@ def read_regions(path: Path) -> Regions:
     widths = {len(fields) for _, fields in rows}
     if not widths & {1, 8}:
         return Regions(read_boxes(path))
-    boxes, polygons, masks = (
-        np.full((len(rows), 4), np.nan),
-        np.full((len(rows), 8), np.nan),
-        [""] * len(rows),
-    )
+    boxes, polygons = np.full((len(rows), 4), np.nan), np.full((len(rows), 8), np.nan)
+    masks = [""] * len(rows)
     for row, ((line, _), values) in enumerate(zip(rows, to_numbers(path, rows), strict=True)):
         if values == [-1] and encoded:
             mask = encoded.pop()

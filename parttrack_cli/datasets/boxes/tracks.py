@@ -26,7 +26,7 @@ MAX_FRAMES = 2_000_000
 MAX_ROWS = 20_000_000  # objects times frames, since each object gets a row for every frame
 
 
-class Tracks(NamedTuple):
+class ClipObjects(NamedTuple):
     """The objects of one clip."""
 
     rows: dict[str, Floats]  # by id: (boxes, 5) frame from 0, x, y, w, h, in the order of the frames
@@ -52,7 +52,7 @@ def begins_as_mot(path: Path, rows: list[Row]) -> bool:
     return frame.is_integer() and identity.is_integer() and abs(flag) <= 1
 
 
-def read_tracks(path: Path) -> Tracks:
+def read_tracks(path: Path) -> ClipObjects:
     """Boxes that are marked as outside the image, or as to be ignored, are left out."""
     found, length = _cvat(path) if path.suffix.lower() == ".xml" else (_mot(path), None)
     tracks = {}
@@ -72,7 +72,7 @@ def read_tracks(path: Path) -> Tracks:
         raise InputError(
             f"{path}: {len(tracks)} objects on {span:.0f} frames are past the limit of {MAX_ROWS} rows"
         )
-    return Tracks(tracks, length)
+    return ClipObjects(tracks, length)
 
 
 def _named_columns(header: list[str]) -> list[int]:
@@ -87,11 +87,8 @@ def _mot(path: Path) -> dict[str, Floats]:
     if columns := next(filter(None, (_named_columns(fields) for _, fields in first_rows(path)[0])), None):
         rows = split_rows(path, data)[1]
         check_widths(path, rows)
-        table = np.array(
-            to_numbers(
-                path, [(line, [fields[i] for i in columns if i < len(fields)]) for line, fields in rows]
-            )
-        )
+        chosen = [(line, [fields[i] for i in columns if i < len(fields)]) for line, fields in rows]
+        table = np.array(to_numbers(path, chosen))
     else:
         table = read_table(path, data)
     if table.shape[1] < 6 or np.isnan(table[:, :2]).any():

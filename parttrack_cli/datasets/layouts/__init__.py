@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from parttrack_cli.datasets.layouts.base import FRAME_FOLDERS, Contents, Target
+from parttrack_cli.datasets.layouts.contents import FRAME_FOLDERS, Contents
 from parttrack_cli.datasets.layouts.got10k import Got10k
 from parttrack_cli.datasets.layouts.lasot import Lasot
 from parttrack_cli.datasets.layouts.miltrack import MilTrack
@@ -11,15 +11,19 @@ from parttrack_cli.datasets.layouts.nfs import Nfs
 from parttrack_cli.datasets.layouts.otb import Otb
 from parttrack_cli.datasets.layouts.paired import find_paired
 from parttrack_cli.datasets.layouts.plain import Plain
+from parttrack_cli.datasets.layouts.target import Target
 from parttrack_cli.datasets.layouts.tnl2k import Tnl2k
 from parttrack_cli.datasets.layouts.trackingnet import TrackingNet
-from parttrack_cli.datasets.layouts.tracks import Track
+from parttrack_cli.datasets.layouts.tracks import TrackedObject
 from parttrack_cli.datasets.layouts.uav123 import Uav123
 from parttrack_cli.datasets.layouts.vot import Vot
 
 # The first to recognise a folder reads it. Plain takes what is left.
 LAYOUTS: tuple[Callable[[Contents], Sequence[Target]], ...] = (
-    *(layout.find for layout in (Otb, MilTrack, Got10k, Lasot, Tnl2k, Vot, Uav123, Nfs, TrackingNet, Track)),
+    *(
+        layout.find
+        for layout in (Otb, MilTrack, Got10k, Lasot, Tnl2k, Vot, Uav123, Nfs, TrackingNet, TrackedObject)
+    ),
     find_paired,
 )
 MAX_DEPTH = 4

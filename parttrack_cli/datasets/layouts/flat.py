@@ -9,12 +9,13 @@ from pathlib import Path
 from parttrack_cli.datasets.boxes.reader import read_boxes, read_limited
 from parttrack_cli.datasets.boxes.regions import holds_regions
 from parttrack_cli.datasets.boxes.tracks import holds_tracks
-from parttrack_cli.datasets.layouts.base import CONTAINERS, Contents, Target, named_set
+from parttrack_cli.datasets.layouts.contents import CONTAINERS, Contents, named_set
 from parttrack_cli.datasets.layouts.lasot import lasot_part
 from parttrack_cli.datasets.layouts.nfs import PREFIX, RATES, Nfs, holds_vatic
 from parttrack_cli.datasets.layouts.plain import box_files
+from parttrack_cli.datasets.layouts.target import Target
 from parttrack_cli.datasets.layouts.trackingnet import chunk_set
-from parttrack_cli.datasets.layouts.tracks import Track
+from parttrack_cli.datasets.layouts.tracks import TrackedObject
 from parttrack_cli.datasets.layouts.vot import Vot
 from parttrack_cli.datasets.resolve.names import known_target
 from parttrack_cli.datasets.sequence import Annotation
@@ -71,7 +72,7 @@ def targets_of(files: list[Path], rules: str = "") -> list[Target]:
         if repacked or holds_vatic(file):
             targets.append(Nfs(*place, data_set="nfs240" if named == "nfs240" else "nfs"))
         elif holds_tracks(file):
-            targets += Track.in_file(*place)
+            targets += TrackedObject.in_file(*place)
         elif rules.startswith("vot") or named.startswith("vot") or holds_regions(file):
             targets.append(Vot(*place, data_set=named if named.startswith("vot") else "vot"))
         else:

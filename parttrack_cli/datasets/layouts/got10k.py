@@ -3,8 +3,9 @@
 import re
 from typing import Self
 
-from parttrack_cli.datasets.boxes.reader import read_boxes
-from parttrack_cli.datasets.layouts.base import Contents, Target, read_flags, read_text
+from parttrack_cli.datasets.boxes.reader import read_boxes, read_flags, read_text
+from parttrack_cli.datasets.layouts.contents import Contents
+from parttrack_cli.datasets.layouts.target import Target
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.media.image_folder import first_image_size
 

@@ -2,8 +2,9 @@
 
 from typing import Self
 
-from parttrack_cli.datasets.boxes.reader import read_boxes
-from parttrack_cli.datasets.layouts.base import Contents, Target, read_flags
+from parttrack_cli.datasets.boxes.reader import read_boxes, read_flags
+from parttrack_cli.datasets.layouts.contents import Contents
+from parttrack_cli.datasets.layouts.target import Target
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.datasets.suites import data_sets
 
@@ -18,15 +19,8 @@ class Lasot(Target):
             return []
         in_class = folder.parent.name == folder.name.rpartition("-")[0]
         home = folder.parent.parent if in_class else folder.parent
-        return [
-            cls(
-                folder.name,
-                folder / "groundtruth.txt",
-                contents.media(),
-                home,
-                data_set=lasot_part(folder.name),
-            )
-        ]
+        boxes, key = folder / "groundtruth.txt", lasot_part(folder.name)
+        return [cls(folder.name, boxes, contents.media(), home, data_set=key)]
 
     def annotation(self, set_name: str) -> Annotation:
         truth = read_boxes(self.boxes)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from parttrack_cli.datasets.boxes.reader import read_boxes
-from parttrack_cli.datasets.layouts.base import Contents, Target, named_set, read_flags
+from parttrack_cli.datasets.boxes.reader import read_boxes, read_flags
+from parttrack_cli.datasets.layouts.contents import Contents, named_set
+from parttrack_cli.datasets.layouts.target import Target
 from parttrack_cli.datasets.resolve.names import known_target
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError

@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 
 from parttrack_cli.datasets.boxes.reader import first_rows, read_boxes, read_limited, read_table
-from parttrack_cli.datasets.layouts.base import Contents, Target, has_frames
+from parttrack_cli.datasets.layouts.contents import Contents, has_frames
+from parttrack_cli.datasets.layouts.target import Target
 from parttrack_cli.datasets.resolve.names import known_target
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError

@@ -4,7 +4,8 @@ import re
 from typing import Self
 
 from parttrack_cli.datasets.boxes.reader import read_limited
-from parttrack_cli.datasets.layouts.base import Contents, Target
+from parttrack_cli.datasets.layouts.contents import Contents
+from parttrack_cli.datasets.layouts.target import Target
 from parttrack_cli.datasets.resolve.names import known_target
 
 BOX_FILE = re.compile(r"groundtruth_rect(?:\.(\d+))?\.txt", re.IGNORECASE)

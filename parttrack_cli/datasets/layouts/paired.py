@@ -3,9 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from parttrack_cli.datasets.layouts.base import Contents, Target, has_frames
+from parttrack_cli.datasets.layouts.contents import Contents, has_frames
 from parttrack_cli.datasets.layouts.flat import targets_of
 from parttrack_cli.datasets.layouts.plain import box_files
+from parttrack_cli.datasets.layouts.target import Target
 
 BOX_FOLDERS = ("anno", "annos", "annotations", "gt", "groundtruth")
 CLIP_FOLDERS = ("sequences", "frames", "images", "videos")

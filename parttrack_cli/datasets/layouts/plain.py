@@ -7,8 +7,9 @@ from typing import Self
 
 from parttrack_cli.datasets.boxes.reader import BOX_SUFFIXES, first_rows
 from parttrack_cli.datasets.boxes.tracks import holds_tracks
-from parttrack_cli.datasets.layouts.base import Contents, Target
-from parttrack_cli.datasets.layouts.tracks import Track
+from parttrack_cli.datasets.layouts.contents import Contents
+from parttrack_cli.datasets.layouts.target import Target
+from parttrack_cli.datasets.layouts.tracks import TrackedObject
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
 from parttrack_cli.media.image_folder import holds_frames
@@ -29,7 +30,7 @@ class Plain(Target):
         found: list[Target] = []
         for one in cls.find(contents):
             is_tracks = one.boxes.is_file() and holds_tracks(one.boxes)
-            found += Track.in_file(one.name, one.boxes, one.media, one.home) if is_tracks else [one]
+            found += TrackedObject.in_file(one.name, one.boxes, one.media, one.home) if is_tracks else [one]
         return found
 
     @classmethod

@@ -3,7 +3,8 @@
 from typing import Self
 
 from parttrack_cli.datasets.boxes.reader import read_boxes
-from parttrack_cli.datasets.layouts.base import Contents, Target, named_set
+from parttrack_cli.datasets.layouts.contents import Contents, named_set
+from parttrack_cli.datasets.layouts.target import Target
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.geometry import has_area
 from parttrack_cli.media.suffixes import is_image

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 from typing import Self
 
-from parttrack_cli.datasets.layouts.base import Contents, Target, named_set
+from parttrack_cli.datasets.layouts.contents import Contents, named_set
+from parttrack_cli.datasets.layouts.target import Target
 
 CLIP = re.compile(r"[\w-]{11}_\d+")  # a YouTube id and a number
 

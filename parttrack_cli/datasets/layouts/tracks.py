@@ -7,19 +7,22 @@ from typing import Self
 
 import numpy as np
 
-from parttrack_cli.datasets.boxes.tracks import MAX_FRAMES, Tracks, holds_tracks, read_tracks
-from parttrack_cli.datasets.layouts.base import Contents, Target, has_frames, read_text, video_frames
+from parttrack_cli.datasets.annotated_video import video_frames
+from parttrack_cli.datasets.boxes.reader import read_text
+from parttrack_cli.datasets.boxes.tracks import MAX_FRAMES, ClipObjects, holds_tracks, read_tracks
+from parttrack_cli.datasets.layouts.contents import Contents, has_frames
+from parttrack_cli.datasets.layouts.target import Target
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
 from parttrack_cli.media.image_folder import numbered_images
 
 
 @dataclass(frozen=True)
-class Track(Target):
+class TrackedObject(Target):
     """It starts on its first box and runs to the end of the clip. Frames without a box are not scored."""
 
     id: str = ""
-    tracks: Tracks | None = field(default=None, compare=False)  # None if the file is broken
+    tracks: ClipObjects | None = field(default=None, compare=False)  # None if the file is broken
 
     @classmethod
     def find(cls, contents: Contents) -> list[Self]:
@@ -36,17 +39,10 @@ class Track(Target):
             tracks = read_tracks(file)
         except InputError:
             return [cls(name, file, media, home)]  # `annotation` says what is wrong
-        return [
-            cls(
-                f"{name}-{one.replace('/', '_')}" if len(tracks.rows) > 1 else name,
-                file,
-                media,
-                home,
-                one,
-                tracks,
-            )
-            for one in tracks.rows
-        ]
+        names = {
+            one: f"{name}-{one.replace('/', '_')}" if len(tracks.rows) > 1 else name for one in tracks.rows
+        }
+        return [cls(names[one], file, media, home, one, tracks) for one in names]
 
     @property
     def address(self) -> Path:

@@ -2,7 +2,8 @@
 
 from typing import Self
 
-from parttrack_cli.datasets.layouts.base import Contents, Target
+from parttrack_cli.datasets.layouts.contents import Contents
+from parttrack_cli.datasets.layouts.target import Target
 from parttrack_cli.datasets.resolve.names import known_target
 from parttrack_cli.datasets.suites import set_called
 

@@ -6,9 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from parttrack_cli.datasets.boxes.reader import read_limited, read_table
+from parttrack_cli.datasets.boxes.reader import read_limited, read_table, read_text
 from parttrack_cli.datasets.boxes.regions import holds_regions, read_regions
-from parttrack_cli.datasets.layouts.base import Contents, Target, named_set, read_text
+from parttrack_cli.datasets.layouts.contents import Contents, named_set
+from parttrack_cli.datasets.layouts.target import Target
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.datasets.suites import data_sets, set_called
 from parttrack_cli.errors import InputError
@@ -23,15 +24,10 @@ class Vot(Target):
     def find(cls, contents: Contents) -> list[Self]:
         folder = contents.path
         boxes = contents.file("groundtruth.txt")
-        if boxes and (
-            "color" in contents.folders
-            or any(
-                file in ("sequence", "anchor.value") or file.endswith((".tag", ".label"))
-                for file in contents.files
-            )
-            or (folder.parent / "list.txt").is_file()
-            or holds_regions(boxes)
-        ):
+        typical = ("sequence", "anchor.value")
+        marked = any(file in typical or file.endswith((".tag", ".label")) for file in contents.files)
+        listed = boxes and (folder.parent / "list.txt").is_file()
+        if boxes and (marked or listed or "color" in contents.folders or holds_regions(boxes)):
             year = "vot" if "anchor.value" in contents.files else _year(folder.parent)
             return [cls(folder.name, boxes, contents.media(), folder.parent, data_set=year)]
         return []

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from parttrack_cli.datasets.layouts import find_targets
-from parttrack_cli.datasets.layouts.base import Contents, Target, has_frames
+from parttrack_cli.datasets.layouts.contents import Contents, has_frames
 from parttrack_cli.datasets.layouts.flat import find_flat
+from parttrack_cli.datasets.layouts.target import Target
 from parttrack_cli.datasets.resolve.names import known_target, name_key, printable
 from parttrack_cli.datasets.root import DataRoot, MissingSequence
 from parttrack_cli.datasets.sequence import Annotation, Sequence
@@ -49,11 +50,8 @@ class Library:
         if not self.truth_only:
             return find_targets(folder)
         found = list(find_targets(folder))
-        return (
-            found
-            if any(target.boxes.is_file() for target in found)
-            else list(find_flat(folder, self.rules)) or found
-        )
+        annotated = any(target.boxes.is_file() for target in found)
+        return found if annotated else list(find_flat(folder, self.rules)) or found
 
     def set_of(self, target: Target) -> str:
         """Its folder in the data root, or else a name that no other folder shares."""
@@ -146,14 +144,10 @@ class Library:
                     if inner.is_relative_to(outer):
                         known = set_called(folder.name)
                         # A benchmark is one set however it was unpacked. vot/2016 and vot/2018 are two.
-                        whole = (
-                            known in data_sets()
-                            and not data_sets()[known].editions
-                            and folder == self.folder(known)
-                        )
-                        self._sets[home] = (
-                            known if whole else (folder.name / inner.relative_to(outer)).as_posix()
-                        )
+                        public = data_sets().get(known)
+                        whole = public and not public.editions and folder == self.folder(known)
+                        own = folder.name / inner.relative_to(outer)
+                        self._sets[home] = known if whole else own.as_posix()
                         return self._sets[home]
         return self._sets[home]
 

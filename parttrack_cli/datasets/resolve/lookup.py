@@ -6,10 +6,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from parttrack_cli.datasets.boxes.reader import read_text
 from parttrack_cli.datasets.layouts import find_targets
-from parttrack_cli.datasets.layouts.base import Target, has_frames, read_text
+from parttrack_cli.datasets.layouts.contents import has_frames
 from parttrack_cli.datasets.layouts.flat import targets_of
 from parttrack_cli.datasets.layouts.otb import Otb
+from parttrack_cli.datasets.layouts.target import Target
 from parttrack_cli.datasets.resolve.library import Library
 from parttrack_cli.datasets.resolve.members import (
     AbsentMember,
@@ -38,12 +40,12 @@ from parttrack_cli.datasets.suites import (
 )
 from parttrack_cli.errors import InputError
 
-Kind = Literal[
-    "sequence", "suite", "either"
-]  # what the name is meant as, which settles a clash with a folder
+Kind = Literal["sequence", "suite", "either"]  # what a name is meant as; this settles a clash with a folder
 
 
 class Resolved(NamedTuple):
+    """What a name stands for."""
+
     name: str  # as reports spell it
     members: list[Member]
 
@@ -182,13 +184,8 @@ def _with_listed(targets: list[Target], library: Library) -> list[Member]:
     """These targets, and the absent ones that GOT-10k's or VOT's own list.txt names."""
     members = [Member(library, target.name, target) for target in targets]
     found = {name_key(target.name) for target in targets}
-    for folder in sorted(
-        {
-            t.boxes.parent.parent
-            for t in targets
-            if t.data_set.startswith(("got10k", "vot")) and t.home != t.media
-        }
-    ):
+    listed = (one for one in targets if one.data_set.startswith(("got10k", "vot")) and one.home != one.media)
+    for folder in sorted({target.boxes.parent.parent for target in listed}):
         file = folder / "list.txt"
         for name in dict.fromkeys(read_text(file).split() if file.is_file() else ()):
             if name_key(name) not in found:

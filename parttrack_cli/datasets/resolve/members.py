@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from parttrack_cli.datasets.layouts.base import Target
+from parttrack_cli.datasets.layouts.target import Target
 from parttrack_cli.datasets.resolve.library import Library, raise_if_incomplete
 from parttrack_cli.datasets.root import MissingSequence
 from parttrack_cli.datasets.sequence import Annotation, Sequence

@@ -12,11 +12,11 @@ from matplotlib.patches import Rectangle
 from matplotlib.patheffects import withStroke
 from matplotlib.transforms import Bbox, BboxTransform, TransformedBbox
 
-from parttrack_cli.datasets.layouts.base import AnnotatedVideo
+from parttrack_cli.datasets.annotated_video import AnnotatedVideo
 from parttrack_cli.datasets.sequence import Sequence
-from parttrack_cli.evaluation.records import Run, SequenceRecord
+from parttrack_cli.evaluation.records import Run
 from parttrack_cli.geometry import Floats, Frame, centres, has_area
-from parttrack_cli.report.figures import canvas
+from parttrack_cli.report.figures import elements
 from parttrack_cli.report.figures.style import Pen
 
 GAP = 0.03  # inches between two frames
@@ -48,7 +48,7 @@ class Track(NamedTuple):
             boxes[one.rows, 0] = one.boxes
         if count:
             boxes[first.rows, 1:] = first.parts
-        boxes = from_zero(boxes, run.source)
+        boxes -= run.source.annotation.corner
         return cls(pen, boxes[:, 0], boxes[:, 1:])
 
     def at(self, row: int) -> Mark:
@@ -63,9 +63,9 @@ class Scene(NamedTuple):
     around: Floats | None = None  # a box to show in close-up, in place of the whole frame
 
 
-def from_zero(boxes: Floats, source: SequenceRecord) -> Floats:
-    """From the annotation's own origin to 0-based pixels."""
-    return boxes - np.array([1, 1, 0, 0]) * source.annotation.origin
+def evenly(count: int, rows: np.ndarray) -> list[int]:
+    """Up to `count` of the rows, evenly spread between the first and the last."""
+    return np.unique(rows[np.linspace(0, len(rows) - 1, count + 2)[1:-1].round().astype(int)]).tolist()
 
 
 def interpolated(truth: Floats) -> Floats:
@@ -96,12 +96,12 @@ def strips(
     rows: list[list[Scene]],
     note: str,
     frames: list[Frame],
-    width: float = canvas.WIDTH,
-    dpi: int = canvas.DPI,
+    width: float = elements.WIDTH,
+    dpi: int = elements.DPI,
 ) -> Figure:
     """Rows of scenes, `width` inches wide, with a frame for each. The frames of one row have one shape."""
-    figure, top, remaining = canvas.sheet(dpi), 0.0, iter(frames)
-    step = min(width / max(map(len, rows)), canvas.COLUMN)
+    figure, top, remaining = elements.sheet(dpi), 0.0, iter(frames)
+    step = min(width / max(map(len, rows)), elements.COLUMN)
     for scenes in rows:
         height = 0.0
         for column, scene in enumerate(scenes):
@@ -110,13 +110,13 @@ def strips(
             show(figure, (column * step, top, step - GAP, height), scene, frame)
         top += height + GAP
     pens = list(dict.fromkeys(one.pen for scenes in rows for scene in scenes for one in scene.marks))
-    canvas.legend_above(figure, pens, step * max(map(len, rows)), gap=GAP)
-    canvas.small_print(figure, 0, top, note, step * max(map(len, rows)))
+    elements.legend_above(figure, pens, step * max(map(len, rows)), gap=GAP)
+    elements.small_print(figure, 0, top, note, step * max(map(len, rows)))
     return figure
 
 
 def show(figure: Figure, room: tuple[float, float, float, float], scene: Scene, frame: Frame | None) -> None:
-    """Draw a scene in the room's left, top, width and height, as `canvas.place` takes them. Without a frame,
+    """Draw a scene in `room`: left, top, width and height, as `elements.place` takes them. Without a frame,
     its boxes alone. It makes no axes, which would cost more than all the rest."""
     if frame is None:
         boxes = np.vstack([box for one in scene.marks for box in (one.box, one.parts)])
@@ -151,7 +151,7 @@ def _outline(figure: Figure, pixels: BboxTransform, area: TransformedBbox, one: 
     """A box with its numbered parts. A white edge keeps them visible on any ground."""
 
     def rectangle(box: Floats, pen: Pen, width: float) -> None:
-        stroke = canvas.stroke(pen, width)
+        stroke = elements.stroke(pen, width)
         edge = withStroke(linewidth=stroke["linewidth"] + 0.4, foreground="white", alpha=0.5)
         x, y, w, h = box
         patch = Rectangle((x, y), w, h, fill=False, path_effects=[edge], transform=pixels, **stroke)

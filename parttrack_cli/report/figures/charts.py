@@ -11,7 +11,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFor
 from matplotlib.transforms import Bbox
 
 from parttrack_cli.geometry import Floats
-from parttrack_cli.report.figures import canvas
+from parttrack_cli.report.figures import elements
 from parttrack_cli.report.figures.style import Pen, short
 
 CROWD = 4  # more lines than this are drawn thinner
@@ -27,6 +27,8 @@ class Line(NamedTuple):
 
 
 class Texts(NamedTuple):
+    """All the words around a small plot."""
+
     title: str
     across: str  # the axes' labels
     up: str
@@ -34,6 +36,8 @@ class Texts(NamedTuple):
 
 
 class Panel(NamedTuple):
+    """One sequence of a figure over time."""
+
     title: str
     frames: int
     lines: list[Line]
@@ -49,27 +53,27 @@ class Point(NamedTuple):
 
 def over_time(panels: list[Panel], measure: str, note: str = "") -> Figure:
     """A panel a sequence, a line a tracker, and the note in small print below."""
-    figure = canvas.sheet()
+    figure = elements.sheet()
     pens = list(dict.fromkeys(line.pen for panel in panels for line in panel.lines))
     columns = 1 if len(panels) < 4 else 2 if len(panels) <= 10 else 3
-    step = canvas.WIDTH / columns
+    step = elements.WIDTH / columns
     height = 2.4 if len(panels) == 1 else 1.25
     for index, panel in enumerate(panels):
         row, column = divmod(index, columns)
-        axes = canvas.place(figure, column * step, row * (height + 0.4), step - 0.38, height)
+        axes = elements.place(figure, column * step, row * (height + 0.4), step - 0.38, height)
         time_panel(axes, panel, measure, 0.75 if len(pens) > CROWD else 0.9)
         if column:
             axes.set_ylabel("")
         if index + columns < len(panels):
             axes.set_xlabel("")
-    canvas.legend_above(figure, pens, canvas.WIDTH - 0.38)
-    canvas.small_print(figure, 0, (row + 1) * (height + 0.4), note, canvas.WIDTH - 0.38)
+    elements.legend_above(figure, pens, elements.WIDTH - 0.38)
+    elements.small_print(figure, 0, (row + 1) * (height + 0.4), note, elements.WIDTH - 0.38)
     return figure
 
 
 def time_panel(axes: Axes, panel: Panel, measure: str, width: float) -> None:
     for line in reversed(panel.lines):
-        axes.plot(line.x, line.y, **canvas.stroke(line.pen, width))
+        axes.plot(line.x, line.y, **elements.stroke(line.pen, width))
     axes.set_title(short(panel.title), loc="left", fontweight="bold")
     axes.set(xlim=(0, panel.frames), xlabel="frame")
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 2.5, 5, 10]))
@@ -100,18 +104,18 @@ def curves(
     """
     figure, axes = _small_plot(texts, 2.0)
     for line in reversed(lines):
-        axes.plot(line.x, line.y, clip_on=False, **canvas.stroke(line.pen, 1.1))
+        axes.plot(line.x, line.y, clip_on=False, **elements.stroke(line.pen, 1.1))
     for line, dot in zip(lines, dots, strict=False):
         axes.plot(*dot, "o", color=line.pen.colour, mec="white", mew=0.5, ms=5, zorder=5)
     if window:
         axes.axvspan(*window, color="#000000", alpha=0.06, linewidth=0)
     axes.set(xlim=(0, ends[0]), ylim=(0, ends[1]))
-    legend = canvas.legend(
+    legend = elements.legend(
         figure,
         [line.pen for line in lines],
         [line.note for line in lines],
-        ncols=canvas.legend_columns(
-            [short(line.pen.label) + line.note for line in lines], canvas.COLUMN - 0.1
+        ncols=elements.legend_columns(
+            [short(line.pen.label) + line.note for line in lines], elements.COLUMN - 0.1
         ),
         loc="upper left",
         borderpad=0,
@@ -119,13 +123,13 @@ def curves(
         bbox_transform=figure.transFigure,
     )
     below = 0.06 - legend.get_window_extent().y0 / figure.dpi
-    canvas.small_print(figure, -_MARGIN, below, f"In brackets, {score}. {texts.note}", _MARGIN + _INNER)
+    elements.small_print(figure, -_MARGIN, below, f"In brackets, {score}. {texts.note}", _MARGIN + _INNER)
     return figure
 
 
 def _small_plot(texts: Texts, height: float) -> tuple[Figure, Axes]:
-    figure = canvas.sheet()
-    axes = canvas.place(figure, 0, 0, _INNER, height)
+    figure = elements.sheet()
+    axes = elements.place(figure, 0, 0, _INNER, height)
     axes.set_title(textwrap.fill(texts.title, 38), loc="left", fontweight="bold", pad=5)
     axes.set(xlabel=texts.across, ylabel=texts.up)
     return figure, axes
@@ -135,7 +139,7 @@ def scatter(points: list[Point], texts: Texts, top: float, logarithmic: bool) ->
     """Each point has its tracker's name beside it, and a bar for its interval. No y is above `top`."""
     height = 2.2 + 0.08 * max(0, len(points) - 8)
     figure, axes = _small_plot(texts, height)
-    canvas.small_print(figure, -_MARGIN, height + 0.38, texts.note, _MARGIN + _INNER)
+    elements.small_print(figure, -_MARGIN, height + 0.38, texts.note, _MARGIN + _INNER)
     for point in points:
         axes.plot([point.x] * 2, [point.low, point.high], color=point.pen.colour, linewidth=0.8, alpha=0.4)
         axes.plot(point.x, point.y, "o", color=point.pen.colour, mec="white", mew=0.5, ms=6, zorder=3)
@@ -156,7 +160,7 @@ def scatter(points: list[Point], texts: Texts, top: float, logarithmic: bool) ->
 
 def _name_points(axes: Axes, points: list[Point]) -> None:
     """Put each name on the side of its point where it covers least of the others."""
-    unit = canvas.DPI / 72
+    unit = elements.DPI / 72
     spots = axes.transData.transform([(point.x, point.y) for point in points])
     taken = [Bbox.from_bounds(x - 3 * unit, y - 3 * unit, 6 * unit, 6 * unit) for x, y in spots]
     for point, (x, y) in zip(points, spots, strict=True):

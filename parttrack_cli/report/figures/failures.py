@@ -19,7 +19,7 @@ TILES_ACROSS = 5
 _TRUE, _FAILED = (60, 255, 60), (255, 0, 255)  # green and magenta, which show on any ground
 
 
-class Failure(NamedTuple):
+class FirstFailure(NamedTuple):
     """A row of the truth, with the tracker's box and the true one in 0-based pixels."""
 
     row: int
@@ -27,7 +27,7 @@ class Failure(NamedTuple):
     truth: Floats
 
 
-def first_failure(run: Run, scored: metrics.FrameScores) -> Failure | None:
+def first_failure(run: Run, scored: metrics.FrameScores) -> FirstFailure | None:
     """In the first pass that fails. `scored` are the run's frame scores."""
     for one in run.passes:
         if run.protocol == "reset":
@@ -40,11 +40,11 @@ def first_failure(run: Run, scored: metrics.FrameScores) -> Failure | None:
             rows = scored.rows[lost][:1].tolist()
         if rows:
             boxes = np.array([one.boxes[abs(rows[0] - one.start)], run.source.annotation.truth[rows[0]]])
-            return Failure(rows[0], *annotated_frames.from_zero(boxes, run.source))
+            return FirstFailure(rows[0], *boxes - run.source.annotation.corner)
     return None
 
 
-def contact_sheet(sequence: Sequence, misses: list[Failure]) -> bytes:
+def contact_sheet(sequence: Sequence, misses: list[FirstFailure]) -> bytes:
     """A JPEG with a tile for each failure, row by row."""
     width, height = TILE
     down, across = -(-len(misses) // TILES_ACROSS), min(len(misses), TILES_ACROSS)
@@ -58,7 +58,7 @@ def contact_sheet(sequence: Sequence, misses: list[Failure]) -> bytes:
     return jpeg.tobytes()
 
 
-def _tile(frame: Frame, miss: Failure) -> Frame:
+def _tile(frame: Frame, miss: FirstFailure) -> Frame:
     """The part of the frame around both boxes."""
     size = np.array(frame.shape[1::-1])
     boxes = np.array([box for box in (miss.truth, miss.box) if has_area(box)] or [np.r_[0, 0, size]])

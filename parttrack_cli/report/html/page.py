@@ -15,7 +15,7 @@ from PIL import Image
 from parttrack_cli import files
 from parttrack_cli.report.chapters import Chapter
 from parttrack_cli.report.document import Number, Plot, Table, groups
-from parttrack_cli.report.figures import canvas, failures
+from parttrack_cli.report.figures import elements, failures
 from parttrack_cli.report.html.views import FULL, NO_VALUE, View
 from parttrack_cli.version import VERSION
 
@@ -89,7 +89,7 @@ def _table(table: Table) -> dict[str, Any]:
 
 def _figure(plot: Plot, folder: Path) -> dict[str, Any]:
     with Image.open(folder / plot.image) as image:
-        inches = np.divide(image.size, canvas.DPI)
+        inches = np.divide(image.size, elements.DPI)
     small = inches[0] < SMALL
     size = (inches * (SMALL_PIXELS_PER_INCH if small else PIXELS_PER_INCH)).astype(int)
     return {"item": plot, "image": _embedded(folder / plot.image), "size": size, "small": small}

@@ -31,7 +31,7 @@ def view(chapter: Chapter, name: Name, renderer: Renderer, encode: bool) -> View
     frames, headline = len(source.annotation.truth), section.rules.headline
     width, aligned = math.ceil(frames / POINTS), chapter.aligned(key)
     trackers = []
-    tiles: dict[str, failures.Failure] = {}
+    tiles: dict[str, failures.FirstFailure] = {}
     summary, cells = chapter.summary, section.cells_on(key)
     for label in (label for label in summary.foremost(len(section.trackers)) if label in cells):
         cell = cells[label]
@@ -53,11 +53,7 @@ def view(chapter: Chapter, name: Name, renderer: Renderer, encode: bool) -> View
         file = f"{chapter.picture_name('videos', source)}.mp4"
         video = renderer.video(file, source, partial(chapter.tracks, key), encode)
     sheet = renderer.thumbnails(f"{chapter.picture_name('failures', source)}.jpg", source, [*tiles.values()])
-    facts = [
-        summary.title,
-        source.origin + (" (a stand-in)" if source.stand_in else ""),
-        f"{frames} frames",
-    ]
+    facts = [summary.title, source.origin + (" (a stand-in)" if source.stand_in else ""), f"{frames} frames"]
     if tuned := summary.tuned_on(key):
         facts.append(f"used to tune {tuned}")
     return {

@@ -6,26 +6,21 @@ from typing import NamedTuple
 
 from parttrack_cli.evaluation.paper import published
 from parttrack_cli.evaluation.sections import Section
-from parttrack_cli.report.document import (
-    Column,
-    Entry,
-    Number,
-    Plot,
-    Table,
-    names_of,
-)
-from parttrack_cli.report.paper.figures import Figures
+from parttrack_cli.report.document import Column, Entry, Number, Plot, Table
+from parttrack_cli.report.paper.figures import PaperFigures
 from parttrack_cli.report.paper.tables import MEASURES, mean, starred, thirteen
-from parttrack_cli.report.summary import Summary, stand_ins
+from parttrack_cli.report.summary import Summary, names_of, stand_ins
 from parttrack_cli.report.wording import sentences
 
 
 class Variant(NamedTuple):
+    """One row of an experiment's table."""
+
     text: str
     printed: dict[str, list[float]]  # by sequence: the paper's overlap, centre error and success rate
 
 
-def parts(figures: Figures) -> list[Table | Plot]:
+def parts(figures: PaperFigures) -> list[Table | Plot]:
     section, printed = figures.section, published.printed()["parts"]
     texts = {
         "struck-linear": "linear Struck",
@@ -47,7 +42,7 @@ def parts(figures: Figures) -> list[Table | Plot]:
     ]
 
 
-def initialisation(figures: Figures) -> list[Table | Plot]:
+def initialisation(figures: PaperFigures) -> list[Table | Plot]:
     section, printed = figures.section, published.printed()["initialisation"]
     variants = {
         "parttrack": Variant("automatic parts", printed["automatic"]),
@@ -59,24 +54,18 @@ def initialisation(figures: Figures) -> list[Table | Plot]:
     note = (
         "Our chosen parts are model-labelled; the paper's figures beside them are for its authors' own parts."
     )
-    pens = {label: figures.pens[label]._replace(label=one.text) for label, one in variants.items()}
-    named = Figures(replace(figures.summary, pens=pens))
+    pens = {label: figures.summary.pens[label]._replace(label=one.text) for label, one in variants.items()}
+    named = PaperFigures(replace(figures.summary, pens=pens))
+    heading = f"Supplement, Table 3: {title}"
     return [
-        _table(
-            figures.summary,
-            "supp_table3_initialisation",
-            f"Supplement, Table 3: {title}",
-            note,
-            variants,
-            keys,
-        ),
+        _table(figures.summary, "supp_table3_initialisation", heading, note, variants, keys),
         named.first_parts(labels, keys),
         named.over_time("fig5_initialisation", f"Fig. 5, {title}", "centre_error", labels, keys),
         named.over_time("supp_fig2_initialisation", f"Supplement, Fig. 2, {title}", "overlap", labels, keys),
     ]
 
 
-def training(figures: Figures) -> list[Table | Plot]:
+def training(figures: PaperFigures) -> list[Table | Plot]:
     section, printed = figures.section, published.printed()["training"]
     variants = {
         label: Variant(text, {"david": [math.nan, math.nan, printed[label]]})

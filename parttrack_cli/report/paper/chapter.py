@@ -7,7 +7,7 @@ from parttrack_cli.evaluation.records import SequenceRecord
 from parttrack_cli.report.chapters import Chapter
 from parttrack_cli.report.document import PICTURES, Plot, Table
 from parttrack_cli.report.paper import ablations, comparison, tables
-from parttrack_cli.report.paper.figures import Figures
+from parttrack_cli.report.paper.figures import PaperFigures
 from parttrack_cli.report.presentation import Presentation, labels_in
 from parttrack_cli.report.summary import Summary
 from parttrack_cli.report.tables import scores
@@ -29,8 +29,8 @@ class PaperChapter(Chapter):
 
     def items(self) -> list[Table | Plot]:
         summary, section = self.summary, self.section
-        main = Figures(summary)
-        side = Figures(Summary.of(self.stored, self.stored.trackers, Presentation()))
+        main = PaperFigures(summary)
+        side = PaperFigures(Summary.of(self.stored, self.stored.trackers, Presentation()))
         labels = list(section.request.trackers)
         keys = [key for key in tables.thirteen().values() if key in section.sources]
         others = [measure for measure in section.rules.headline if measure not in tables.MEASURES]

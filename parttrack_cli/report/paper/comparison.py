@@ -6,16 +6,9 @@ import numpy as np
 
 from parttrack_cli.evaluation.paper import published
 from parttrack_cli.evaluation.sections import Section
-from parttrack_cli.report.document import (
-    Column,
-    Entry,
-    Name,
-    Number,
-    Table,
-    names_of,
-)
+from parttrack_cli.report.document import Column, Entry, Name, Number, Table
 from parttrack_cli.report.paper.tables import MEASURES, left_out, mean, starred
-from parttrack_cli.report.summary import Summary, stand_ins
+from parttrack_cli.report.summary import Summary, names_of, stand_ins
 from parttrack_cli.report.wording import counted, sentences
 
 _SIDES = ("ours", "the paper's", "difference")

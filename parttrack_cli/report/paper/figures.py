@@ -12,10 +12,9 @@ from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.records import Run, Snapshot
 from parttrack_cli.evaluation.sections import Section, some
 from parttrack_cli.geometry import overlap
-from parttrack_cli.report.document import PICTURES, STAND_IN, TUNED, Plot, Still, value
+from parttrack_cli.report.document import PICTURES, STAND_IN, TUNED, Plot, Still
 from parttrack_cli.report.figures import annotated_frames, charts, series
 from parttrack_cli.report.figures.annotated_frames import Mark, Scene, Track
-from parttrack_cli.report.figures.style import Pens
 from parttrack_cli.report.paper import tracker_internals
 from parttrack_cli.report.paper.tables import MEASURES, thirteen
 from parttrack_cli.report.summary import Summary
@@ -29,16 +28,14 @@ _TRAINING = {"parttrack-pegasos": "One stage (latent Pegasos)", "parttrack": "Tw
 
 
 @dataclass(frozen=True)
-class Figures:
+class PaperFigures:
+    """`labels` are trackers, `keys` are sequences, and a `name` is a file's, without its suffix."""
+
     summary: Summary
 
     @property
     def section(self) -> Section:
         return self.summary.section
-
-    @property
-    def pens(self) -> Pens:
-        return self.summary.pens
 
     def over_time(self, name: str, title: str, measure: str, labels: list[str], keys: list[str]) -> Plot:
         smoothing = SMOOTHING if len(labels) > charts.CROWD else 0
@@ -54,29 +51,20 @@ class Figures:
     def strips(self, tracks_on: Callable[[str], list[Track]]) -> list[Plot]:
         """Fig. 1, and the supplement's Figs. 3 to 15."""
 
-        main = self.section
-
         def plot(name: str, title: str, keys: list[str]) -> Plot:
             rows, stills = [], []
             for key in keys:
-                source, tracks = main.sources[key], tracks_on(key)
-                frames = len(source.annotation.truth)
-                picks = np.unique(np.linspace(0, frames - 1, STRIP + 2)[1:-1].round()).astype(int).tolist()
+                source, tracks = self.section.sources[key], tracks_on(key)
+                picks = annotated_frames.evenly(STRIP, np.arange(len(source.annotation.truth)))
                 rows.append([Scene(f"#{row + 1}", [track.at(row) for track in tracks]) for row in picks])
                 labels = [track.pen.label for track in tracks]
                 rows[-1][0] = rows[-1][0]._replace(caption=f"{self._name(labels, key)} #{picks[0] + 1}")
                 stills += [Still(source, row) for row in picks]
             caption = "Evenly spaced frames. The small numbered boxes are the first tracker's parts."
-            return Plot(
-                f"{PICTURES}/{name}",
-                title,
-                caption,
-                partial(annotated_frames.strips, rows, self._note(labels, keys)),
-                stills,
-                True,
-            )
+            draw = partial(annotated_frames.strips, rows, self._note(labels, keys))
+            return Plot(f"{PICTURES}/{name}", title, caption, draw, stills, folded=True)
 
-        found = {name: key for name, key in thirteen().items() if key in main.sources}
+        found = {name: key for name, key in thirteen().items() if key in self.section.sources}
         plots = [plot(f"strip_{name}", f"Frames of {name}", [key]) for name, key in found.items()]
         if chosen := [name for name in _FIG1 if name in found]:
             first = plot(
@@ -90,8 +78,8 @@ class Figures:
         scenery, stills = [], []
         for key, label in product(keys, labels):
             source, run = self.section.sources[key], self.section.cells[label, key].scored[0].load()
-            marks = [Track.of(self.pens[label], run, with_parts=True).at(1)]
-            first = annotated_frames.from_zero(source.annotation.truth[0], source)
+            marks = [Track.of(self.summary.pens[label], run, with_parts=True).at(1)]
+            first = source.annotation.truth[0] - source.annotation.corner
             scenery.append(Scene(self._name(labels, key), marks, first))
             stills.append(Still(source, 1))
         return Plot(
@@ -110,7 +98,7 @@ class Figures:
         parts = [values for name, values in named.items() if name.startswith("u")]
         if not parts:
             return []
-        mark = Track.of(self.pens["parttrack"], run, with_parts=True).at(row)
+        mark = Track.of(self.summary.pens["parttrack"], run, with_parts=True).at(row)
         norms = ", ".join(f"{np.linalg.norm(part):.2f}" for part in parts)
         plot = Plot(
             "fig2_weights",
@@ -166,14 +154,14 @@ class Figures:
         label = run.setup.label
         truth = annotated_frames.interpolated(run.source.annotation.truth)[snapshot.row]
         overlaps = overlap(snapshot.boxes[:, 0], truth)
-        first, truest = annotated_frames.from_zero(snapshot.boxes[[0, int(overlaps.argmax())]], run.source)
-        success = value(self.section, label, run.source.key, "success")
+        first, truest = snapshot.boxes[[0, int(overlaps.argmax())]] - run.source.annotation.corner
+        success = self.section.cells[label, run.source.key].score["success"]
         return tracker_internals.Ranking(
             f"{_TRAINING[label]}: success rate {success:.2f}",
             snapshot.scores,
             overlaps,
-            Mark(self.pens[label], first[0], first[1:]),
-            Mark(self.pens[label], truest[0], truest[1:]),
+            Mark(self.summary.pens[label], first[0], first[1:]),
+            Mark(self.summary.pens[label], truest[0], truest[1:]),
         )
 
     def _first_run(self, label: str, name: str) -> Run | None:
@@ -189,7 +177,7 @@ class Figures:
                 frames, values = series.trace(scored, measure, length, math.ceil(length / POINTS))
                 frames, values = frames[frames > 0], values[frames > 0]
                 smooth = series.running_mean(frames, values, smoothing * length)
-                lines.append(charts.Line(self.pens[label], frames, smooth))
+                lines.append(charts.Line(self.summary.pens[label], frames, smooth))
         return charts.Panel(self._name(labels, key), length, lines)
 
 

@@ -6,15 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from parttrack_cli.evaluation.history import PAPER
+from parttrack_cli.datasets.suites import PAPER
 from parttrack_cli.evaluation.paper import published
 from parttrack_cli.evaluation.sections import Cell, Section
-from parttrack_cli.report.document import (
-    Column,
-    Entry,
-    Number,
-    Table,
-)
+from parttrack_cli.report.document import Column, Entry, Number, Table
 from parttrack_cli.report.presentation import labels_in
 from parttrack_cli.report.summary import Summary, stand_ins
 from parttrack_cli.report.wording import counted, sentences

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from parttrack_cli.geometry import Floats, Frame
-from parttrack_cli.report.figures import annotated_frames, canvas, charts, style
+from parttrack_cli.report.figures import annotated_frames, charts, elements, style
 from parttrack_cli.report.figures.annotated_frames import Mark, Scene
 
 _PART_COLOURS = (style.BLUE, style.GREEN, style.ORANGE, style.PINK)
@@ -28,13 +28,13 @@ def weights(
     title: str, mark: Mark, parts: list[Floats], note: str, frames: list[Frame] | None = None
 ) -> Figure:
     """The tracker's boxes, each part's appearance weights, and their lengths."""
-    figure = canvas.sheet()
+    figure = elements.sheet()
     scene = Scene("", [mark._replace(part_colours=_PART_COLOURS)], mark.box)
     annotated_frames.show(figure, (0, 0, 1.85, 1.6), scene, frames[0] if frames else None)
     figure.text(0, 3 / 72, title, fontsize=8.5, fontweight="bold")
 
     colours = [_PART_COLOURS[index % len(_PART_COLOURS)] for index in range(len(parts))]
-    values = canvas.place(figure, 2.35, 0, 3.0, 1.6)
+    values = elements.place(figure, 2.35, 0, 3.0, 1.6)
     starts = np.cumsum([0] + [len(part) + _GAP for part in parts[:-1]])
     for start, part, colour in zip(starts, parts, colours, strict=True):
         values.vlines(start + np.arange(len(part)), 0, part, color=colour, linewidth=0.35)
@@ -45,13 +45,13 @@ def weights(
     )
     values.set_title("Appearance weights", loc="left", fontweight="bold")
 
-    lengths = canvas.place(figure, 5.85, 0, 1.15, 1.6)
+    lengths = elements.place(figure, 5.85, 0, 1.15, 1.6)
     lengths.bar(names, [np.linalg.norm(part) for part in parts], color=colours, width=0.7)
     lengths.set(xlabel="part", ylabel="Euclidean norm")
     lengths.set_title("Their size", loc="left", fontweight="bold")
     for axes in (values, lengths):
         axes.grid(False, axis="x")
-    canvas.small_print(figure, 0, 1.8, note, 2.0)
+    elements.small_print(figure, 0, 1.8, note, 2.0)
     return figure
 
 
@@ -59,7 +59,7 @@ def training(
     rankings: list[Ranking], course: charts.Panel, row: int, note: str, frames: list[Frame] | None = None
 ) -> Figure:
     """For each way of training, its candidates' scores and overlaps; below, the overlap over all frames."""
-    figure, top = canvas.sheet(), 0.0
+    figure, top = elements.sheet(), 0.0
     for column, ranking in enumerate(rankings):
         left, top = column * 3.6, 0.0
         if frames:
@@ -70,15 +70,15 @@ def training(
                 annotated_frames.show(figure, (left + place * 1.53, 0, 1.47, height), scene, frames[0])
             top = height + 0.15
         figure.text(left, 0.06, ranking.title, fontsize=8.5, fontweight="bold")
-        scores, overlaps = (canvas.place(figure, left, top + down, 3, 0.8) for down in (0, 0.92))
+        scores, overlaps = (elements.place(figure, left, top + down, 3, 0.8) for down in (0, 0.92))
         _ranks(scores, overlaps, ranking)
         overlaps.set_ylim(np.floor(10 * min(0.9, *(one.overlaps.min() for one in rankings))) / 10, 1)
-    axes = canvas.place(figure, 0, top + 2.45, 3.6 * len(rankings) - 0.6, 1.1)
+    axes = elements.place(figure, 0, top + 2.45, 3.6 * len(rankings) - 0.6, 1.1)
     charts.time_panel(axes, course, "overlap", 0.95)
     axes.axvline(row + 1, color="black", linewidth=0.6, linestyle=(0, style.DOTTED))
     pens = [line.pen for line in course.lines]
-    canvas.legend(axes, pens, loc="upper center", bbox_to_anchor=(0.5, -0.3), ncols=len(pens))
-    canvas.small_print(figure, 0, top + 4.1, note, canvas.WIDTH)
+    elements.legend(axes, pens, loc="upper center", bbox_to_anchor=(0.5, -0.3), ncols=len(pens))
+    elements.small_print(figure, 0, top + 4.1, note, elements.WIDTH)
     return figure
 
 

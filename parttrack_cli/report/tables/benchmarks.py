@@ -86,6 +86,7 @@ def table(groups: list[Group], presentation: Presentation) -> Table:
         one.coverage if f" of {title.partition(', ')[0]}" in one.coverage else f"{one.coverage} ({title})"
         for one, title in zip(groups, titles, strict=True)
     )
+    headings = [capital(title) if title.startswith("the ") else title for title in titles]
     return Table(
         "benchmarks",
         "Results by benchmark",
@@ -98,13 +99,8 @@ def table(groups: list[Group], presentation: Presentation) -> Table:
         [
             Column("tracker", "Tracker"),
             *(
-                Column(
-                    f"{one.key}_{measure}",
-                    heading,
-                    (capital(title) if title.startswith("the ") else title)
-                    + one.share.replace(" sequences", ""),
-                )
-                for one, title in zip(groups, titles, strict=True)
+                Column(f"{one.key}_{measure}", heading, title + one.share.replace(" sequences", ""))
+                for one, title in zip(groups, headings, strict=True)
                 for measure, heading in one.measures.items()
             ),
             *(

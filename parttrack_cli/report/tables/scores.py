@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from parttrack_cli.evaluation.measures import statistics
-from parttrack_cli.report.document import Column, Entry, Number, Table, folder_of, value
+from parttrack_cli.report.document import Column, Entry, Number, Table, folder_of
 from parttrack_cli.report.summary import Summary, stand_ins
 from parttrack_cli.report.wording import capital
 
@@ -94,8 +94,11 @@ def by_sequence(summary: Summary, measure: str) -> Table:
     def row(values: list[float]) -> list[Number]:
         return summary.ranked(measure, [summary.number(measure, one) for one in values])
 
+    def value(label: str, key: str) -> float:
+        return cell.score[measure] if (cell := section.cells.get((label, key))) else math.nan
+
     rows: list[list[Entry]] = [
-        [name, *row([value(section, label, key, measure) for label in labels]), summary.tuned_on(key)]
+        [name, *row([value(label, key) for label in labels]), summary.tuned_on(key)]
         for key, name in summary.sequences.items()
     ]
     means = [section.totals[label][measure] if label in section.totals else math.nan for label in labels]

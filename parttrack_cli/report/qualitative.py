@@ -1,4 +1,4 @@
-"""A figure or a video of the trackers, sequences and frames that the user picks."""
+"""`parttrack draw`: a figure or a video of the trackers, sequences and frames that the user picks."""
 
 import re
 from functools import partial
@@ -16,7 +16,7 @@ from parttrack_cli.evaluation.records import SequenceRecord
 from parttrack_cli.evaluation.sections import Cell, Section, some
 from parttrack_cli.geometry import has_area, overlap
 from parttrack_cli.report.document import TUNED
-from parttrack_cli.report.figures import annotated_frames, canvas, style, video
+from parttrack_cli.report.figures import annotated_frames, elements, style, video
 from parttrack_cli.report.figures.annotated_frames import Scene, Track
 from parttrack_cli.report.presentation import Presentation
 from parttrack_cli.report.wording import sentences
@@ -74,7 +74,7 @@ def picks(
 def write_figure(path: Path, chosen: list[Pick], width: float) -> None:
     """A row for each sequence, which goes on in the next after ACROSS frames. `width` is in inches."""
     rows, owners, wanted = [], [], []
-    across = ACROSS if width > canvas.WIDTH * 0.7 else 3
+    across = ACROSS if width > elements.WIDTH * 0.7 else 3
     if sum(len(span) for pick in chosen for span in pick.spans) > MOST_FRAMES:
         raise InputError(f"a figure holds at most {MOST_FRAMES} frames; choose fewer, or write a video")
     for pick in chosen:
@@ -95,7 +95,7 @@ def write_figure(path: Path, chosen: list[Pick], width: float) -> None:
         note = sentences(note, "The truth is interpolated between labelled frames.")
     frames = annotated_frames.frames_of([pick.sequence for pick in owners], wanted)
     draw = partial(annotated_frames.strips, rows, note, frames, width, dpi=300)
-    path.write_bytes(canvas.render(draw, [path.suffix[1:].lower()])[0])
+    path.write_bytes(elements.render(draw, [path.suffix[1:].lower()])[0])
 
 
 def write_video(path: Path, chosen: list[Pick]) -> None:
@@ -163,7 +163,7 @@ def _is_on(source: SequenceRecord, sequence: Sequence) -> bool:
 
 def _truth(sequence: Sequence) -> Track:
     annotation = sequence.annotation
-    boxes = annotation.truth - np.array([1, 1, 0, 0]) * annotation.origin
+    boxes = annotation.truth - annotation.corner
     if RULES[annotation.rules].sparse:
         boxes = annotated_frames.interpolated(boxes)
     if annotation.visible is not None:
@@ -191,5 +191,4 @@ def _spans(text: str, name: str, count: int) -> list[range]:
 def _evenly(sequence: Sequence, count: int) -> list[int]:
     """Evenly spread over the rows that have a true box, or over all if few have one."""
     rows = np.flatnonzero(has_area(sequence.annotation.truth))
-    rows = rows if len(rows) > count else np.arange(len(sequence.frames))
-    return sorted(set(rows[np.linspace(0, len(rows) - 1, count + 2)[1:-1].round().astype(int)].tolist()))
+    return annotated_frames.evenly(count, rows if len(rows) > count else np.arange(len(sequence.frames)))

@@ -1,8 +1,6 @@
 """What all layouts share: a target found on disk, and the pairing of its rows with its frames."""
 
 import os
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -10,70 +8,16 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from parttrack_cli.datasets.boxes.reader import read_boxes, read_limited
+from parttrack_cli.datasets.annotated_video import AnnotatedVideo, mismatch, video_frames
+from parttrack_cli.datasets.boxes.reader import read_boxes, read_flags, read_text
+from parttrack_cli.datasets.layouts.contents import Contents, named_set
 from parttrack_cli.datasets.resolve.names import KnownTarget, known_target, printable
 from parttrack_cli.datasets.root import MissingSequence
 from parttrack_cli.datasets.sequence import Annotation, Frames
-from parttrack_cli.datasets.suites import DataSet, data_sets, set_called
+from parttrack_cli.datasets.suites import DataSet, data_sets
 from parttrack_cli.errors import InputError
-from parttrack_cli.files import Ledger
-from parttrack_cli.geometry import Floats, Frame, has_area
-from parttrack_cli.media import suffixes
+from parttrack_cli.geometry import Floats, has_area
 from parttrack_cli.media.image_folder import ImageFrames, numbered_images
-from parttrack_cli.media.suffixes import STACK_SUFFIXES, VIDEO_SUFFIXES, is_image
-
-FRAME_FOLDERS = (*suffixes.FRAME_FOLDERS, "img1")  # MOTChallenge's
-# Folders whose names say nothing of the set, so that the one around them may.
-CONTAINERS = ("anno", "annos", "annotations", "gt", "gt_rect", "groundtruth", "sequences", "test")
-IGNORED = (
-    "__MACOSX",
-    "__pycache__",
-    "parttrack-out",
-    "lost+found",
-    "$RECYCLE.BIN",
-    "System Volume Information",
-)
-
-
-class Contents:
-    """A folder's visible entries, read once for all layouts."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.files: list[str] = []
-        self.folders: list[str] = []
-        try:
-            with os.scandir(path) as entries:
-                for entry in entries:
-                    if not entry.name.startswith((".", "~$")) and entry.name not in IGNORED:
-                        (self.folders if entry.is_dir() else self.files).append(entry.name)
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}") from None
-        self.files.sort()
-        self.folders.sort()
-
-    def file(self, name: str) -> Path | None:
-        """The file of that lower-case name, in any case."""
-        return next((self.path / file for file in self.files if file.lower() == name), None)
-
-    def videos(self) -> list[Path]:
-        """The files that are videos. Beside another, one that parttrack drew its boxes on does not count."""
-        found = [file for file in self.files if os.path.splitext(file)[1].lower() in VIDEO_SUFFIXES]  # noqa: PTH122
-        if len(found) > 1:
-            ours = Ledger(self.path)
-            found = [file for file in found if not ours.owns(file)] or found
-        return [self.path / file for file in found]
-
-    def media(self) -> Path:
-        """Where the frames are: a folder with a usual name, the only video or stack, or else this folder."""
-        folders = {folder.lower(): folder for folder in self.folders}
-        for usual in FRAME_FOLDERS:
-            if usual in folders:
-                return self.path / folders[usual]
-        videos, images = self.videos(), list(filter(is_image, self.files))
-        if len(images) == 1 and images[0].lower().endswith(STACK_SUFFIXES) and not videos and not folders:
-            return self.path / images[0]
-        return videos[0] if len(videos) == 1 and len(images) < 3 else self.path
 
 
 @dataclass(frozen=True)
@@ -132,15 +76,11 @@ class Target:
             raise InputError(f"{self.boxes}: no value is above 1; give boxes in pixels, not as fractions")
         if self.media.is_file():
             skipped = 0 if annotation.lead_in is None else len(annotation.lead_in)
-            return AnnotatedVideo(video_frames(self.media), rows, self, skipped)
+            return AnnotatedVideo(video_frames(self.media), rows, (self.boxes, self.media), skipped)
         names = self.images(annotation)
         if len(names) != rows and not (rows == 1 and self.may_withhold):
-            raise self.mismatch(rows, len(names))
+            raise mismatch(self.boxes, self.media, rows, len(names))
         return ImageFrames(f"{self.media}{os.sep}{name}" for name in names)
-
-    def mismatch(self, rows: int, frames: int) -> InputError:
-        """The error for an annotation and frames of different lengths."""
-        return InputError(f"{self.boxes} has {rows} boxes, but {self.media} has {frames} frames")
 
     def _recognise(self, set_name: str, rows: int) -> str:
         """Its public set, by the folder that it lies in or else by its name and length; "" if it has none."""
@@ -203,57 +143,6 @@ class Target:
         return [images[number] for number in range(first, last + 1)]
 
 
-@dataclass(frozen=True)
-class AnnotatedVideo:
-    """A video that must have one frame for each row. Only decoding tells, so it is checked while read."""
-
-    video: Frames
-    rows: int
-    target: Target
-    skipped: int = 0  # frames before the first row
-
-    def __len__(self) -> int:
-        return self.rows
-
-    def read(self, start: int = 0) -> Iterator[Frame]:
-        frames = self.video.read(self.skipped + start)
-        for index in range(start, self.rows):
-            frame = next(frames, None)
-            # Looks past the last row first, since a caller may stop once it has that frame.
-            if frame is None or (index == self.rows - 1 and next(frames, None) is not None):
-                raise self.target.mismatch(self.skipped + self.rows, len(self.video))
-            yield frame
-
-    def fingerprint(self) -> str:
-        whole = self.video.fingerprint()
-        return f"{whole}+{self.skipped}" if self.skipped else whole
-
-
-def video_frames(path: Path) -> Frames:
-    """The frames of a video or a multi-page image. Their decoders are slow to load, so that waits."""
-    if path.suffix.lower() in STACK_SUFFIXES:
-        from parttrack_cli.media.image_stack import StackFrames
-
-        return StackFrames(path)
-    from parttrack_cli.media.video import VideoFrames
-
-    return VideoFrames(path)
-
-
-def has_frames(media: Path) -> bool:
-    """Whether a `Target.media` is a video or holds an image. An annotation may come without either."""
-    if not media.is_dir():
-        return media.is_file()
-    with os.scandir(media) as entries:
-        return any(is_image(entry.name) for entry in entries)
-
-
-def named_set(folder: Path) -> str:
-    """The public set that a folder is named after, such as DTB70/ or DTB70/anno/; "" if there is none."""
-    name = next((name for name in reversed(folder.parts) if name.lower() not in CONTAINERS), "")
-    return key if (key := set_called(name)) in data_sets() else ""
-
-
 def _from_table(known: KnownTarget, rows: int) -> dict[str, Any]:
     first = known.first_image(rows)
     omit = [(start - first, end - first) for start, end in known.omit] if first else []
@@ -264,22 +153,3 @@ def _from_table(known: KnownTarget, rows: int) -> dict[str, Any]:
             (max(start, 0), min(end, rows - 1)) for start, end in omit if end >= 0 and start < rows
         ),
     }
-
-
-def read_flags(path: Path, count: int, spare: int = 0) -> Floats:
-    """`count` whole numbers, on one line or on one each. Up to `spare` more are dropped."""
-    words = read_text(path).translate(str.maketrans(',;"', "   ")).split()
-    for word in dict.fromkeys(words):
-        if not (
-            re.fullmatch(r"\d{1,9}(\.\d*)?(e\+?0?\d)?", word, re.ASCII | re.IGNORECASE)
-            and float(word).is_integer()
-        ):
-            raise InputError(f"{path}: {word[:40]!r} is not a whole number")
-    if not 0 <= len(words) - count <= spare:
-        raise InputError(f"{path}: has {len(words)} values, where {count} are expected")
-    return np.array(words[:count], float)
-
-
-def read_text(path: Path) -> str:
-    """A small side file, within the size limit of box files."""
-    return read_limited(path).decode("utf-8-sig", "replace")

@@ -1,4 +1,4 @@
-"""The common ground of all figures: their look, their layout in inches, and their bytes."""
+"""What every figure is built from: the look, axes placed in inches, legends and notes; and its bytes."""
 
 import io
 import math
