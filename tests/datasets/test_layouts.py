@@ -519,3 +519,9 @@ def test_an_annotation_whose_frames_were_not_downloaded_is_an_absent_member(root
     suite = load_suite("uav123", root)
     assert [one.annotation.name for one in suite.sequences] == ["uav2"]
     assert "has no frames" in suite.missing["uav3"]
+
+
+def test_a_sequences_own_box_file_comes_before_a_copy_in_anno(root, tmp_path):
+    trees.otb(tmp_path / "mine/sequences/a")
+    text(tmp_path / "mine/anno/a.txt", rows(4))
+    assert load_suite("mine", root).sequences[0].annotation.origin == 1

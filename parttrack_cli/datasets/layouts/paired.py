@@ -1,7 +1,6 @@
 """Box files that lie apart from their frames: anno/NAME.txt with sequences/NAME/, or NAME.txt with NAME/."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from parttrack_cli.datasets.layouts.contents import Contents, has_frames
 from parttrack_cli.datasets.layouts.flat import targets_of
@@ -19,19 +18,19 @@ def find_paired(contents: Contents) -> list[Target]:
         next((Contents(inner[name]) for name in names if name in inner), None)
         for names in (BOX_FOLDERS, CLIP_FOLDERS)
     )
-    if boxes and clips:
-        files = box_files(boxes)
-    else:
-        clips, files = contents, [file for file in box_files(contents) if file.stem in contents.folders]
-        if len(files) < 2 or any(box_files(Contents(folder / file.stem)) for file in files):
-            return []  # one sequence, or sequences that have their own box files
-    places = {video.stem: video for video in clips.videos()} | {
-        one: clips.path / one for one in clips.folders
-    }
-
-    def media(target: Target) -> Path:
-        place = places.get(target.boxes.stem) or places.get(target.name, clips.path / target.name)
-        return Contents(place).media() if place.is_dir() else place
-
-    targets = [replace(one, media=media(one), home=folder) for one in (targets_of(files) if files else [])]
+    if not (boxes and clips):
+        boxes = clips = contents
+    places = {video.stem: video for video in clips.videos()} if boxes is not clips else {}
+    places |= {name: clips.path / name for name in clips.folders}
+    files = [file for file in box_files(boxes) if boxes is not clips or file.stem in places] if places else []
+    if len(files) < (2 if boxes is clips else 1):
+        return []
+    targets = []
+    for target in targets_of(files):
+        media = places.get(target.boxes.stem) or places.get(target.name, clips.path / target.name)
+        if media.is_dir():
+            if box_files(own := Contents(media)):
+                return []  # the sequences have box files of their own, which come first
+            media = own.media()
+        targets.append(replace(target, media=media, home=folder))
     return targets if any(has_frames(target.media) for target in targets) else []
