@@ -525,3 +525,9 @@ def test_a_sequences_own_box_file_comes_before_a_copy_in_anno(root, tmp_path):
     trees.otb(tmp_path / "mine/sequences/a")
     text(tmp_path / "mine/anno/a.txt", rows(4))
     assert load_suite("mine", root).sequences[0].annotation.origin == 1
+
+
+@pytest.mark.parametrize("label", ['"a ball"', '"2nd ball"', '"球"'])
+def test_nfs_is_read_whatever_the_label(root, tmp_path, label):
+    text(tmp_path / "x/ball/240/ball.txt", f"0 3 4 10 12 1 0 0 1 {label}\n" * 2)
+    assert read_truth("x", root)[0].truth.tolist() == [[3, 4, 7, 8]] * 2

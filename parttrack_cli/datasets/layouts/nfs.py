@@ -18,6 +18,7 @@ from parttrack_cli.media.image_folder import numbered_images
 
 RATES = {"30": "nfs", "240": "nfs240"}
 PREFIX = "nfs_"
+LABEL = re.compile(rb"[ \t,;][\"']*+\d*+[A-Za-z\x80-\xff][^\r\n]*")  # from its first word to the line's end
 
 
 class Nfs(Target):
@@ -63,7 +64,7 @@ def holds_vatic(path: Path) -> bool:
     return (
         len(fields) >= 10
         and all(re.fullmatch(r"-?\d+", field) for field in fields[:9])
-        and fields[9][:1].isalpha()
+        and any(map(str.isalpha, fields[9]))
     )
 
 
@@ -71,7 +72,7 @@ def _read(path: Path) -> Floats:
     """VATIC's rows are an id, two corners, the frame and three flags."""
     if not holds_vatic(path):
         return read_boxes(path)
-    table = read_table(path, re.sub(rb"(?m)[ \t,;]+[\"']*[A-Za-z][^\r\n]*", b"", read_limited(path)))
+    table = read_table(path, LABEL.sub(b"", read_limited(path)))
     if table.shape[1] != 9 or (table[:, 0] != table[0, 0]).any():
         raise InputError(f"{path}: each row must have nine numbers and a label, all for one object")
     return np.hstack([table[:, 1:3], table[:, 3:5] - table[:, 1:3]])
