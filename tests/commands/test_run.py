@@ -98,7 +98,7 @@ def test_help_and_run_import_nothing_heavy(words):
     write_clip(Path("clip"), count=2)
     command = [sys.executable, "-X", "importtime", *PARTTRACK[1:], *words]
     imports = subprocess.run(command, capture_output=True, check=True).stderr
-    assert b"parttrack_cli.evaluation.running.runner" in imports
+    assert (b"numpy" in imports) == ("run" in words)
     assert not [name for name in (b"pandas", b"matplotlib", b"torch") if name in imports]
 
 

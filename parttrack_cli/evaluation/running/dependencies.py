@@ -25,6 +25,10 @@ def state(name: str) -> str | None:
         match kind:
             case "file":
                 return code_digest(what) if Path(what).is_file() else ABSENT
+            case "presence":
+                return "present" if Path(what).exists() else ABSENT
+            case "link":
+                return _of_texts([str(Path(what).readlink())])
             case "folder":
                 return _of_texts(sorted(one for one in os.listdir(what) if _is_listed(one)))  # noqa: PTH208
             case "library":

@@ -40,11 +40,14 @@ class Reader(Still):
         super().__init__()
         self.log = log
         self.options = open("options" + os.extsep + "yaml").read()
+        os.makedirs("checkpoints", exist_ok=True)
         self.latest = sorted(os.listdir("checkpoints"))[-1]
         self.special = os.path.exists("special.cfg"), os.environ.get("MODEL_SIZE")
         self.paths = "named.yml", os.path.join("deep", "joined.bin"), str(Path("deep") / "built.bin")
         cv2.FileStorage(f"{self.latest[0]}.yml", cv2.FILE_STORAGE_READ)
         library.configure()
+        self.found = os.path.exists("deep/FAST"), os.path.realpath("latest")
+        os.path.isdir("pictures") or os.mkdir("pictures")
     def update(self, frame):
         importlib.import_module("la" + "te".lower())
         cv2.imread("template" + os.extsep + "png")
@@ -93,6 +96,7 @@ def test_all_that_a_tracker_reads_counts_and_nothing_else(cli, monkeypatch):
         save(name, "A = 1")
     save("site-packages/library.py", "import os\ndef configure(): dict(os.environ), os.getenv('MODEL_HOME')")
     save("1.yml", "%YAML:1.0\na: 1")
+    Path("latest").symlink_to("models")
     monkeypatch.setenv("TERMINAL", "1")
     monkeypatch.syspath_prepend(Path("site-packages").absolute())
     save("reader.py", READER)
@@ -101,7 +105,7 @@ def test_all_that_a_tracker_reads_counts_and_nothing_else(cli, monkeypatch):
     tracker = "reader.py:Reader[weights=w.bin,models=models,log=log.txt]"
     assert evaluate(cli, tracker).stderr == "1 tracked, 0 reused, 0 failed\n"
     appearing = ["optional.py", "special.cfg", "checkpoints/2.pth", "models/c.bin"]
-    appearing += ["library.py", "site-packages/installable.py"]
+    appearing += ["library.py", "site-packages/installable.py", "deep/FAST"]
     for name in [*read, *appearing, "reader.py", "mine.py", "template.png", "1.yml"]:
         assert is_reused(tracker), name
         with edited(name):
@@ -114,6 +118,17 @@ def test_all_that_a_tracker_reads_counts_and_nothing_else(cli, monkeypatch):
         with monkeypatch.context() as changed:
             changed.setenv(variable, "large")
             assert not is_reused(tracker)
+    Path("latest").unlink()
+    Path("latest").symlink_to("deep")
+    assert not is_reused(tracker)
+
+
+def test_a_listing_of_the_folder_that_holds_the_output_counts(cli):
+    save("mine.py", PLUGINS.replace("time.sleep(self.pause)", "list(Path().rglob('*.pth'))"))
+    evaluate(cli, "mine.py:Still")
+    assert is_reused("mine.py:Still")
+    with edited("new.pth"):
+        assert not is_reused("mine.py:Still")
 
 
 def test_the_frames_the_truth_and_the_seed_count(cli):

@@ -93,6 +93,7 @@ class Recorder:
         )
         hooks.on_variable(self._on_variable)
         hooks.on_call(os, "stat", self._on_lookup)
+        hooks.on_call(os, "readlink", self._on_link)
         hooks.on_call(os, "fspath", self._on_path)
         hooks.on_call(os.path, "join", lambda *parts: self._on_path(os.path.join(*parts)))  # noqa: PTH118
         hooks.on_call(PurePath, "__str__", self._on_path)
@@ -116,6 +117,7 @@ class Recorder:
                 **dict.fromkeys(["os.listdir", "os.scandir"], self._on_listing),
                 **dict.fromkeys(["os.remove", "os.rmdir"], self._on_removal),
                 **dict.fromkeys(["os.rename", "os.utime"], self._on_write),
+                "os.mkdir": self._on_mkdir,
                 **dict.fromkeys(_PROGRAMS, self._on_program),
                 "socket.connect": lambda *_: self._on_outside("it uses the network"),
             }
@@ -153,6 +155,10 @@ class Recorder:
                 self._note(f"{UNKNOWN}it changes a file that it reads")
             self._written.add(path)
 
+    def _on_mkdir(self, path: Any, *_: Any) -> None:
+        if not Path(os.fsdecode(path)).exists():
+            self._on_write(path)
+
     def _on_removal(self, path: Any, *_: Any) -> None:
         self.removals += 1
         self._on_write(path)
@@ -163,12 +169,18 @@ class Recorder:
                 self._note_file(path)
 
     def _on_lookup(self, *arguments: Any) -> None:
-        """As `_on_path`, but a file that the tracker looks for in vain counts too."""
+        """As `_on_path`, but a folder counts too, and so does what the tracker looks for in vain."""
         for path in _paths(arguments[:1]) if (caller := self._owners.caller()) else ():
-            if Path(path).is_file() or (
-                caller == "tracker" and Path(path).suffix and not Path(path).exists()
-            ):
+            if Path(path).is_file():
                 self._note_file(path)
+            elif caller == "tracker" and Path(path).suffix and not Path(path).exists():
+                self._note_file(path)  # by its content, if it appears and is read during this run
+            elif caller == "tracker" and self._is_input(_absolute(path)):
+                self._note(f"presence:{self._name(path)}")
+
+    def _on_link(self, path: Any, *_: Any) -> None:
+        if self._owners.caller() and self._is_input(_absolute(path)):
+            self._note(f"link:{self._name(path)}")
 
     def _on_listing(self, path: Any) -> None:
         if not isinstance(path, int) and self._owners.caller() == "tracker":
@@ -216,7 +228,7 @@ class Recorder:
     def _note_setting(self, path: Path) -> None:
         if path.is_file():
             self._note_file(path, named=True)
-        elif self._note_folder(path):
+        elif not self._out.is_relative_to(path.resolve()) and self._note_folder(path):
             members = list(
                 islice((one for one in path.rglob("[!.]*") if one.is_file()), MAX_FOLDER_FILES + 1)
             )
@@ -224,7 +236,8 @@ class Recorder:
                 self._note_file(member)
 
     def _note_folder(self, path: Path) -> bool:
-        if wanted := not self._out.is_relative_to(path.resolve()) and self._is_input(f"{_absolute(path)}/"):
+        is_stored = any(path.resolve().is_relative_to(self._out / name) for name in ("runs", "suites"))
+        if wanted := not is_stored and self._is_input(f"{_absolute(path)}/"):
             self._stamps.setdefault(_absolute(path), _stamp(_absolute(path)))
             self._note(f"folder:{self._name(path)}")
         return wanted
@@ -253,10 +266,10 @@ class Recorder:
     def _is_among(self, name: str, paths: set[str]) -> bool:
         """Whether a dependency is one of these files, or a folder that holds one."""
         kind, _, what = name.partition(":")
-        if not paths or kind not in ("file", "folder"):
+        if not paths or kind not in ("file", "folder", "presence"):
             return False
         full = _absolute(Path(self._folder, what))
-        return full in paths or (kind == "folder" and any(one.startswith(full + os.sep) for one in paths))
+        return full in paths or (kind == "folder" and any(str(Path(one).parent) == full for one in paths))
 
     def _name(self, path: Any) -> str:
         """A relative path stays so, since from another folder the tracker would read another file."""
