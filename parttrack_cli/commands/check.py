@@ -8,8 +8,8 @@ from parttrack_cli import files
 from parttrack_cli.commands import options
 from parttrack_cli.datasets.catalog import DataRoot, load_suite, paper_copies
 from parttrack_cli.datasets.sequence import Sequence
+from parttrack_cli.datasets.suites import PAPER
 from parttrack_cli.errors import InputError, RunError
-from parttrack_cli.evaluation.history import PAPER
 from parttrack_cli.evaluation.paper import published, regression
 from parttrack_cli.progress import progress_bar
 from parttrack_cli.report import terminal

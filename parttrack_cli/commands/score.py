@@ -10,11 +10,13 @@ from parttrack_cli import files
 from parttrack_cli.commands import options
 from parttrack_cli.datasets.catalog import DataRoot, read_truth
 from parttrack_cli.errors import InputError
+from parttrack_cli.evaluation.cells import ScoredRun
 from parttrack_cli.evaluation.exchange.importing import Importer
 from parttrack_cli.evaluation.measures.rules import RULES
 from parttrack_cli.evaluation.records import Protocol
-from parttrack_cli.evaluation.sections import ScoredRun, section
+from parttrack_cli.evaluation.sections import section
 from parttrack_cli.evaluation.store import Store
+from parttrack_cli.evaluation.transaction import transaction
 from parttrack_cli.report import terminal
 
 
@@ -59,7 +61,7 @@ def command(
     importer = Importer(results, annotations, place, protocol, allow_short, store)
     # Single files add to what is stored of their tracker, and a folder replaces it.
     whole = all(path.is_dir() for path in results)
-    with store.transaction() if store else nullcontext() as staged:
+    with transaction(store) if store else nullcontext() as staged:
         scored = []
         for run in importer.runs():
             scored.append(ScoredRun.of(run, keep=False))

@@ -8,12 +8,7 @@ from pathlib import Path
 from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.measures import statistics
 from parttrack_cli.evaluation.metrics import Score
-from parttrack_cli.evaluation.records import (
-    Protocol,
-    Run,
-    SequenceRecord,
-    Setup,
-)
+from parttrack_cli.evaluation.records import Protocol, Run, SequenceRecord, Setup
 from parttrack_cli.evaluation.store import Store
 
 Place = tuple[str, str]  # a tracker's label, and a sequence's key

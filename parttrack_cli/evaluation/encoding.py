@@ -3,13 +3,18 @@
 import json
 import math
 import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from parttrack_cli.evaluation.records import FORMAT
+from parttrack_cli.errors import InputError
+from parttrack_cli.evaluation.records import FORMAT, Pass, Run
 
 Record = TypeVar("Record")
 OPENING, CHECKSUM = b'{"format":', b',"crc32":'
@@ -17,8 +22,8 @@ MOST_DECIMALS = 9
 _NAN = 2**53  # stands for NaN among scaled numbers, which are all smaller
 
 
-class LaterFormat(Exception):
-    """The file is from a newer release."""
+class Damaged(InputError):
+    """A stored file that cannot be read back."""
 
 
 def to_members(record: Any) -> Any:
@@ -40,19 +45,57 @@ def encode(members: dict[str, Any]) -> bytes:
     return _with_checksum(text.encode().removesuffix(b"}"))
 
 
-def decode(content: bytes) -> dict[str, Any]:
-    """The members of a file of any format up to ours. Raises ValueError if it is damaged."""
-    members = json.loads(content)
-    version = members.get("format") if isinstance(members, dict) else None
-    if isinstance(version, int) and version > FORMAT:
-        raise LaterFormat(f"has format {version}, and this parttrack reads up to {FORMAT}; upgrade it")
-    if content.rstrip() != _with_checksum(content.rpartition(CHECKSUM)[0]):
-        raise ValueError("it does not match its checksum")
-    if version == 1 and "sequences" in members:  # a request named its sequences' fingerprints alone
-        members["sequences"] = {
-            key: known and {"fingerprint": known} for key, known in members["sequences"].items()
+def encode_run(run: Run, share: Callable[[Any], str]) -> bytes:
+    """`share` stores what many runs have in common, and returns the name that stands for it."""
+    members = to_members(
+        {name: getattr(run, name) for name in run.__struct_fields__}
+        | {
+            "format": max(run.format, FORMAT),
+            "source": replace(run.source, annotation=share(run.source.annotation)),
+            "passes": [_rounded(one) for one in run.passes],
+            "dependencies": None if run.dependencies is None else share(run.dependencies),
         }
-    return members
+    )
+    return encode(members)
+
+
+def _rounded(one: Pass) -> Pass:
+    """Further digits would be most of a run's size. No clock has them, and parts are only drawn."""
+    seconds = None if one.seconds is None else one.seconds.round(9)
+    return replace(one, seconds=seconds, parts=None if one.parts is None else one.parts.round(2))
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[dict[str, Any]]:
+    """The members of a file of any format up to ours. A ValueError or KeyError in the block means Damaged."""
+    content = path.read_bytes()
+    try:
+        members = json.loads(content)
+        version = members.get("format") if isinstance(members, dict) else None
+        if isinstance(version, int) and version > FORMAT:
+            raise InputError(
+                f"{path} has format {version}, and this parttrack reads up to {FORMAT}; upgrade it"
+            )
+        if content.rstrip() != _with_checksum(content.rpartition(CHECKSUM)[0]):
+            raise ValueError("it does not match its checksum")
+        if version == 1 and "sequences" in members:  # a request named its sequences' fingerprints alone
+            members["sequences"] = {
+                key: known and {"fingerprint": known} for key, known in members["sequences"].items()
+            }
+        yield members
+    except (ValueError, KeyError, RecursionError) as error:
+        if type(error) is InputError:
+            raise
+        raise Damaged(f"{path} is damaged: {error}") from None
+
+
+def is_ours(path: Path) -> bool:
+    """Whether a file is one that we wrote, even if damaged, rather than the user's."""
+    try:
+        content = path.read_bytes()
+    except (FileNotFoundError, IsADirectoryError):
+        return False
+    return OPENING.startswith(content[: len(OPENING)]) or CHECKSUM in content
 
 
 def _with_checksum(members: bytes) -> bytes:

@@ -1,4 +1,4 @@
-"""What the stored requests say together: which of them the report shows, and what they made outdated."""
+"""Makes a command's requests, and tells from the stored ones which to show and which runs are outdated."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -8,7 +8,38 @@ from msgspec.structs import replace
 
 from parttrack_cli.datasets.suites import PAPER
 from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.records import Request, SequenceVersion, TrackerChoice
+from parttrack_cli.evaluation.records import Protocol, Request, SequenceRecord, SequenceVersion, TrackerChoice
+
+
+def requests_of(
+    sources: list[SequenceRecord],
+    name: str,
+    protocol: Protocol,
+    missing: dict[str, str],
+    trackers: dict[str, TrackerChoice],
+) -> list[Request]:
+    """The request for these sequences; several if their rules differ, or they are from several benchmarks."""
+    data_sets = defaultdict(set)  # by rules
+    for source in sources:
+        if not source.alias:
+            data_sets[source.annotation.rules].add(source.annotation.data_set)
+    name = f"{name}-folder" if name == PAPER and not sources[0].alias else name
+
+    def group_of(source: SequenceRecord) -> str:
+        annotation = source.annotation
+        if source.alias:
+            return PAPER if annotation.rules == PAPER else f"{PAPER}-{annotation.rules}"
+        if len(data_sets[annotation.rules]) > 1 and annotation.rules not in (PAPER, "plain"):
+            return f"{name}-{annotation.data_set or annotation.rules}"
+        return f"{name}-{annotation.rules}" if len(data_sets) > 1 else name
+
+    groups: dict[str, dict[str, SequenceVersion | None]] = defaultdict(dict)
+    for source in sources:
+        groups[group_of(source)][source.key] = source.version
+    return [
+        Request(name=group, protocol=protocol, sequences=versions, missing=missing, trackers=trackers)
+        for group, versions in groups.items()
+    ]
 
 
 class History:

@@ -42,14 +42,9 @@ class Score:
         return named | {"fps": self["fps"], "frames": self.frames}
 
 
-def rules_for(protocol: str, annotation: Annotation) -> Rules:
-    """The rules by which runs on this truth are scored under a protocol."""
-    return under_protocol(annotation.rules, protocol)
-
-
 def rules_of(run: Run) -> Rules:
     """The rules by which a run is scored."""
-    return rules_for(run.protocol, run.source.annotation)
+    return under_protocol(run.source.annotation.rules, run.protocol)
 
 
 def score(run: Run) -> Score:

@@ -20,14 +20,7 @@ from parttrack_cli.evaluation.matching import match, rules_name
 from parttrack_cli.evaluation.measures import statistics
 from parttrack_cli.evaluation.measures.rules import Rules, under_protocol
 from parttrack_cli.evaluation.metrics import Score
-from parttrack_cli.evaluation.records import (
-    Protocol,
-    Request,
-    Run,
-    SequenceRecord,
-    SequenceVersion,
-    TrackerChoice,
-)
+from parttrack_cli.evaluation.records import Request, Run, SequenceRecord, SequenceVersion, TrackerChoice
 from parttrack_cli.evaluation.store import Store
 
 
@@ -137,7 +130,7 @@ class Section:
             return f"{count} of the paper's {self.size} sequences"
         if count < self.size:
             return f"{count} of the {self.size} sequences{whole}"
-        return f"all {count} sequences{whole}" if whole else _counted(count, "sequence")
+        return f"all {count} sequences{whole}" if whole else f"{count} sequence{'s' * (count != 1)}"
 
     @cached_property
     def tuned(self) -> dict[str, list[str]]:
@@ -247,41 +240,6 @@ def some(names: Collection[str], most: int = 8) -> str:
     if len(names) <= most + 1:
         return ", ".join(names)
     return f"{', '.join(list(names)[:most])} and {len(names) - most} more"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
-
-
-def requests_of(
-    sources: list[SequenceRecord],
-    name: str,
-    protocol: Protocol,
-    missing: dict[str, str],
-    trackers: dict[str, TrackerChoice],
-) -> list[Request]:
-    """The request for these sequences; several if their rules differ, or they are from several benchmarks."""
-    data_sets = defaultdict(set)  # by rules
-    for source in sources:
-        if not source.alias:
-            data_sets[source.annotation.rules].add(source.annotation.data_set)
-    name = f"{name}-folder" if name == PAPER and not sources[0].alias else name
-
-    def group_of(source: SequenceRecord) -> str:
-        annotation = source.annotation
-        if source.alias:
-            return PAPER if annotation.rules == PAPER else f"{PAPER}-{annotation.rules}"
-        if len(data_sets[annotation.rules]) > 1 and annotation.rules not in (PAPER, "plain"):
-            return f"{name}-{annotation.data_set or annotation.rules}"
-        return f"{name}-{annotation.rules}" if len(data_sets) > 1 else name
-
-    groups: dict[str, dict[str, SequenceVersion | None]] = defaultdict(dict)
-    for source in sources:
-        groups[group_of(source)][source.key] = source.version
-    return [
-        Request(name=group, protocol=protocol, sequences=versions, missing=missing, trackers=trackers)
-        for group, versions in groups.items()
-    ]
 
 
 def asked_section(store: Store, request: Request) -> Section:

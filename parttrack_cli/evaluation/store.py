@@ -18,7 +18,8 @@ from parttrack_cli.datasets.boxes.reader import format_boxes
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation import encoding
-from parttrack_cli.evaluation.records import FORMAT, Pass, Protocol, Request, Run, SequenceRecord
+from parttrack_cli.evaluation.encoding import Damaged
+from parttrack_cli.evaluation.records import FORMAT, Protocol, Request, Run, SequenceRecord
 
 Loaded = TypeVar("Loaded")
 
@@ -26,10 +27,6 @@ _PROTOCOL = "|".join(get_args(Protocol))
 _REPEAT_FOLDER = re.compile(f"({_PROTOCOL})-.+")
 _REQUEST_FILE = re.compile(rf"[^.].*-({_PROTOCOL})(~\w{{16}})?\.json")
 _RUN_FILE = re.compile(r"([^.].*?)(~[0-9a-f]{16})?\.json")
-
-
-class Damaged(InputError):
-    """A stored file that cannot be read back."""
 
 
 class Slot(NamedTuple):
@@ -102,7 +99,7 @@ class Store:
 
     def load(self, path: Path) -> Run:
         """Raises Damaged, or InputError for a later format."""
-        with _reading(path) as members:
+        with encoding.reading(path) as members:
             source = members["source"]
             if isinstance(source["annotation"], str):  # format 1 has it in each run
                 source["annotation"] = self._load_shared(source["annotation"], Annotation)
@@ -115,7 +112,7 @@ class Store:
     ) -> tuple[Path, Run] | None:
         """The run on this truth and its file, unless it is absent or damaged."""
         usual = self.path(label, key, protocol, variant)
-        for path in (usual, _aside(usual, truth_id)):
+        for path in (usual, aside(usual, truth_id)):
             with suppress(FileNotFoundError, NotADirectoryError, Damaged):
                 if (run := self.load(path)).source.truth_id == truth_id:
                     return path, run
@@ -128,32 +125,30 @@ class Store:
 
     def save(self, run: Run) -> None:
         """Store a run, in place of the one that `find` would give."""
-        content = _encode_run(run, lambda record: _save_shared(self._runs, record))
+        content = encoding.encode_run(run, lambda record: save_shared(self._runs, record))
         path, truth_id = self.path_of(run), run.source.truth_id
         self._make_room(path, truth_id)
         files.write(path, content)
-        _aside(path, truth_id).unlink(missing_ok=True)
+        aside(path, truth_id).unlink(missing_ok=True)
 
-    def save_boxes(self, run: Run) -> Path:
+    def save_boxes(self, run: Run) -> None:
         """Write a stored one-pass run's box file beside it. It is for other tools; we read only the JSON."""
-        if _aside(self.path_of(run), run.source.truth_id).exists():
+        if aside(self.path_of(run), run.source.truth_id).exists():
             self.save(run)  # so that the two files of one name are about one run
-        path = self.path_of(run).with_suffix(".txt")
-        _write_if_changed(path, format_boxes(run.passes[0].boxes).encode())
-        return path
+        _write_if_changed(self.path_of(run).with_suffix(".txt"), format_boxes(run.passes[0].boxes).encode())
 
     def requests(self) -> tuple[list[Request], list[str]]:
         """Every stored request, and a line about each damaged one."""
         paths = self.folder.glob("suites/*.json")
-        ours = (path for path in paths if _REQUEST_FILE.fullmatch(path.name) and _is_ours(path))
+        ours = (path for path in paths if _REQUEST_FILE.fullmatch(path.name) and encoding.is_ours(path))
         return load_all(sorted(ours), _load_request)
 
     def save_request(self, request: Request) -> None:
         """Add its trackers to the stored request for the same sequences, or else store it beside that."""
-        usual = self._request_path(request)
-        path = _aside(usual, _identity(request))
+        usual = self.request_path(request)
+        path = aside(usual, _identity(request))
         with suppress(FileNotFoundError, Damaged):
-            usual.replace(_aside(usual, _identity(_load_request(usual))))
+            usual.replace(aside(usual, _identity(_load_request(usual))))
         try:
             earlier = _load_request(path).trackers
         except (FileNotFoundError, Damaged):
@@ -162,7 +157,7 @@ class Store:
         trackers = earlier | {label: replace(one, created=now) for label, one in request.trackers.items()}
         members = encoding.to_members(replace(request, format=FORMAT, trackers=trackers, created=now))
         files.write(path, encoding.encode(members))
-        if not usual.exists() or _is_ours(usual):
+        if not usual.exists() or encoding.is_ours(usual):
             path.replace(usual)
 
     def prepare(self) -> None:
@@ -191,11 +186,10 @@ class Store:
             lock.release()
 
     @contextmanager
-    def transaction(self) -> Iterator["Transaction"]:
-        """Store several runs and requests: all of them if the block ends well, and otherwise none.
+    def staging(self) -> Iterator[Path]:
+        """A hidden folder for transaction.py, whose renaming commits it if the block ends well.
 
-        They are written to a hidden folder, whose renaming commits them. If we are killed while they move
-        into place, the next Store finishes the move.
+        If we are killed while its files move into place, the next Store finishes the move.
         """
         self.prepare()
         with self._transaction_lock():
@@ -203,8 +197,7 @@ class Store:
             folder = self._runs / ".staged"
             shutil.rmtree(folder, ignore_errors=True)
             try:
-                yield (staged := Transaction(self, folder))
-                staged.write_plan()
+                yield folder
                 folder.replace(self._runs / ".committed")
             finally:
                 shutil.rmtree(folder, ignore_errors=True)
@@ -232,19 +225,19 @@ class Store:
                 self.save_request(encoding.from_members(members, Request))
         shutil.rmtree(folder, ignore_errors=True)
 
-    def _request_path(self, request: Request) -> Path:
+    def request_path(self, request: Request) -> Path:
         return self.folder / "suites" / f"{files.safe_name(request.name)}-{request.protocol}.json"
 
     def _make_room(self, path: Path, truth_id: str) -> None:
         with suppress(FileNotFoundError, Damaged):
             if (other := self.load(path).source.truth_id) != truth_id:
-                path.replace(_aside(path, other))
+                path.replace(aside(path, other))
 
     def _load_shared(self, name: str, kind: type) -> Any:
         if name not in self._shared:
             path = self._runs / ".shared" / files.safe_name(name)
             try:
-                with _reading(path) as members:
+                with encoding.reading(path) as members:
                     self._shared[name] = encoding.from_members(members["content"], kind)
             except FileNotFoundError:
                 raise ValueError(f"it needs {path}, which is missing") from None
@@ -262,67 +255,6 @@ class Store:
                         yield Slot(repeat[1], group, match[1]), folder / match[0]
 
 
-class Transaction:
-    """The runs and requests of `Store.transaction`. It holds no boxes in memory."""
-
-    def __init__(self, store: Store, folder: Path) -> None:
-        self._store, self._folder, self._runs = store, folder, store.folder / "runs"
-        self._requests: list[Request] = []
-        self._truth_ids: dict[Path, str] = {}  # by each run's final path
-        self._scopes: dict[str, set[tuple[str, str, str]]] = {}  # by label
-        self._shared: dict[int, tuple[Any, str]] = {}  # by id: each record that is written, and its name
-
-    def save(self, run: Run, whole: bool = True) -> None:
-        """`whole` means that the tracker has no results on this truth but those of this transaction.
-
-        Its other stored runs from the same place, under the same protocol and rules, are then removed.
-        """
-        path, version = self._store.path_of(run), run.source.version
-        draft = self._folder / path.relative_to(self._runs)
-        draft.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(_encode_run(run, self._share))
-        self._truth_ids[path] = version.truth_id
-        scopes = self._scopes.setdefault(run.setup.label, set())
-        if whole:
-            scopes.add(_scope(run))
-
-    def save_request(self, request: Request) -> None:
-        self._requests.append(request)
-
-    def write_plan(self) -> None:
-        """Note which stored files must make way, and raise now whatever would stop the move halfway."""
-        for path in [*self._truth_ids, *map(self._store._request_path, self._requests)]:
-            if path.is_dir():
-                raise InputError(f"{path} is a folder; move it, or pass another --out")
-        for folder in {path.parent for path in self._truth_ids} | {self._store.folder / "suites"}:
-            nearest = next(one for one in (folder, *folder.parents) if os.path.lexists(one))
-            if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-                raise InputError(f"{nearest} is not a folder that can be written to")
-        self._store.requests()  # refuses a later format
-        moves, removals = [], []
-        for label, scopes in self._scopes.items():
-            for _, path in self._store.files_of(label):
-                with suppress(Damaged):
-                    old = self._store.load(path)
-                    version, usual = old.source.version, self._store.path_of(old)
-                    repeated = self._truth_ids.get(usual) == version.truth_id
-                    if repeated or _scope(old) in scopes:
-                        removals += [] if path in self._truth_ids else [self._name(path)]
-                    elif path in self._truth_ids:
-                        moves.append([self._name(path), self._name(_aside(path, version.truth_id))])
-        requests = encoding.to_members(self._requests)
-        plan = {"moves": moves, "removals": removals, "requests": requests}
-        files.write(self._folder / ".plan", json.dumps(plan))
-
-    def _name(self, path: Path) -> str:
-        return path.relative_to(self._runs).as_posix()
-
-    def _share(self, record: Any) -> str:
-        if id(record) not in self._shared:
-            self._shared[id(record)] = record, _save_shared(self._folder, record)
-        return self._shared[id(record)][1]
-
-
 def load_all(paths: Iterable[Path], read: Callable[[Path], Loaded]) -> tuple[list[Loaded], list[str]]:
     """What `read` gives for each file, and a line about each damaged one."""
     records, damaged = [], []
@@ -336,43 +268,13 @@ def load_all(paths: Iterable[Path], read: Callable[[Path], Loaded]) -> tuple[lis
     return records, damaged
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[dict[str, Any]]:
-    content = path.read_bytes()
-    try:
-        yield encoding.decode(content)
-    except encoding.LaterFormat as error:
-        raise InputError(f"{path} {error}") from None
-    except (ValueError, KeyError, RecursionError) as error:
-        raise Damaged(f"{path} is damaged: {error}") from None
-
-
 def _load_request(path: Path) -> Request:
-    with _reading(path) as members:
+    with encoding.reading(path) as members:
         return encoding.from_members(members, Request)
 
 
-def _encode_run(run: Run, share: Callable[[Any], str]) -> bytes:
-    """`share` stores what many runs have in common, and returns the name that stands for it."""
-    members = encoding.to_members(
-        {name: getattr(run, name) for name in run.__struct_fields__}
-        | {
-            "format": max(run.format, FORMAT),
-            "source": replace(run.source, annotation=share(run.source.annotation)),
-            "passes": [_rounded(one) for one in run.passes],
-            "dependencies": None if run.dependencies is None else share(run.dependencies),
-        }
-    )
-    return encoding.encode(members)
-
-
-def _rounded(one: Pass) -> Pass:
-    """Further digits would be most of a run's size. No clock has them, and parts are only drawn."""
-    seconds = None if one.seconds is None else one.seconds.round(9)
-    return replace(one, seconds=seconds, parts=None if one.parts is None else one.parts.round(2))
-
-
-def _save_shared(folder: Path, record: Any) -> str:
+def save_shared(folder: Path, record: Any) -> str:
+    """Write what many runs have in common below `folder`, and return the name that stands for it."""
     content = encoding.encode({"content": encoding.to_members(record)})
     name = files.digest(content)
     _write_if_changed(folder / ".shared" / name, content)
@@ -384,28 +286,15 @@ def _write_if_changed(path: Path, content: bytes) -> None:
         files.write(path, content)
 
 
-def _aside(path: Path, tag: str) -> Path:
+def aside(path: Path, tag: str) -> Path:
+    """The name that a file takes when another needs its own."""
     return path.with_name(f"{path.stem}~{tag}.json")
-
-
-def _scope(run: Run) -> tuple[str, str, str]:
-    """Equal for the runs of one import."""
-    return run.protocol, run.source.place, run.source.annotation.rules
 
 
 def _identity(request: Request) -> str:
     """Equal for requests on the same sequences from the same place, even if those were edited meanwhile."""
     places = [(key, one and (one.place, one.rules)) for key, one in sorted(request.sequences.items())]
     return files.digest(json.dumps(places).encode())
-
-
-def _is_ours(path: Path) -> bool:
-    """Whether a file is one that we wrote, even if damaged, rather than the user's."""
-    try:
-        content = path.read_bytes()
-    except (FileNotFoundError, IsADirectoryError):
-        return False
-    return encoding.OPENING.startswith(content[: len(encoding.OPENING)]) or encoding.CHECKSUM in content
 
 
 def _move_into(source: Path, target: Path) -> None:

@@ -14,10 +14,12 @@ from msgspec.structs import replace
 
 from parttrack_cli import InputError
 from parttrack_cli.evaluation import encoding
+from parttrack_cli.evaluation.encoding import Damaged
+from parttrack_cli.evaluation.history import requests_of
 from parttrack_cli.evaluation.outlines import stored_sections
 from parttrack_cli.evaluation.records import Setup, TrackerChoice
-from parttrack_cli.evaluation.sections import requests_of
-from parttrack_cli.evaluation.store import Damaged, Store
+from parttrack_cli.evaluation.store import Store
+from parttrack_cli.evaluation.transaction import transaction
 
 TRUTH = [[1, 2, 30, 40], [np.nan] * 4, [1 / 3, 2, 30, 40]]
 BOXES = [[1, 2, 30, 40]] * 3
@@ -83,7 +85,8 @@ def test_runs_on_two_truths_are_both_kept_and_the_box_file_is_the_last_one_used(
         store.save(run)
         store.save_boxes(run)
     found = store.find("tracker", first.source, "ope", "exact")
-    path = store.save_boxes(found)
+    store.save_boxes(found)
+    path = store.path_of(found).with_suffix(".txt")
     assert path.read_text() == "1,2,30,40\n" * 3
     assert store.load(path.with_suffix(".json")).created == first.created
     assert sorted(run.created for run in store.runs()[0]) == [first.created, second.created]
@@ -105,7 +108,7 @@ def imported(store, off, names, truth=BOXES):
     runs = [make_run(np.add(BOXES, off), truth, name=name) for name in names]
     choice = TrackerChoice(runs[0].setup.version, ["exact"])
     (request,) = requests_of([run.source for run in runs], "set", "ope", {}, {"tracker": choice})
-    with store.transaction() as staged:
+    with transaction(store) as staged:
         for run in runs:
             staged.save(run)
         staged.save_request(request)
