@@ -17,9 +17,9 @@ from parttrack_cli.evaluation.measures.rules import RULES
 from parttrack_cli.evaluation.paper import experiments, published
 from parttrack_cli.evaluation.records import Protocol, Request
 from parttrack_cli.evaluation.running import executors
+from parttrack_cli.evaluation.running.jobs import Conditions
 from parttrack_cli.evaluation.running.plan import Plan, tracker_specs
 from parttrack_cli.evaluation.running.runner import Runner
-from parttrack_cli.evaluation.running.workers import Conditions
 from parttrack_cli.evaluation.sections import asked_section
 from parttrack_cli.evaluation.store import Store
 from parttrack_cli.report import terminal

@@ -12,10 +12,9 @@ from parttrack_cli.datasets.catalog import DataRoot, find_sequence
 from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.paper.experiments import take_snapshot
 from parttrack_cli.evaluation.running import executors
-from parttrack_cli.evaluation.running.jobs import Job, source_of
+from parttrack_cli.evaluation.running.jobs import Conditions, Job, source_of
 from parttrack_cli.evaluation.running.plan import tracker_specs
 from parttrack_cli.evaluation.running.runner import Runner
-from parttrack_cli.evaluation.running.workers import Conditions
 from parttrack_cli.evaluation.store import Store
 from parttrack_cli.progress import bar_if_slow
 from parttrack_cli.report import terminal

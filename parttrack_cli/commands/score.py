@@ -64,7 +64,7 @@ def command(
     with transaction(store) if store else nullcontext() as staged:
         scored = []
         for run in importer.runs():
-            scored.append(ScoredRun.of(run, keep=False))
+            scored.append(ScoredRun.of(run))
             if staged:
                 staged.save(run, whole)
         shown = [section(request, scored) for request in importer.requests()]

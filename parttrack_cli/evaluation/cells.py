@@ -2,16 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
-from pathlib import Path
+from functools import cached_property
 
 from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.measures import statistics
 from parttrack_cli.evaluation.metrics import Score
 from parttrack_cli.evaluation.records import Protocol, Run, SequenceRecord, Setup
-from parttrack_cli.evaluation.store import Store
 
-Place = tuple[str, str]  # a tracker's label, and a sequence's key
+CellKey = tuple[str, str]  # a tracker's label, and a sequence's key
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -29,27 +27,18 @@ class ScoredRun:
     dependencies: dict[str, str] | None
     lengths: tuple[int, ...]  # the frames of each pass
     score: Score
-    load: Callable[[], Run]
+    _load: Callable[[], Run] | None
 
     @classmethod
-    def of(cls, run: Run, keep: bool = True) -> "ScoredRun":
-        """Without `keep`, the boxes are let go, and `load` must not be called."""
-        return cls._scored(run, (lambda: run) if keep else _no_boxes)
-
-    @classmethod
-    def read(cls, store: Store, path: Path, run: Run | None = None) -> "ScoredRun":
-        """Of a stored run, which is read unless it is given."""
-        return cls._scored(run or store.load(path), partial(store.load, path))
-
-    @classmethod
-    def _scored(cls, run: Run, load: Callable[[], Run]) -> "ScoredRun":
+    def of(cls, run: Run, load: Callable[[], Run] | None = None) -> "ScoredRun":
+        """`load` gives the run with its boxes again, for those who will need them."""
         about = (run.setup, run.source, run.protocol, run.variant, run.seed, run.shift, run.created)
         lengths = tuple(len(one.boxes) for one in run.passes)
         return cls(*about, run.package_version, run.dependencies, lengths, metrics.score(run), load)
 
-
-def _no_boxes() -> Run:
-    raise LookupError("the run's boxes were not kept")
+    def load(self) -> Run:
+        assert self._load
+        return self._load()
 
 
 @dataclass(frozen=True)

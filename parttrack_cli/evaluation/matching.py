@@ -6,21 +6,21 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from parttrack_cli.datasets.suites import PAPER
-from parttrack_cli.evaluation.cells import Cell, Place, ScoredRun, repeat_order
+from parttrack_cli.evaluation.cells import Cell, CellKey, ScoredRun, repeat_order
 from parttrack_cli.evaluation.history import History
 from parttrack_cli.evaluation.records import Request, Run, SequenceVersion, TrackerChoice
 
 
 def match(
     request: Request, runs: Iterable[ScoredRun], history: History
-) -> tuple[dict[Place, Cell], set[Place], set[Place]]:
-    """The request's cells, the places where a run is outdated, and those that lack some repeats."""
+) -> tuple[dict[CellKey, Cell], set[CellKey], set[CellKey]]:
+    """The request's cells, the keys where a run is outdated, and those that lack some repeats."""
     newest_first = sorted(
         (run for run in runs if run.source.key in request.sequences), key=lambda r: -r.created
     )
     fitting, outdated = _on_one_truth(request, newest_first)
-    cells: dict[Place, Cell] = {}
-    unfinished: set[Place] = set()
+    cells: dict[CellKey, Cell] = {}
+    unfinished: set[CellKey] = set()
     for label, own in fitting.items():
         choice = request.trackers.get(label)
         asked = [run for run in own if not (choice and choice.variants) or run.variant in choice.variants]
@@ -47,8 +47,8 @@ def is_withdrawn(run: Run | ScoredRun, history: History) -> bool:
 
 def _on_one_truth(
     request: Request, newest_first: list[ScoredRun]
-) -> tuple[dict[str, list[ScoredRun]], set[Place]]:
-    """By label, the runs on the sequences as requested; and the places of those on an earlier state."""
+) -> tuple[dict[str, list[ScoredRun]], set[CellKey]]:
+    """By label, the runs on the sequences as requested; and the keys of those on an earlier state."""
     rules, versions = rules_name(request, newest_first), dict(request.sequences)
     fitting, outdated = defaultdict(list), set()
     for run in newest_first:

@@ -76,7 +76,7 @@ class Outline:
 def outlines(store: Store) -> tuple[list[Outline], list[str]]:
     """The folder's outlines, the paper's first, and a line about each damaged request. No run is opened."""
     requests, damaged = store.requests()
-    index, read = store.index(), cache(partial(ScoredRun.read, store))
+    index, read = store.index(), cache(lambda path: ScoredRun.of(store.load(path), partial(store.load, path)))
     history, free, found = History(requests), dict(index), []
     stored_names = {(request.name, request.protocol) for request in requests}
     times = defaultdict(list)

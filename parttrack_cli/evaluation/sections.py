@@ -7,20 +7,20 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 
 import msgspec
 
 from parttrack_cli.datasets.coverage import Benchmark, benchmark_of, tuned_on
 from parttrack_cli.datasets.suites import PAPER
-from parttrack_cli.evaluation.cells import Cell, Place, ScoredRun
+from parttrack_cli.evaluation.cells import Cell, CellKey, ScoredRun
 from parttrack_cli.evaluation.history import History
 from parttrack_cli.evaluation.matching import match, rules_name
 from parttrack_cli.evaluation.measures import statistics
 from parttrack_cli.evaluation.measures.rules import Rules, under_protocol
 from parttrack_cli.evaluation.metrics import Score
-from parttrack_cli.evaluation.records import Request, Run, SequenceRecord, SequenceVersion, TrackerChoice
+from parttrack_cli.evaluation.records import Request, SequenceRecord, SequenceVersion, TrackerChoice
 from parttrack_cli.evaluation.store import Store
 
 
@@ -29,9 +29,9 @@ class Section:
     """The runs that answer one request: one version of each tracker, on one version of each sequence."""
 
     request: Request
-    cells: dict[Place, Cell]  # only those that have all their repeats; there may be none
-    outdated: Collection[Place] = ()  # a stored run was left out here
-    unfinished: Collection[Place] = ()  # some repeats are stored here, but not all
+    cells: dict[CellKey, Cell]  # only those that have all their repeats; there may be none
+    outdated: Collection[CellKey] = ()  # a stored run was left out here
+    unfinished: Collection[CellKey] = ()  # some repeats are stored here, but not all
     # The runs that this section answers for. Over a folder's sections, each that is not outdated comes once.
     owned: list[ScoredRun] = field(default_factory=list)
 
@@ -157,8 +157,8 @@ class Section:
         )
         cells = {(labels[label], key): cell for (label, key), cell in self.cells.items() if label in labels}
         outdated, unfinished = (
-            {(labels[label], key) for label, key in places if label in labels}
-            for places in (self.outdated, self.unfinished)
+            {(labels[label], key) for label, key in cell_keys if label in labels}
+            for cell_keys in (self.outdated, self.unfinished)
         )
         return replace(self, request=request, cells=cells, outdated=outdated, unfinished=unfinished)
 
@@ -248,14 +248,13 @@ def asked_section(store: Store, request: Request) -> Section:
     for (label, choice), (key, version) in product(request.trackers.items(), request.sequences.items()):
         truth_id = version.truth_id if version else ""
         found = (store.locate(label, key, truth_id, request.protocol, one) for one in choice.variants)
-        runs += [ScoredRun.read(store, path, run) for path, run in filter(None, found)]
+        runs += [ScoredRun.of(run, partial(store.load, path)) for path, run in filter(None, found)]
     return section(request, runs)
 
 
-def section(request: Request, runs: Iterable[Run | ScoredRun], history: History | None = None) -> Section:
+def section(request: Request, runs: Iterable[ScoredRun], history: History | None = None) -> Section:
     """Sort runs into the cells of a request, leaving out those that do not go with it or with each other.
 
     `history` has the folder's requests, which tell about trackers that this one does not name.
     """
-    scored = (run if isinstance(run, ScoredRun) else ScoredRun.of(run) for run in runs)
-    return Section(request, *match(request, scored, history or History([])))
+    return Section(request, *match(request, runs, history or History([])))

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from parttrack_cli.datasets.coverage import tuned_on
 from parttrack_cli.evaluation.measures import statistics
@@ -11,8 +11,10 @@ from parttrack_cli.evaluation.measures.rules import Rules, measure_name
 from parttrack_cli.evaluation.metrics import Score, rules_of
 from parttrack_cli.evaluation.paper import published
 from parttrack_cli.evaluation.records import Run
-from parttrack_cli.evaluation.sections import Section
 from parttrack_cli.trackers.names import text_of
+
+if TYPE_CHECKING:  # `run` starts without it
+    from parttrack_cli.evaluation.sections import Section
 
 DECIMALS = {"centre_error": 1, "failures": 1, "fps": 0}
 
@@ -67,7 +69,7 @@ def run_text(run: Run, score: Score) -> str:
     )
 
 
-def section_text(section: Section, swept: Sequence[str] = ()) -> str:
+def section_text(section: "Section", swept: Sequence[str] = ()) -> str:
     """The trackers' means, the best first, and the notes. Each setting in `swept` gets a column."""
     rules = section.rules
     lines = [f"{section.title}: {section.coverage}, by {_rules_text(rules)}", f"({rules.summary})"]
@@ -87,7 +89,7 @@ def section_text(section: Section, swept: Sequence[str] = ()) -> str:
     return "\n".join(lines + section.notes).rstrip()
 
 
-def section_json(section: Section, swept: Sequence[str] = ()) -> list[dict[str, Any]]:
+def section_json(section: "Section", swept: Sequence[str] = ()) -> list[dict[str, Any]]:
     """An object for each tracker that has all its runs: in the order asked, or the best first in a sweep."""
     return [
         {
@@ -108,7 +110,7 @@ def section_json(section: Section, swept: Sequence[str] = ()) -> list[dict[str, 
     ]
 
 
-def _overrides(section: Section, label: str) -> dict[str, Any]:
+def _overrides(section: "Section", label: str) -> dict[str, Any]:
     return section.cells[label, section.keys[0]].scored[0].setup.overrides
 
 

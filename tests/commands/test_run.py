@@ -160,6 +160,8 @@ def test_progress_in_a_log_is_whole_lines(capsys, monkeypatch):
 
 def test_timeout_covers_our_own_trackers(cli, monkeypatch):
     write_clip(Path("short"), count=3)
-    monkeypatch.setattr("parttrack_cli.evaluation.running.workers.START_SECONDS", 0)  # starting takes longer
+    monkeypatch.setattr(
+        "parttrack_cli.evaluation.running.supervisor.START_SECONDS", 0
+    )  # starting takes longer
     result = cli("run", "--seq", "./short", "--timeout", 0.1)
     assert (result.exit_code, "stopped after 0.1 s" in result.stderr) == (1, True)

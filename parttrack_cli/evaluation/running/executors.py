@@ -20,9 +20,9 @@ from parttrack_cli.evaluation.records import Setup
 from parttrack_cli.evaluation.running import tracking
 from parttrack_cli.evaluation.running.dependencies import UNKNOWN
 from parttrack_cli.evaluation.running.frames import ReadAhead
-from parttrack_cli.evaluation.running.jobs import Job
+from parttrack_cli.evaluation.running.jobs import Conditions, Job, Outcome
+from parttrack_cli.evaluation.running.supervisor import Supervisor
 from parttrack_cli.evaluation.running.tracking import Progress
-from parttrack_cli.evaluation.running.workers import Conditions, Outcome, Slot
 
 Outcomes = Generator[Outcome, None, None]  # in the order of finishing
 Executor = Callable[[list[Job], Progress], Outcomes]
@@ -85,18 +85,18 @@ def on_workers(jobs: list[Job], progress: Progress, *, conditions: Conditions, c
     """In worker processes on this machine, up to `count` at a time."""
     waiting, done = _Queue(jobs), queue.SimpleQueue[Outcome | int | BaseException | None]()
 
-    def serve(slot: Slot) -> None:
+    def serve(supervisor: Supervisor) -> None:
         outcome = None
         try:
-            with closing(slot):
-                while not slot.stop.is_set() and (taken := waiting.take(outcome)):
-                    done.put(outcome := slot.perform(taken[0], done.put, again=taken[1]))
+            with closing(supervisor):
+                while not supervisor.stop.is_set() and (taken := waiting.take(outcome)):
+                    done.put(outcome := supervisor.perform(taken[0], done.put, again=taken[1]))
             done.put(None)
         except BaseException as error:
             done.put(error)
 
-    slots = [Slot(conditions, number) for number in range(min(count, len(jobs)))]
-    threads = [threading.Thread(target=serve, args=(slot,), daemon=True) for slot in slots]
+    supervisors = [Supervisor(conditions, number) for number in range(min(count, len(jobs)))]
+    threads = [threading.Thread(target=serve, args=(supervisor,), daemon=True) for supervisor in supervisors]
     try:
         for thread in threads:
             thread.start()
@@ -109,8 +109,8 @@ def on_workers(jobs: list[Job], progress: Progress, *, conditions: Conditions, c
                 else:
                     yield item
     finally:
-        for slot in slots:
-            slot.stop.set()
+        for supervisor in supervisors:
+            supervisor.stop.set()
         for thread in filter(threading.Thread.is_alive, threads):
             thread.join()
 
@@ -118,8 +118,8 @@ def on_workers(jobs: list[Job], progress: Progress, *, conditions: Conditions, c
 def alone(job: Job, progress: Progress, conditions: Conditions, isolate: bool) -> Outcome:
     """One job. Without `isolate` it runs in this process, which spares the start of a second one."""
     if isolate:
-        with closing(Slot(conditions)) as slot:
-            return slot.perform(job, progress)
+        with closing(Supervisor(conditions)) as supervisor:
+            return supervisor.perform(job, progress)
     if cores() > conditions.threads:  # or the decoding would count towards the tracker's time
         job = job.reading(ReadAhead(job.sequence.frames))
     try:
@@ -195,19 +195,19 @@ def on_dask(jobs: list[Job], progress: Progress, *, conditions: Conditions, sche
                 client.run(_release, client.id)
 
 
-_slots: dict[tuple[str, int], Slot] = {}  # on a Dask worker, by client and thread
+_supervisors: dict[tuple[str, int], Supervisor] = {}  # on a Dask worker, by client and thread
 
 
 def _remote(job: Job, conditions: Conditions, client: str) -> Outcome:
     key = client, threading.get_ident()
-    for other in [one for one in list(_slots) if one[1] == key[1] and one != key]:
-        _slots.pop(other).close()
-    if key not in _slots:
-        _slots[key] = Slot(conditions)
-    return _slots[key].perform(job, lambda frames: None)
+    for other in [one for one in list(_supervisors) if one[1] == key[1] and one != key]:
+        _supervisors.pop(other).close()
+    if key not in _supervisors:
+        _supervisors[key] = Supervisor(conditions)
+    return _supervisors[key].perform(job, lambda frames: None)
 
 
 def _release(client: str) -> None:
     """End the client's workers, which may hold a GPU."""
-    for key in [one for one in list(_slots) if one[0] == client]:
-        _slots.pop(key).close()
+    for key in [one for one in list(_supervisors) if one[0] == client]:
+        _supervisors.pop(key).close()

@@ -1,20 +1,25 @@
-"""What to track: a tracker with its settings, on a sequence, under a protocol, in one repeat."""
+"""A job is a run that is still to be made: what to track, under which conditions, and how it ended."""
 
 import json
+import os
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
 from parttrack_cli.datasets.sequence import Frames, Sequence
+from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.evaluation import protocols
-from parttrack_cli.evaluation.records import Protocol, SequenceRecord, Setup, Snapshot
+from parttrack_cli.evaluation.records import Protocol, Run, SequenceRecord, Setup, Snapshot
 from parttrack_cli.trackers import registry
 from parttrack_cli.trackers.base import Tracker
 from parttrack_cli.trackers.seeding import seed_globals
+
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 # Is called after each frame with the job, the tracker and the row. What it returns is stored with the run.
 Observer = Callable[["Job", Tracker[Any], int], Snapshot | None]
@@ -92,6 +97,40 @@ class Job:
         return sum(
             len(one.rows(len(annotation.truth))) for one in protocols.starts(self.protocol, annotation)
         )
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """Those under which all jobs of a command run."""
+
+    timeout: float  # seconds for loading a tracker, and for each frame
+    threads: int
+    gpus: tuple[str, ...]  # the workers take them in turn
+    out: Path  # the output folder
+    folder: Path = field(default_factory=Path.cwd)
+
+    def variables(self, worker: int) -> dict[str, str]:
+        """What to add to the environment of the worker with this number."""
+        device = {"CUDA_VISIBLE_DEVICES": self.gpus[worker % len(self.gpus)]} if self.gpus else {}
+        return dict.fromkeys(THREAD_VARIABLES, str(self.threads)) | device
+
+    @property
+    def hardware(self) -> str:
+        """As far as we choose it. Sums come out differently on other threads, or on a GPU."""
+        hidden = not self.gpus and os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+        return f"{self.threads} threads" + (", no GPU" if hidden else "")
+
+
+@dataclass
+class Outcome:
+    """How a job ended: with a run, or with an error."""
+
+    job: Job
+    setup: Setup | None = None  # None if the tracker could not be loaded
+    run: Run | None = None
+    error: InputError | RunError | None = None
+    log: bytes = b""
+    notes: list[str] = field(default_factory=list)
 
 
 def source_of(sequence: Sequence) -> SequenceRecord:

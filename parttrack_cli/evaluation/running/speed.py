@@ -10,8 +10,8 @@ from parttrack_cli import config
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import foreign_code
 from parttrack_cli.evaluation.running.executors import limited_threads
+from parttrack_cli.evaluation.running.jobs import THREAD_VARIABLES
 from parttrack_cli.evaluation.running.tracking import Progress
-from parttrack_cli.evaluation.running.workers import THREAD_VARIABLES
 from parttrack_cli.geometry import Frame
 from parttrack_cli.trackers.registry import create
 from parttrack_cli.trackers.seeding import seed_globals

@@ -33,7 +33,7 @@ SEVERAL_PASSES = ("tre", "sre", "anchors")  # protocols that track a frame more 
 
 
 class Replies:
-    """The pipe to the parent. A message is a kind and a value; `Worker.ask` in workers.py lists the kinds."""
+    """The pipe to the parent. A message is a kind and a value, as `supervisor.Worker.ask` reads them."""
 
     def __init__(self, pipe: BinaryIO) -> None:
         self._pipe, self._frames, self._sent = pipe, 0, 0.0

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from clips import PLUGINS, box_files, write_clip
 
-from parttrack_cli.evaluation.running.workers import LOG_BYTES
+from parttrack_cli.evaluation.running.supervisor import LOG_BYTES
 from parttrack_cli.evaluation.store import Store
 
 FORGETFUL = """

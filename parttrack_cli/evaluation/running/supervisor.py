@@ -11,56 +11,20 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 from parttrack_cli.errors import InputError, RunError
-from parttrack_cli.evaluation.records import Run, Setup
-from parttrack_cli.evaluation.running.jobs import Job, light_setup
+from parttrack_cli.evaluation.records import Setup
+from parttrack_cli.evaluation.running.jobs import Conditions, Job, Outcome, light_setup
 from parttrack_cli.evaluation.running.tracking import CHANGED, Progress
 
 START_SECONDS = 60  # for Python itself to start, however short the tracker's limit
 LOG_BYTES = 1 << 20  # kept of what a tracker prints in one run: the first half of this, and the last
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
-@dataclass(frozen=True)
-class Conditions:
-    """Those under which all jobs of a command run."""
-
-    timeout: float  # seconds for loading a tracker, and for each frame
-    threads: int
-    gpus: tuple[str, ...]  # the workers take them in turn
-    out: Path  # the output folder
-    folder: Path = field(default_factory=Path.cwd)
-
-    def variables(self, worker: int) -> dict[str, str]:
-        """What to add to the environment of the worker with this number."""
-        device = {"CUDA_VISIBLE_DEVICES": self.gpus[worker % len(self.gpus)]} if self.gpus else {}
-        return dict.fromkeys(THREAD_VARIABLES, str(self.threads)) | device
-
-    @property
-    def hardware(self) -> str:
-        """As far as we choose it. Sums come out differently on other threads, or on a GPU."""
-        hidden = not self.gpus and os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
-        return f"{self.threads} threads" + (", no GPU" if hidden else "")
-
-
-@dataclass
-class Outcome:
-    """How a job ended: with a run, or with an error."""
-
-    job: Job
-    setup: Setup | None = None  # None if the tracker could not be loaded
-    run: Run | None = None
-    error: InputError | RunError | None = None
-    log: bytes = b""
-    notes: list[str] = field(default_factory=list)
-
-
-class Slot:
-    """Runs one job after another. It keeps its worker for as long as that can serve the next job."""
+class Supervisor:
+    """Has one job after another done by a worker, which it keeps for as long as that can serve the next."""
 
     def __init__(self, conditions: Conditions, number: int = 0) -> None:
         self.stop = threading.Event()  # set it from another thread to abandon the job
