@@ -83,13 +83,18 @@ class Segmenter:
         """The mean histogram of the remembered masks."""
         return np.mean(self._colours, axis=0)
 
-    def look(self, frame: Frame, expected: Box, score: Callable[[Frame, Box], float]) -> Sighting:
-        """The target in a crop around `expected`. `score` is a second opinion on a box: 1 for a usual one."""
+    def look(
+        self, frame: Frame, expected: Box, score: Callable[[Frame, Box], float], recent: bool = True
+    ) -> Sighting:
+        """The target in a crop around `expected`. `score` is a second opinion on a box: 1 for a usual one.
+
+        Without `recent`, SAM recalls only the first frame, which cannot be of a look-alike.
+        """
         crop = Crop.around(expected, frame, self._network.side)
         picture = crop.picture(frame)
         features = self._network.encode(picture)
         found, aspect = [], self._aspect * crop.h / crop.w
-        for mask in self._network.find(features, self._memories[0], self._memories[1:]):
+        for mask in self._network.find(features, self._memories[0], self._memories[1:] if recent else []):
             objects = [(histogram(picture, one), one) for one in twins(mask.logits > 0, aspect)]
             colours, inside = max(objects, key=lambda one: likeness(one[0], self._colours[0]))
             mask, bounds = mask._replace(logits=mask.logits * inside), crop.bounds(inside)
@@ -102,11 +107,15 @@ class Segmenter:
             found.append(Sighting(box, trust, merit, alike, colours, mask, features, len(objects) > 1))
         return max(found, key=lambda one: one.merit and one.merit + NEARNESS * overlap(one.box, expected))
 
+    def forget(self) -> None:
+        """Drops all memories but the first frame's."""
+        del self._memories[1:], self._colours[1:]
+
     def learn(self, sighting: Sighting) -> None:
         """Takes a sighting as true. Only a clean one is remembered, or SAM would learn occluders."""
         marks = np.array([sighting.mask.quality, sighting.likeness])
         if sighting.split:  # the recent memories may hold both objects, and would join them again
-            del self._memories[1:], self._colours[1:]
+            self.forget()
         self._unremembered += 1
         if self._unremembered >= SPACING and (marks > CLEAN * self._usual).all():
             self._unremembered = 0

@@ -15,6 +15,7 @@ from parttrack_cli.trackers.sam.weights import shared_network
 APART, NEAR, SAME = 0.2, 0.5, 0.7  # overlaps of two boxes: different things; one thing; no news
 CONFIDENT = 0.7  # of plus
 PATIENCE = 5  # doubtful looks in a row, after which every second look is at another place
+APPEAL = 4  # while a confident free plus is elsewhere, one look in this many is at its box
 REACH = 8  # box sides: the search grows by one with each doubtful look, up to this
 EVEN_SIDE, EVEN_CONFIDENCE = 55, 0.8  # px, and plus's: here the two boxes count alike
 
@@ -42,6 +43,7 @@ class PlusSam(Tracker[PlusSamSettings]):
         self._doubts = 0  # looks since then
         self._absent = False  # by SAM's latest look at the leading box
         self._merit = 1.0  # of what it saw there
+        self._disputes = 0  # looks in a row at which the free plus was confident of another place
         self._rejected: list[Box] = []  # other places at which it has looked in vain
 
     def _step(self, frame: Frame) -> Estimate:
@@ -63,6 +65,12 @@ class PlusSam(Tracker[PlusSamSettings]):
     def _consult(self, frame: Frame, free: Estimate, lead: Estimate) -> Estimate:
         """Has SAM look once, and acts on what it sees. Returns the estimate that leads from now on."""
         expected = self._offset.applied(lead.box)
+        if self._second and not self._doubts and _confident(free) and overlap(free.box, expected) < APART:
+            self._disputes += 1
+            if self._disputes % APPEAL == 1:
+                return self._appeal(frame, free, lead)
+        else:
+            self._disputes = 0
         searching = self._doubts >= PATIENCE and self._doubts % 2 == 1
         place = self._elsewhere(frame, free, expected) if searching else expected
         seen = self._segmenter.look(frame, place, self._free.score)
@@ -88,6 +96,16 @@ class PlusSam(Tracker[PlusSamSettings]):
             helpful = seen.trust >= Trust.WEAK and overlap(seen.box, lead.box) > NEAR
             self._offset = Offset.between(lead.box, seen.box) if helpful else self._offset.scaled(0.5)
         return lead
+
+    def _appeal(self, frame: Frame, free: Estimate, lead: Estimate) -> Estimate:
+        """Both are sure, of different places. If SAM would take either, the free plus's memory wins."""
+        seen = self._segmenter.look(frame, free.box, self._free.score, recent=False)
+        self._schedule.looked(news=True)
+        if seen.trust < Trust.CERTAIN or overlap(seen.box, free.box) <= APART:
+            return lead
+        self._segmenter.forget()
+        self._second, self._offset = None, Offset()
+        return free
 
     def _believe(self, frame: Frame, seen: Sighting, free: Estimate, lead: Estimate) -> Estimate:
         self._segmenter.learn(seen)

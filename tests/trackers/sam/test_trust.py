@@ -25,7 +25,8 @@ def told(monkeypatch):
         segmenter = SimpleNamespace(
             fits=fits,
             colours=histogram(FRAMES[0][..., None].repeat(3, axis=2), FRAMES[0] > 200),
-            look=lambda *_: Sighting(*(answer := next(answers)), answer[1] / 5, 1, None, mask, None),
+            forget=lambda: None,
+            look=lambda *_, **__: Sighting(*(answer := next(answers)), answer[1] / 5, 1, None, mask, None),
             learn=lambda sighting: None,
         )
         monkeypatch.setattr(loop, "shared_network", lambda *_: None)
@@ -55,13 +56,19 @@ def test_a_box_that_both_agree_on_lies_between_theirs(told):
     assert 49 < told((TARGET._replace(w=68), Trust.WEAK))[0].box.w < 67
 
 
-def test_a_mistake_of_sam_is_undone_when_it_no_longer_sees_the_target_there(told):
-    estimates = told((FAR, Trust.CERTAIN), (FAR, Trust.ABSENT), (TARGET, Trust.NONE))
+@pytest.mark.parametrize("trust", [Trust.SURE, Trust.CERTAIN])
+def test_a_confident_free_plus_wins_back_the_lead_if_sam_is_certain_of_its_box_too(told, trust):
+    estimates = told((FAR, Trust.CERTAIN), (TARGET, trust))
+    assert overlap(estimates[-1].box, TARGET if trust == Trust.CERTAIN else FAR) > 0.7
+
+
+def test_or_when_sam_no_longer_sees_the_target_where_it_moved_to(told):
+    estimates = told((FAR, Trust.CERTAIN), (TARGET, Trust.NONE), (FAR, Trust.ABSENT), (TARGET, Trust.NONE))
     assert overlap(estimates[-1].box, TARGET) > 0.9
 
 
 def test_or_when_it_likes_the_free_box_better(told):
-    estimates = told((FAR, Trust.CERTAIN), *[(FAR, Trust.NONE)] * loop.PATIENCE, (TARGET, Trust.WEAK))
+    estimates = told((FAR, Trust.CERTAIN), *[(FAR, Trust.NONE)] * (1 + loop.PATIENCE), (TARGET, Trust.WEAK))
     assert overlap(estimates[-2].box, FAR) > 0.7
     assert overlap(estimates[-1].box, TARGET) > 0.9
 
