@@ -32,7 +32,7 @@ class Entry(NamedTuple):
 class Decoder(Demuxer):
     """With `threads` 0, all cores decode a large picture."""
 
-    def __init__(self, address: str, name: str, threads: int = 1, **options: Any) -> None:
+    def __init__(self, address: Any, name: str, threads: int = 1, **options: Any) -> None:
         super().__init__(address, name, **options)
         codec = self.codec
         if codec.name == "h264":  # it marks what it conceals, and if strict refuses sound open-GOP cuts

@@ -29,9 +29,12 @@ class Damage(Exception):
 
 
 class Demuxer:
-    """The first video stream at `address`, an FFmpeg URL. `options` go to `av.open`; errors say `name`."""
+    """The first video stream at `address`: an FFmpeg URL, or an object that has `read`.
 
-    def __init__(self, address: str, name: str, **options: Any) -> None:
+    `options` go to `av.open`; errors say `name`.
+    """
+
+    def __init__(self, address: Any, name: str, **options: Any) -> None:
         if av.logging.get_level() is None:
             av.logging.set_level(av.logging.PANIC)  # errors are then counted, and still not printed
         self._errors = av.logging.get_last_error()[0]
@@ -41,7 +44,8 @@ class Demuxer:
             self.container: InputContainer = av.open(address, "r", **options)
         except av.FFmpegError as error:
             unreadable = isinstance(error, ValueError | EOFError) or (
-                address.startswith("file:") and not isinstance(error, FileNotFoundError | PermissionError)
+                str(address).startswith("file:")
+                and not isinstance(error, FileNotFoundError | PermissionError)
             )
             cause = "not a video, or one that is damaged or cut short" if unreadable else _cause(error)
             raise InputError(f"{name}: {cause}") from None

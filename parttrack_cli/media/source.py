@@ -61,9 +61,9 @@ def _stream(name: str, fps: float | None, timeout: float) -> FrameSource:
         if os.isatty(0):
             raise InputError("the source - is a video on standard input, but nothing is piped in")
         files.protect(["/dev/stdin"])  # which may be a file
-        return StreamSource("pipe:0", "standard input", fps, timeout)
+        return StreamSource(name, "standard input", fps, timeout)
     if not (address := ADDRESS.fullmatch(name)):
-        return StreamSource(f"file:{Path(name).absolute()}", name, fps, timeout)
+        return StreamSource(str(Path(name).absolute()), name, fps, timeout)
     if address[1].lower() not in SCHEMES:
         raise InputError(f"{address[1]}:// is not read; an address begins with one of {', '.join(SCHEMES)}")
     return StreamSource(address[1].lower() + address[2], name, fps, timeout)

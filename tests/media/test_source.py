@@ -88,8 +88,9 @@ def test_a_stream_gives_the_frames_of_the_file(monkeypatch):
     assert "secret" not in str(caught.value)
 
 
-def test_a_pipe_gives_the_frames_of_the_file():
-    path = square_video("clip.mkv")
+@pytest.mark.parametrize("name", ["clip.mkv", "index-last.mp4"])
+def test_a_pipe_gives_the_frames_of_the_file(need, name):
+    path = ffmpeg(need, f"-f lavfi -i testsrc2=s=160x120:d=0.4 -c:v mjpeg -q 1 -vf noise=alls=40 {name}")
     os.mkfifo("pipe")
     threading.Thread(target=Path("pipe").write_bytes, args=[path.read_bytes()], daemon=True).start()
     assert np.array_equal(list(read_frames("pipe")), list(read_frames(path)))

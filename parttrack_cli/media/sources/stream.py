@@ -3,7 +3,10 @@
 import math
 import re
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import ExitStack, closing
+from tempfile import TemporaryFile
+from types import SimpleNamespace
+from typing import Any
 
 import av
 from av.video.reformatter import VideoReformatter
@@ -17,25 +20,26 @@ from parttrack_cli.media.threads import ahead
 
 REAL_TIME = ("rtsp", "rtsps", "rtmp", "rtmps", "rtp", "udp", "srt")  # where some loss is usual
 SCHEMES = ("http", "https", "tcp", *REAL_TIME)
-# A playlist on a server must not name the user's files.
+PROBING = {"analyzeduration": "500000"}  # microseconds; FFmpeg's own 5 s would hold back the first frame
+# A playlist on a server must not name the user's files, and one in a pipe must name nothing.
 NETWORK = {
     "protocol_whitelist": ",".join([*SCHEMES, "tls", "crypto", "httpproxy"]),
     "rtsp_flags": "prefer_tcp",
 }
-PROBING = {"analyzeduration": "500000"}  # microseconds; FFmpeg's own 5 s would hold back the first frame
-STREAMABLE = "; an MP4 can be streamed only if its index comes first (ffmpeg -movflags faststart)"
+PIPE = {"protocol_whitelist": "data"}
+STREAMABLE = "; an MP4 needs its index first (ffmpeg -movflags faststart), or a server that can seek"
+INDEX_LAST = re.compile(rb"....ftyp.{,64}mdat", re.DOTALL)  # an MP4 whose pictures come first
 SECRETS = re.compile(r"(?<=://)[^/]*@|\?.*")  # a password, or a query that may hold a token
 
 
 class StreamSource(FrameSource):
-    """`address` is an FFmpeg URL. Reading fails if no frame comes for `timeout` seconds."""
+    """`address` is a URL, a pipe's path, or "-". Reading fails if nothing comes for `timeout` seconds."""
 
     def __init__(self, address: str, name: str, fps: float | None, timeout: float) -> None:
         super().__init__(SECRETS.sub("", name), fps)
         self._address, self._timeout = address, timeout
-        scheme = address.partition(":")[0]
-        self._options = PROBING | NETWORK if scheme in SCHEMES else PROBING
-        self.endless = scheme in REAL_TIME
+        self._remote = address.partition("://")[0] in SCHEMES
+        self.endless = address.partition(":")[0] in REAL_TIME
         self._count = 0
 
     def _read(self, start: int, end: When | None) -> TimedFrames:
@@ -47,14 +51,17 @@ class StreamSource(FrameSource):
             cause = f"nothing came for {self._timeout:g} s{after}; see --timeout"
             raise RunError(f"{self.name}: {cause}") from None
         except (Damage, av.FFmpegError) as error:
-            hint = "" if self._count else STREAMABLE
+            hint = STREAMABLE if self._remote and not self._count else ""
             raise InputError(damaged(self.name, self._count, error) + hint) from None
 
     def _frames(self, start: int) -> Generator[TimedFrame | None, None, None]:
-        """None for each frame before `start`, as a sign of life."""
-        # FFmpeg's own timeout comes later, and only ends the thread.
-        decoder = Decoder(self._address, self.name, options=self._options, timeout=self._timeout + 1)
-        with closing(decoder):
+        """None is a sign of life, while there is no frame to give."""
+        with ExitStack() as stack:
+            address = self._address if self._remote else (yield from self._piped(stack))
+            options = PROBING | (NETWORK if self._remote else PIPE)
+            # FFmpeg's own timeout comes later, and only ends the thread.
+            decoder = Decoder(address, self.name, options=options, timeout=self._timeout + 1)
+            stack.callback(decoder.close)
             scaler, conversion = VideoReformatter(), None
             for number, time, image in decoder.pictures(sound_from=math.inf if self.endless else start):
                 if conversion is None:
@@ -65,4 +72,16 @@ class StreamSource(FrameSource):
                 self._count = number + 1
                 yield TimedFrame(number, time, conversion.frame(image, scaler)) if number >= start else None
             if not self._count:
-                raise InputError(f"{self.name}: holds no frames{STREAMABLE}")
+                raise InputError(f"{self.name}: holds no frames{STREAMABLE * self._remote}")
+
+    def _piped(self, stack: ExitStack) -> Generator[None, None, Any]:
+        """The pipe for FFmpeg to read, or a copy of an MP4 that can be played only once it is whole."""
+        stdin = self._address == "-"
+        pipe = stack.enter_context(open(0 if stdin else self._address, "rb", closefd=not stdin))  # noqa: SIM115
+        if not INDEX_LAST.match(pipe.peek()):
+            return SimpleNamespace(read=pipe.read1)  # which gives what has come, and waits for no more
+        copy = stack.enter_context(TemporaryFile())  # noqa: SIM115
+        while copy.write(pipe.read1(1 << 20)):
+            yield None
+        copy.seek(0)
+        return copy
