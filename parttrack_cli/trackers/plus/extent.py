@@ -35,11 +35,15 @@ class Extent:
         self._slack = self._measure(frame, pose)[0].clip(-MAX_SLACK, MAX_SLACK)
         self._errors = np.zeros(4)  # smoothed over the latest frames
 
-    def fit(self, frame: Frame, pose: Pose) -> Pose:
-        """Moves each edge a little towards the mask's; less if that is blurred, or was far off at first."""
+    def fit(self, frame: Frame, pose: Pose, grow: bool) -> Pose:
+        """Moves each edge a little towards the mask's; less if that is blurred, or was far off at first.
+
+        The mask cannot part two objects of a kind, so while they touch, `grow` should be False.
+        """
         edges, variances = self._measure(frame, pose)
         trust = TOLERANCE * TOLERANCE / (TOLERANCE * TOLERANCE + variances + self._slack * self._slack / 2)
-        errors = self._allowed(trust * (edges - KEPT_SLACK * self._slack).clip(-2 * MAX_SLACK, 2 * MAX_SLACK))
+        errors = (edges - KEPT_SLACK * self._slack).clip(-2 * MAX_SLACK, 2 * MAX_SLACK if grow else 0)
+        errors = self._allowed(trust * errors)
         step = self._settings.mask_rate * errors
         self._errors += (errors - self._errors) / 3 - step / 2
         return pose.grown(step.tolist(), self._extractor.grid)

@@ -5,38 +5,27 @@ The guard is a slow mean of the root filter that learns only from frames that it
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from parttrack_cli._ext.plus_filters import correlate
 from parttrack_cli.geometry import Frame
 from parttrack_cli.trackers.plus.features import Cells, Extractor, Weights
-from parttrack_cli.trackers.plus.model import PART_MARGIN
-from parttrack_cli.trackers.plus.peaks import Place, Scores, around, highest
+from parttrack_cli.trackers.plus.look_alikes import LookAlikes
+from parttrack_cli.trackers.plus.model import PART_MARGIN, REACH
+from parttrack_cli.trackers.plus.peaks import around, highest
 from parttrack_cli.trackers.plus.pose import Pose
 from parttrack_cli.trackers.plus.redetection import TILE
 from parttrack_cli.trackers.plus.score_baseline import ScoreBaseline
 
 RATE = 0.025
-# Shares of the usual score:
-SURE, CREDIBLE, DOUBTFUL = 0.85, 0.75, 0.67  # beliefs in the tracked box
-PATIENCE, LASTING = (
-    40,
-    0.6,
-)  # a change that outlasts so many frames is the target's own, and needs less belief
+# Beliefs in the tracked box, as shares of the usual score:
+SURE = 0.85  # a jump unlearns what came after the last such frame
+CLEAR = 0.75  # other peaks are then look-alikes
+DOUBTFUL = 0.67  # under this, the guard looks for a better place
+CREDIBLE = 0.6  # over this, it learns
 MIN_GAIN = 0.2  # what another place must gain to take the box
 DISTANCE_COST = 0.015  # and for each cell beyond one box side: a target comes out beside its occluder
-LOOK_ALIKE = 0.45  # what makes another place a look-alike
-DRIFT = 3  # cells that a look-alike may move between two surveys
-
-
-class LookAlike(NamedTuple):
-    """Another peak of the slow filter. Places are in a tile centred on the tracked box."""
-
-    place: Place
-    first: Place  # when the box was last sure
-    met: bool = False  # it has since overlapped most of the box
 
 
 class OcclusionGuard:
@@ -50,7 +39,7 @@ class OcclusionGuard:
         self._colours = extractor.colours.target  # in the last credible frame
         self._recent_belief, self._colour_match = 1.0, 1.0
         self._surveys = 0
-        self._look_alikes: list[LookAlike] = []
+        self.look_alikes = LookAlikes(extractor.grid)
         self._rival: Cells | None = None
 
     @property
@@ -58,18 +47,13 @@ class OcclusionGuard:
         """0 to 1: how like the last credible frames the box has lately been, in gradients and in colours."""
         return (self._recent_belief + self._colour_match) / 2
 
-    @property
-    def crowded(self) -> bool:
-        """Whether a look-alike touches the box."""
-        return any(self._apart(one.place) < 1 for one in self._look_alikes)
-
     def observe(self, cells: Cells, margin: int, pose: Pose, weights: Weights, time: int) -> None:
         """Judges the box at the centre of the cells, and learns from the root's weights if it is credible."""
         inner = slice(margin - PART_MARGIN, PART_MARGIN - margin)
         scores = correlate(np.ascontiguousarray(cells[inner, inner]), self._weights)
-        score = float(around(scores, (PART_MARGIN, PART_MARGIN), 1, 1).max())
+        score = float(around(scores, (PART_MARGIN, PART_MARGIN), REACH, REACH).max())
         self.belief = self._baseline.share(score)
-        if self.belief > (LASTING if time - self.last_sure > PATIENCE else CREDIBLE):
+        if self.belief > CREDIBLE:
             self._baseline.add(score)
             self._updates += 1
             self._weights += max(1 / self._updates, RATE) * (weights - self._weights)
@@ -82,18 +66,19 @@ class OcclusionGuard:
     def survey(self, frame: Frame, pose: Pose) -> Pose | None:
         """A much better place near a doubtful box, other than what stood beside the target all along."""
         self._surveys += 1
-        sure, doubtful = self.belief > CREDIBLE, self.belief < DOUBTFUL
-        crossing = any(one.met for one in self._look_alikes) and self.belief <= SURE
-        sure = sure and not crossing
-        if not (self._surveys % 2 == 0 if sure else doubtful or self._look_alikes):
+        others, doubtful = self.look_alikes, self.belief < DOUBTFUL
+        clear = self.belief > (SURE if others.crossing else CLEAR)
+        if not (self._surveys % 2 == 0 if clear else doubtful or others.tracks):
             return None
-        centre = self._pose.at(pose.x, pose.y)
+        centre, (rows, columns) = self._pose.at(pose.x, pose.y), self._extractor.grid
         cells = self._extractor.window(frame, centre, TILE).cells
         scores = correlate(cells, self._weights)
-        if sure:
-            self._find_look_alikes(cells, scores)
+        if clear:
+            others.find(scores, self._baseline.value)
+            for (row, column), _, _ in others.tracks[:1]:
+                self._rival = cells[row : row + rows, column : column + columns]
             return None
-        if swapped := self._follow_look_alikes(scores):
+        if swapped := others.follow(scores, self._baseline.value):
             return centre.moved(swapped[0] - TILE, swapped[1] - TILE).within(frame)
         if not doubtful:
             return None
@@ -102,53 +87,16 @@ class OcclusionGuard:
         score, found = self._extractor.best_place(frame, rough, PART_MARGIN, self._weights)
         strayed = abs(found.x - rough.x) > 2 * found.across or abs(found.y - rough.y) > 2 * found.down
         distance = math.sqrt((row - TILE) ** 2 + (column - TILE) ** 2)
-        side = math.sqrt(math.prod(self._extractor.grid))
-        needed = max(DOUBTFUL, self.belief + MIN_GAIN) + DISTANCE_COST * max(distance - side, 0)
+        needed = max(DOUBTFUL, self.belief + MIN_GAIN) + DISTANCE_COST * max(
+            distance - math.sqrt(rows * columns), 0
+        )
         if strayed or self._baseline.share(score) < needed:
             return None
         self.belief = self._baseline.share(score)
-        places = [(place[0] + TILE - row, place[1] + TILE - column) for place, _, _ in self._look_alikes]
-        self._look_alikes = [LookAlike(one, one) for one in places if 0 <= min(one) <= max(one) <= 2 * TILE]
+        others.recentre((row, column))
         return found
 
     def take_look_alike(self) -> Cells | None:
-        """The cells of the closest match of the latest survey that was not the target, given only once."""
+        """The cells of the best look-alike that was last found, for the model to learn from once."""
         cells, self._rival = self._rival, None
         return cells
-
-    def _find_look_alikes(self, cells: Cells, scores: Scores) -> None:
-        rows, columns = self._extractor.grid
-        self._look_alikes, top = [], (TILE, TILE)
-        while True:
-            around(scores, top, rows // 2, columns // 2)[:] = -np.inf
-            top = row, column = highest(scores)
-            if self._baseline.share(float(scores[top])) < LOOK_ALIKE:
-                return
-            if not self._look_alikes:
-                self._rival = cells[row : row + rows, column : column + columns]
-            self._look_alikes.append(LookAlike(top, top))
-
-    def _follow_look_alikes(self, scores: Scores) -> Place | None:
-        """Moves each look-alike to its nearest peak, and strikes that peak from the scores.
-
-        Objects that meet go on past each other. So one that meets the box and then seems to turn back is the
-        target, and the box has gone on with the look-alike. Its place is returned.
-        """
-        tracks, self._look_alikes = self._look_alikes, []
-        for place, first, met in tracks:
-            row, column = highest(around(scores, place, DRIFT, DRIFT))
-            top = max(place[0] - DRIFT, 0) + row, max(place[1] - DRIFT, 0) + column
-            if self._baseline.share(float(scores[top])) < LOOK_ALIKE:
-                continue
-            down, across = top[0] - TILE, top[1] - TILE
-            apart = self._apart(top)
-            if met and apart > 1 / 2 and down * (first[0] - TILE) + across * (first[1] - TILE) > 0:
-                self._look_alikes = [LookAlike((TILE - down, TILE - across), top)]
-                return top
-            self._look_alikes.append(LookAlike(top, first, met or apart <= 1 / 4))
-            around(scores, top, DRIFT, DRIFT)[:] = -np.inf
-        return None
-
-    def _apart(self, place: Place) -> float:
-        """How far a place is from the box, in sizes of the box."""
-        return max(abs(at - TILE) / size for at, size in zip(place, self._extractor.grid, strict=True))

@@ -106,10 +106,9 @@ class Plus(Tracker[PlusSettings]):
         )
         rough = search.candidate(frame, self._model.root.weights)
         other = self._detect(frame, rough)
-        strength = self._baseline.share(other.score)
-        if strength >= search.needed(far=True) + search.colour_cost(
-            self._colour_baseline.mean - other.colour
-        ):
+        cost = search.colour_cost(self._colour_baseline.mean - other.colour)
+        strength = self._baseline.share(other.score) - cost
+        if strength >= search.needed(far=True):
             return other
         if not overlap(other.pose.box(self._grid), near.pose.box(self._grid)):
             search.reject(strength)
@@ -123,8 +122,10 @@ class Plus(Tracker[PlusSettings]):
         self._motion.seen(self._pose, found.pose, found.place)
         self._pose = found.pose
         self._reshape(frame, self._shape.fit(frame, self._pose, strength * strength))
-        if self.settings.mask_rate and not self._guard.crowded:  # the mask cannot part two of a kind
-            self._reshape(frame, self._extent.fit(frame, self._pose))
+        if self.settings.mask_rate:
+            self._reshape(
+                frame, self._extent.fit(frame, self._pose, grow=not self._guard.look_alikes.touching)
+            )
         surveyed = self.settings.witness and self._time % 4 == 0
         if surveyed and (better := self._guard.survey(frame, self._pose)):
             self._pose = better

@@ -9,13 +9,14 @@ import numpy as np
 import pytest
 from textured_scenes import gliding, texture
 
-from parttrack_cli import create
+from parttrack_cli import create, load_sequence
 from parttrack_cli._ext import plus_features, plus_filters
 from parttrack_cli.datasets.catalog import find_sequence
 from parttrack_cli.datasets.root import DataRoot
 from parttrack_cli.geometry import Box, overlap
 from parttrack_cli.trackers.plus import patches, shape
 from parttrack_cli.trackers.plus.learner import Filter, overlap_loss
+from parttrack_cli.trackers.plus.look_alikes import LookAlikes
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -50,7 +51,7 @@ def test_the_size_keeps_up_with_a_zoom(monkeypatch):
     boxes = [(160 - side / 2, 120 - side / 2, side, side) for side in 30 * 1.025 ** np.arange(60)]
 
     def lag():
-        return 1 - run(map(scene, boxes), boxes[0], recall=False)[-1].box.w / boxes[-1][2]
+        return 1 - run(map(scene, boxes), boxes[0], recall=False, mask_rate=0)[-1].box.w / boxes[-1][2]
 
     with_trend = lag()
     monkeypatch.setattr(shape, "MOMENTUM", 0)
@@ -66,6 +67,26 @@ def test_the_aspect_follows_as_fast_as_it_is_allowed():
     assert 1.05 < usual.w / usual.h < 1.25 < quick.w / quick.h
 
 
+PLAIN = np.dstack([texture(240, 320, seed, blur=9) // 8 + level for seed, level in enumerate((40, 130, 50))])
+RED = np.dstack([texture(96, 96, seed, blur=9) // 8 + level for seed, level in enumerate((30, 30, 200))])
+
+
+def test_the_mask_follows_an_edge_that_moves_alone():
+    """The target is uncovered, not stretched, so no deformation of its old look fits."""
+    boxes = [(120, 90, 40 + i // 2, 50) for i in range(70)]
+    frames = [scene((120, 90, 96, 50), ground=PLAIN, sprite=RED) for _ in boxes]
+    for frame, (x, _, w, _) in zip(frames, boxes, strict=True):
+        frame[:, x + w :] = PLAIN[:, x + w :]
+    masked, plain = (overlap(run(frames, boxes[0], mask_rate=rate)[-1].box, boxes[-1]) for rate in (0.12, 0))
+    assert masked > 0.85 and masked > plain + 0.1
+
+
+def test_rates_of_zero_keep_the_first_size():
+    boxes = [(100 + i, 80, 40 + i, 50) for i in range(20)]
+    frames = [scene(box, ground=PLAIN, sprite=RED) for box in boxes]
+    assert run(frames, boxes[0], scale_rate=0, aspect_rate=0)[-1].box[2:] == pytest.approx((40, 50))
+
+
 def test_it_follows_a_turn_and_its_parts_go_round():
     box = (130, 90, 60, 60)
     last = run((scene(box, 1.5 * i) for i in range(61)), box, turn_rate=0.6)[-1]
@@ -75,7 +96,7 @@ def test_it_follows_a_turn_and_its_parts_go_round():
 
 def test_boxes_are_finer_than_a_pixel():
     boxes = [(100 + 0.3 * i, 80, 44, 44) for i in range(30)]
-    found = [one.box for one in run(map(scene, boxes), boxes[0])[1:]]
+    found = [one.box for one in run(map(scene, boxes), boxes[0], mask_rate=0)[1:]]
     assert np.mean([abs(a.x + a.w / 2 - b[0] - 22) for a, b in zip(found, boxes[1:], strict=True)]) < 0.25
 
 
@@ -125,6 +146,39 @@ def test_nothing_is_learned_while_lost(monkeypatch):
     for frame in [GROUND] * 20 + [np.zeros_like(GROUND)] * 20:
         estimate = tracker.update(frame)
         assert estimate.lost and estimate.box[2:] == pytest.approx(size, abs=0.5)
+
+
+def test_it_admits_that_the_box_now_holds_something_else():
+    """The change is so slow that the fast model keeps up with it."""
+    box, other = (140, 90, 44, 44), np.dstack([texture(96, 96, 9, blur=4) // k for k in (8, 8, 1)])
+    sprites = [
+        cv2.addWeighted(other, share, TARGET, 1 - share, 0) for share in np.linspace(0, 2, 110).clip(0, 1)
+    ]
+    estimates = run((scene(box, sprite=sprite) for sprite in sprites), box)
+    assert not any(one.lost for one in estimates[1:25])
+    assert estimates[-1].lost and overlap(estimates[-1].box, box) > 0.6
+
+
+@pytest.mark.parametrize(
+    ("columns", "swapped"), [((33, 30, 27, 24, 21, 18), None), ((33, 30, 27, 24, 31), (24, 31))]
+)
+def test_what_comes_out_where_a_look_alike_went_in_is_the_target(columns, swapped):
+    def scores(column):
+        y, x = np.indices((49, 49))
+        return np.maximum(*(top - np.hypot(y - 24, x - at) / 5 for top, at in ((0.8, 24), (0.7, column))))
+
+    others = LookAlikes((10, 10))
+    others.find(scores(columns[0]), 1)
+    *before, last = (others.follow(scores(column), 1) for column in columns[1:])
+    assert not any(before) and last == swapped
+
+
+@pytest.mark.parametrize("inset", [2, 0, -2])
+def test_it_follows_the_man_in_the_corridor_past_both_others(real, inset):
+    frames, truth = load_sequence("caviar/threemen", real("caviar/threemen"))[:2]
+    estimates = run(islice(frames, 151), truth[0] + inset * np.array([1, 1, -2, -2]))
+    assert estimates[60].box.h == pytest.approx(truth[60, 3], rel=0.25)
+    assert overlap(estimates[150].box, truth[150]) > 0.4
 
 
 def test_the_witness_takes_the_target_back_from_a_slow_occluder():
