@@ -13,10 +13,12 @@ import threading
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
+_CACHED = type(cache(len))
 _BUFFERED = {io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom}
 
 
@@ -123,14 +125,18 @@ class NotCopyable(Exception):
 
 
 def _variables(holder: ModuleType | type, path: str, module: str) -> Iterator[tuple[str, Any]]:
-    """The values in a module, in the classes that it defines, and in its functions' defaults and closures."""
+    """The values in a module, in the classes that it defines, and in what its functions remember."""
     for name, value in list(vars(holder).items()):
         value = getattr(value, "__func__", value) if isinstance(value, staticmethod | classmethod) else value
         if isinstance(value, FunctionType):
             if value.__module__ == module:
                 cells = [cell.cell_contents for cell in value.__closure__ or ()]
                 data = [one for one in cells if not callable(one)]
-                yield f"{path}.{name}", (value.__defaults__, value.__kwdefaults__, data)
+                marks = [one for one in vars(value).values() if not callable(one)]
+                yield f"{path}.{name}", (value.__defaults__, value.__kwdefaults__, data, marks)
+        elif isinstance(value, _CACHED):
+            if value.__module__ == module:
+                yield f"{path}.{name}", value.cache_info().currsize
         elif isinstance(value, type):
             if value.__module__ == module and f"{module}.{value.__qualname__}" == f"{path}.{name}":
                 yield from _variables(value, f"{path}.{name}", module)

@@ -12,9 +12,10 @@ from parttrack_cli.evaluation.running.supervisor import LOG_BYTES
 from parttrack_cli.evaluation.store import Store
 
 FORGETFUL = """
-import ctypes, os, threading, time
+import ctypes, functools, os, threading, time
 
 GLOBAL = []
+remembered = functools.cache(lambda: [])
 
 class Forgetful:
     def __init__(self):
@@ -72,6 +73,7 @@ def steps():
         pytest.param("pass", SHARED, 1, id="forked"),
         pytest.param(LIBRARY_THREAD, OWN, 1, id="copied"),
         pytest.param(LIBRARY_THREAD, SHARED, 3, id="a global changes"),
+        pytest.param(LIBRARY_THREAD, "self.seen = remembered(); " + OWN, 3, id="a cache fills"),
         pytest.param(
             "self.file = open(__file__, 'rb', 0)", "self.seen += self.file.read(1)", 3, id="open file"
         ),
