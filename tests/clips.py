@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from parttrack_cli.datasets.sequence import Annotation
-from parttrack_cli.evaluation.records import FORMAT, Pass, Run, SequenceRecord, Setup
+from parttrack_cli.evaluation.storage.records import FORMAT, Pass, Run, SequenceRecord, Setup
 
 PARTTRACK = [sys.executable, "-m", "parttrack_cli"]
 

@@ -7,7 +7,15 @@ import numpy as np
 
 from parttrack_cli.datasets.catalog import DataRoot
 from parttrack_cli.datasets.sequence import Annotation, Sequence
-from parttrack_cli.evaluation.records import FORMAT, Pass, Request, Run, SequenceRecord, Setup, TrackerChoice
+from parttrack_cli.evaluation.storage.records import (
+    FORMAT,
+    Pass,
+    Request,
+    Run,
+    SequenceRecord,
+    Setup,
+    TrackerChoice,
+)
 from parttrack_cli.evaluation.store import Store
 from parttrack_cli.report.build import build
 

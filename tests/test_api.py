@@ -11,7 +11,7 @@ from test_docs import ROOT, blocks, commands, workplace  # noqa: F401
 
 import parttrack_cli
 from parttrack_cli import InputError, load_boxes, load_results
-from parttrack_cli.evaluation.records import Pass
+from parttrack_cli.evaluation.storage.records import Pass
 from parttrack_cli.evaluation.store import Store
 
 A, B = source("A"), source("B")

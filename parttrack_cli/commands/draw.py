@@ -10,7 +10,7 @@ from parttrack_cli.commands import options
 from parttrack_cli.commands.report import stored, tracker_options
 from parttrack_cli.datasets.catalog import DataRoot
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.outlines import stored_sections
+from parttrack_cli.evaluation.sections.outlines import stored_sections
 
 
 @click.command("draw")

@@ -12,15 +12,15 @@ from parttrack_cli.commands import options, selection
 from parttrack_cli.datasets.catalog import DataRoot
 from parttrack_cli.datasets.suites import PAPER
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.history import requests_of
 from parttrack_cli.evaluation.measures.rules import RULES
 from parttrack_cli.evaluation.paper import experiments, published
-from parttrack_cli.evaluation.records import Protocol, Request
 from parttrack_cli.evaluation.running import executors
 from parttrack_cli.evaluation.running.jobs import Conditions
 from parttrack_cli.evaluation.running.plan import Plan, tracker_specs
 from parttrack_cli.evaluation.running.runner import Runner
-from parttrack_cli.evaluation.sections import asked_section
+from parttrack_cli.evaluation.sections.history import requests_of
+from parttrack_cli.evaluation.sections.section import asked_section
+from parttrack_cli.evaluation.storage.records import Protocol, Request
 from parttrack_cli.evaluation.store import Store
 from parttrack_cli.report import terminal
 from parttrack_cli.trackers import names as typed

@@ -8,7 +8,7 @@ from parttrack_cli import files
 from parttrack_cli.commands import options
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.exchange import exporting
-from parttrack_cli.evaluation.outlines import stored_sections
+from parttrack_cli.evaluation.sections.outlines import stored_sections
 from parttrack_cli.evaluation.store import Store
 
 

@@ -10,13 +10,13 @@ from parttrack_cli import files
 from parttrack_cli.commands import options
 from parttrack_cli.datasets.catalog import DataRoot, read_truth
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.cells import ScoredRun
 from parttrack_cli.evaluation.exchange.importing import Importer
 from parttrack_cli.evaluation.measures.rules import RULES
-from parttrack_cli.evaluation.records import Protocol
-from parttrack_cli.evaluation.sections import section
+from parttrack_cli.evaluation.sections.cells import ScoredRun
+from parttrack_cli.evaluation.sections.section import section
+from parttrack_cli.evaluation.storage.records import Protocol
+from parttrack_cli.evaluation.storage.transaction import transaction
 from parttrack_cli.evaluation.store import Store
-from parttrack_cli.evaluation.transaction import transaction
 from parttrack_cli.report import terminal
 
 

@@ -14,7 +14,7 @@ from parttrack_cli.evaluation.measures import curves, regions, vot
 from parttrack_cli.evaluation.measures.curves import FrameScores
 from parttrack_cli.evaluation.measures.curves import thresholds as thresholds
 from parttrack_cli.evaluation.measures.rules import RULES, Rules, under_protocol
-from parttrack_cli.evaluation.records import Pass, Run
+from parttrack_cli.evaluation.storage.records import Pass, Run
 from parttrack_cli.geometry import Floats, has_area, overlap
 
 

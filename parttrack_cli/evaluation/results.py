@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from parttrack_cli import files
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation import metrics
-from parttrack_cli.evaluation.cells import ScoredRun, repeat_order
-from parttrack_cli.evaluation.history import History
-from parttrack_cli.evaluation.matching import is_withdrawn
-from parttrack_cli.evaluation.outlines import stored_sections
-from parttrack_cli.evaluation.records import Pass, Run
-from parttrack_cli.evaluation.sections import some
+from parttrack_cli.evaluation.sections.cells import ScoredRun, repeat_order
+from parttrack_cli.evaluation.sections.history import History
+from parttrack_cli.evaluation.sections.matching import is_withdrawn
+from parttrack_cli.evaluation.sections.outlines import stored_sections
+from parttrack_cli.evaluation.sections.section import some
+from parttrack_cli.evaluation.storage.records import Pass, Run
 from parttrack_cli.evaluation.store import Store
 
 if TYPE_CHECKING:

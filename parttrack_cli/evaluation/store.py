@@ -17,9 +17,9 @@ from parttrack_cli import files
 from parttrack_cli.datasets.boxes.reader import format_boxes
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation import encoding
-from parttrack_cli.evaluation.encoding import Damaged
-from parttrack_cli.evaluation.records import FORMAT, Protocol, Request, Run, SequenceRecord
+from parttrack_cli.evaluation.storage import encoding
+from parttrack_cli.evaluation.storage.encoding import Damaged
+from parttrack_cli.evaluation.storage.records import FORMAT, Protocol, Request, Run, SequenceRecord
 
 Loaded = TypeVar("Loaded")
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from parttrack_cli import files
 from parttrack_cli.datasets.catalog import DataRoot
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.locate import Locator
-from parttrack_cli.evaluation.outlines import outlines
-from parttrack_cli.evaluation.records import Request
-from parttrack_cli.evaluation.sections import Section, some
+from parttrack_cli.evaluation.sections.outlines import outlines
+from parttrack_cli.evaluation.sections.section import Section, some
+from parttrack_cli.evaluation.storage.locate import Locator
+from parttrack_cli.evaluation.storage.records import Request
 from parttrack_cli.evaluation.store import Store
 from parttrack_cli.report.chapters import Chapter
 from parttrack_cli.report.document import PICTURES, Plot, Table, folder_of

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from parttrack_cli.evaluation.records import SequenceRecord
-from parttrack_cli.evaluation.sections import Section
+from parttrack_cli.evaluation.sections.section import Section
+from parttrack_cli.evaluation.storage.records import SequenceRecord
 from parttrack_cli.files import safe_name
 from parttrack_cli.report.document import PICTURES, Plot, Table, folder_of
 from parttrack_cli.report.figures import plots

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from parttrack_cli.evaluation.records import SequenceRecord
-from parttrack_cli.evaluation.sections import Section
+from parttrack_cli.evaluation.sections.section import Section
+from parttrack_cli.evaluation.storage.records import SequenceRecord
 from parttrack_cli.files import safe_name
 
 PICTURES = "pictures"  # the folder of all files that show a data set's frames

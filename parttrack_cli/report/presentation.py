@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from matplotlib.colors import is_color_like, to_hex
 
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.sections import Section, some
+from parttrack_cli.evaluation.sections.section import Section, some
 from parttrack_cli.report.figures import style
 
 

@@ -10,10 +10,11 @@ import numpy as np
 from parttrack_cli.datasets.catalog import DataRoot, find_sequence
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.locate import Locator
 from parttrack_cli.evaluation.measures.rules import RULES
-from parttrack_cli.evaluation.records import SequenceRecord
-from parttrack_cli.evaluation.sections import Cell, Section, some
+from parttrack_cli.evaluation.sections.cells import Cell
+from parttrack_cli.evaluation.sections.section import Section, some
+from parttrack_cli.evaluation.storage.locate import Locator
+from parttrack_cli.evaluation.storage.records import SequenceRecord
 from parttrack_cli.geometry import has_area, overlap
 from parttrack_cli.report.document import TUNED
 from parttrack_cli.report.figures import annotated_frames, elements, style, video

@@ -13,9 +13,9 @@ import numpy as np
 from parttrack_cli import files
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.locate import Locator
-from parttrack_cli.evaluation.records import SequenceRecord
-from parttrack_cli.evaluation.sections import some
+from parttrack_cli.evaluation.sections.section import some
+from parttrack_cli.evaluation.storage.locate import Locator
+from parttrack_cli.evaluation.storage.records import SequenceRecord
 from parttrack_cli.report import parallel
 from parttrack_cli.report.document import Plot
 from parttrack_cli.report.figures import annotated_frames, elements, failures, fonts, video

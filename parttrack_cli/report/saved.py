@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import msgspec
 
 from parttrack_cli import files
-from parttrack_cli.evaluation.outlines import Outline
-from parttrack_cli.evaluation.records import Request
+from parttrack_cli.evaluation.sections.outlines import Outline
+from parttrack_cli.evaluation.storage.records import Request
 from parttrack_cli.report.html import page
 from parttrack_cli.report.renderer import recipe
 from parttrack_cli.report.tables import benchmarks

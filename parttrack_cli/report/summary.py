@@ -8,7 +8,7 @@ from functools import cached_property
 from parttrack_cli.evaluation.measures import statistics
 from parttrack_cli.evaluation.measures.rules import measure_name
 from parttrack_cli.evaluation.metrics import Score
-from parttrack_cli.evaluation.sections import Section, some
+from parttrack_cli.evaluation.sections.section import Section, some
 from parttrack_cli.report.document import STAND_IN, TUNED, Column, Name, Number
 from parttrack_cli.report.figures.style import Pens
 from parttrack_cli.report.presentation import Presentation

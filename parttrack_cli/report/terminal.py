@@ -10,11 +10,11 @@ from parttrack_cli.evaluation.measures import statistics
 from parttrack_cli.evaluation.measures.rules import Rules, measure_name
 from parttrack_cli.evaluation.metrics import Score, rules_of
 from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.records import Run
+from parttrack_cli.evaluation.storage.records import Run
 from parttrack_cli.trackers.names import text_of
 
 if TYPE_CHECKING:  # `run` starts without it
-    from parttrack_cli.evaluation.sections import Section
+    from parttrack_cli.evaluation.sections.section import Section
 
 DECIMALS = {"centre_error": 1, "failures": 1, "fps": 0}
 

@@ -11,7 +11,7 @@ import pytest
 from clips import PLUGINS, scene
 
 from parttrack_cli import InputError, score_boxes
-from parttrack_cli.evaluation.outlines import stored_sections
+from parttrack_cli.evaluation.sections.outlines import stored_sections
 from parttrack_cli.evaluation.store import Store
 
 ROWS = ["10,10,20,20", "12,10,20,20", "14,10,20,20"]

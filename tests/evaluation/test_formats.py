@@ -9,7 +9,7 @@ from report.conftest import sketched  # noqa: F401
 
 from parttrack_cli import load_boxes, load_results
 from parttrack_cli.evaluation import metrics
-from parttrack_cli.evaluation.outlines import stored_sections
+from parttrack_cli.evaluation.sections.outlines import stored_sections
 from parttrack_cli.evaluation.store import Store
 
 HERE = Path(__file__).parent

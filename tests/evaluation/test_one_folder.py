@@ -19,7 +19,7 @@ import pytest
 from report.conftest import sketched  # noqa: F401
 
 from parttrack_cli import score_boxes
-from parttrack_cli.evaluation.outlines import stored_sections
+from parttrack_cli.evaluation.sections.outlines import stored_sections
 from parttrack_cli.evaluation.store import Store
 
 SEEDS = range(*map(int, os.environ.get("PARTTRACK_SEEDS", "6:8").split(":")))

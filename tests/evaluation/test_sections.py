@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from parttrack_cli import load_results
 from parttrack_cli.datasets.sequence import Annotation
-from parttrack_cli.evaluation.history import requests_of
-from parttrack_cli.evaluation.outlines import outlines, stored_sections
-from parttrack_cli.evaluation.records import FORMAT, Pass, Run, SequenceRecord, Setup, TrackerChoice
-from parttrack_cli.evaluation.sections import asked_section
+from parttrack_cli.evaluation.sections.history import requests_of
+from parttrack_cli.evaluation.sections.outlines import outlines, stored_sections
+from parttrack_cli.evaluation.sections.section import asked_section
+from parttrack_cli.evaluation.storage.records import FORMAT, Pass, Run, SequenceRecord, Setup, TrackerChoice
 from parttrack_cli.evaluation.store import Store
 from parttrack_cli.report import terminal
 

@@ -13,13 +13,13 @@ from clips import make_run
 from msgspec.structs import replace
 
 from parttrack_cli import InputError
-from parttrack_cli.evaluation import encoding
-from parttrack_cli.evaluation.encoding import Damaged
-from parttrack_cli.evaluation.history import requests_of
-from parttrack_cli.evaluation.outlines import stored_sections
-from parttrack_cli.evaluation.records import Setup, TrackerChoice
+from parttrack_cli.evaluation.sections.history import requests_of
+from parttrack_cli.evaluation.sections.outlines import stored_sections
+from parttrack_cli.evaluation.storage import encoding
+from parttrack_cli.evaluation.storage.encoding import Damaged
+from parttrack_cli.evaluation.storage.records import Setup, TrackerChoice
+from parttrack_cli.evaluation.storage.transaction import transaction
 from parttrack_cli.evaluation.store import Store
-from parttrack_cli.evaluation.transaction import transaction
 
 TRUTH = [[1, 2, 30, 40], [np.nan] * 4, [1 / 3, 2, 30, 40]]
 BOXES = [[1, 2, 30, 40]] * 3

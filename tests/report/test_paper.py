@@ -21,9 +21,9 @@ from stored_runs import (
     table,
 )
 
-from parttrack_cli.evaluation.locate import Locator
 from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.records import Pass, Snapshot
+from parttrack_cli.evaluation.storage.locate import Locator
+from parttrack_cli.evaluation.storage.records import Pass, Snapshot
 from parttrack_cli.report.figures import charts, series
 from parttrack_cli.report.paper import tracker_internals
 

@@ -23,9 +23,9 @@ from stored_runs import (
 
 from parttrack_cli.datasets.demo import demo_sequence
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.locate import Locator
-from parttrack_cli.evaluation.records import Pass
 from parttrack_cli.evaluation.running.jobs import source_of
+from parttrack_cli.evaluation.storage.locate import Locator
+from parttrack_cli.evaluation.storage.records import Pass
 from parttrack_cli.evaluation.store import Store
 from parttrack_cli.report import build
 from parttrack_cli.report.build import LEDGER

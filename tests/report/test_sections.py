@@ -11,7 +11,7 @@ from PIL import Image
 from stored_runs import AWKWARD, TRUTH, boxes, report, rows, run, source, store, table
 
 from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.records import Pass
+from parttrack_cli.evaluation.storage.records import Pass
 from parttrack_cli.report.figures import charts, elements, style
 
 A, B = source("A", attributes=("OCC", "IV")), source("B", attributes=("OCC",))

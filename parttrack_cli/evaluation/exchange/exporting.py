@@ -11,8 +11,8 @@ import numpy as np
 from parttrack_cli import files
 from parttrack_cli.datasets.boxes.reader import format_boxes
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.records import Run, SequenceRecord
-from parttrack_cli.evaluation.sections import Section, some
+from parttrack_cli.evaluation.sections.section import Section, some
+from parttrack_cli.evaluation.storage.records import Run, SequenceRecord
 
 SERVERS = {"got10k-zip": "got10k", "trackingnet-zip": "trackingnet"}  # format -> the rules of its sequences
 

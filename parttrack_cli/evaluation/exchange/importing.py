@@ -15,8 +15,9 @@ from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.exchange import result_files
 from parttrack_cli.evaluation.exchange.result_folders import Finder, Results
 from parttrack_cli.evaluation.exchange.result_passes import PassReader
-from parttrack_cli.evaluation.history import requests_of
-from parttrack_cli.evaluation.records import (
+from parttrack_cli.evaluation.sections.history import requests_of
+from parttrack_cli.evaluation.sections.section import some
+from parttrack_cli.evaluation.storage.records import (
     FORMAT,
     Pass,
     Protocol,
@@ -26,7 +27,6 @@ from parttrack_cli.evaluation.records import (
     Setup,
     TrackerChoice,
 )
-from parttrack_cli.evaluation.sections import some
 from parttrack_cli.evaluation.store import Slot, Store
 from parttrack_cli.trackers.registry import TRACKERS
 from parttrack_cli.version import VERSION

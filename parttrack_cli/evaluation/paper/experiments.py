@@ -6,9 +6,9 @@ import msgspec
 import numpy as np
 
 from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.records import Snapshot
 from parttrack_cli.evaluation.running.jobs import Job, TrackerSpec, light_setup
 from parttrack_cli.evaluation.running.plan import Plan
+from parttrack_cli.evaluation.storage.records import Snapshot
 from parttrack_cli.trackers.base import Tracker
 
 TRACKER = "parttrack"

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from parttrack_cli import files, fingerprints
-from parttrack_cli.evaluation.records import Protocol
+from parttrack_cli.evaluation.storage.records import Protocol
 from parttrack_cli.trackers.code_hash import code_digest, module_digest, module_file
 
 ABSENT = "absent"

@@ -16,13 +16,13 @@ import msgspec
 
 from parttrack_cli import config
 from parttrack_cli.errors import InputError, RunError, foreign_code
-from parttrack_cli.evaluation.records import Setup
 from parttrack_cli.evaluation.running import tracking
 from parttrack_cli.evaluation.running.dependencies import UNKNOWN
 from parttrack_cli.evaluation.running.frames import ReadAhead
 from parttrack_cli.evaluation.running.jobs import Conditions, Job, Outcome
 from parttrack_cli.evaluation.running.supervisor import Supervisor
 from parttrack_cli.evaluation.running.tracking import Progress
+from parttrack_cli.evaluation.storage.records import Setup
 
 Outcomes = Generator[Outcome, None, None]  # in the order of finishing
 Executor = Callable[[list[Job], Progress], Outcomes]

@@ -14,7 +14,7 @@ import msgspec
 from parttrack_cli.datasets.sequence import Frames, Sequence
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.evaluation import protocols
-from parttrack_cli.evaluation.records import Protocol, Run, SequenceRecord, Setup, Snapshot
+from parttrack_cli.evaluation.storage.records import Protocol, Run, SequenceRecord, Setup, Snapshot
 from parttrack_cli.trackers import registry
 from parttrack_cli.trackers.base import Tracker
 from parttrack_cli.trackers.seeding import seed_globals

@@ -7,8 +7,8 @@ from typing import Any
 
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.records import Protocol, Setup
 from parttrack_cli.evaluation.running.jobs import Job, Observer, TrackerSpec, light_setup, source_of
+from parttrack_cli.evaluation.storage.records import Protocol, Setup
 from parttrack_cli.evaluation.store import Store
 from parttrack_cli.trackers import names, registry
 

@@ -13,11 +13,11 @@ import msgspec
 
 from parttrack_cli import files
 from parttrack_cli.errors import InputError, RunError
-from parttrack_cli.evaluation.records import Run, Setup, TrackerChoice
 from parttrack_cli.evaluation.running import dependencies
 from parttrack_cli.evaluation.running.dependencies import UNKNOWN
 from parttrack_cli.evaluation.running.executors import Executor
 from parttrack_cli.evaluation.running.jobs import Conditions, Job, Outcome
+from parttrack_cli.evaluation.storage.records import Run, Setup, TrackerChoice
 from parttrack_cli.evaluation.store import Store
 from parttrack_cli.progress import progress_bar
 

@@ -15,9 +15,9 @@ from dataclasses import replace
 from typing import Any
 
 from parttrack_cli.errors import InputError, RunError
-from parttrack_cli.evaluation.records import Setup
 from parttrack_cli.evaluation.running.jobs import Conditions, Job, Outcome, light_setup
 from parttrack_cli.evaluation.running.tracking import CHANGED, Progress
+from parttrack_cli.evaluation.storage.records import Setup
 
 START_SECONDS = 60  # for Python itself to start, however short the tracker's limit
 LOG_BYTES = 1 << 20  # kept of what a tracker prints in one run: the first half of this, and the last

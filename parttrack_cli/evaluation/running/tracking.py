@@ -13,9 +13,9 @@ import numpy as np
 from parttrack_cli.datasets.sequence import Annotation, Sequence
 from parttrack_cli.errors import RunError
 from parttrack_cli.evaluation import protocols
-from parttrack_cli.evaluation.records import FORMAT, Pass, Run, Setup, Snapshot
 from parttrack_cli.evaluation.running.frames import Peeked
 from parttrack_cli.evaluation.running.jobs import Job
+from parttrack_cli.evaluation.storage.records import FORMAT, Pass, Run, Setup, Snapshot
 from parttrack_cli.geometry import Box, Floats, Frame
 from parttrack_cli.trackers import registry
 from parttrack_cli.trackers.base import Estimate, Tracker

@@ -20,11 +20,11 @@ import msgspec
 
 from parttrack_cli.datasets.sequence import Frames
 from parttrack_cli.errors import InputError, RunError, foreign_code
-from parttrack_cli.evaluation.records import Run, Setup
 from parttrack_cli.evaluation.running import isolation, tracking
 from parttrack_cli.evaluation.running.frames import Held
 from parttrack_cli.evaluation.running.jobs import Job, TrackerSpec
 from parttrack_cli.evaluation.running.recording.recorder import Recorder
+from parttrack_cli.evaluation.storage.records import Run, Setup
 from parttrack_cli.media.image_folder import ImageFrames
 from parttrack_cli.trackers.adapters.plugin import Plugin
 

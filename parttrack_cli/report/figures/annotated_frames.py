@@ -14,7 +14,7 @@ from matplotlib.transforms import Bbox, BboxTransform, TransformedBbox
 
 from parttrack_cli.datasets.annotated_video import AnnotatedVideo
 from parttrack_cli.datasets.sequence import Sequence
-from parttrack_cli.evaluation.records import Run
+from parttrack_cli.evaluation.storage.records import Run
 from parttrack_cli.geometry import Floats, Frame, centres, has_area
 from parttrack_cli.report.figures import elements
 from parttrack_cli.report.figures.style import Pen

@@ -5,7 +5,7 @@ from functools import partial
 
 from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.metrics import Score
-from parttrack_cli.evaluation.sections import some
+from parttrack_cli.evaluation.sections.section import some
 from parttrack_cli.report.document import TUNED, Plot, folder_of
 from parttrack_cli.report.figures import charts
 from parttrack_cli.report.figures.style import Pen, short

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.sections import Section
+from parttrack_cli.evaluation.sections.section import Section
 from parttrack_cli.report.document import Column, Entry, Number, Plot, Table
 from parttrack_cli.report.paper.figures import PaperFigures
 from parttrack_cli.report.paper.tables import MEASURES, mean, starred, thirteen

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 
-from parttrack_cli.evaluation.records import SequenceRecord
+from parttrack_cli.evaluation.storage.records import SequenceRecord
 from parttrack_cli.report.chapters import Chapter
 from parttrack_cli.report.document import PICTURES, Plot, Table
 from parttrack_cli.report.paper import ablations, comparison, tables

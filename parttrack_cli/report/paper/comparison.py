@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.sections import Section
+from parttrack_cli.evaluation.sections.section import Section
 from parttrack_cli.report.document import Column, Entry, Name, Number, Table
 from parttrack_cli.report.paper.tables import MEASURES, left_out, mean, starred
 from parttrack_cli.report.summary import Summary, names_of, stand_ins

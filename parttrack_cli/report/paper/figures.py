@@ -9,8 +9,8 @@ from itertools import product
 import numpy as np
 
 from parttrack_cli.evaluation import metrics
-from parttrack_cli.evaluation.records import Run, Snapshot
-from parttrack_cli.evaluation.sections import Section, some
+from parttrack_cli.evaluation.sections.section import Section, some
+from parttrack_cli.evaluation.storage.records import Run, Snapshot
 from parttrack_cli.geometry import overlap
 from parttrack_cli.report.document import PICTURES, STAND_IN, TUNED, Plot, Still
 from parttrack_cli.report.figures import annotated_frames, charts, series

@@ -8,7 +8,8 @@ import numpy as np
 
 from parttrack_cli.datasets.suites import PAPER
 from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.sections import Cell, Section
+from parttrack_cli.evaluation.sections.cells import Cell
+from parttrack_cli.evaluation.sections.section import Section
 from parttrack_cli.report.document import Column, Entry, Number, Table
 from parttrack_cli.report.presentation import labels_in
 from parttrack_cli.report.summary import Summary, stand_ins

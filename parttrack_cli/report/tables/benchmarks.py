@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from parttrack_cli.evaluation.sections import some
+from parttrack_cli.evaluation.sections.section import some
 from parttrack_cli.report.document import TUNED, Column, Entry, Name, Number, Table
 from parttrack_cli.report.presentation import Presentation
 from parttrack_cli.report.summary import Summary

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from parttrack_cli.evaluation.results import COLUMNS, MEASURES, row_of
-from parttrack_cli.evaluation.sections import Section
+from parttrack_cli.evaluation.sections.section import Section
 from parttrack_cli.report.document import Column, Entry, Number, Table
 
 # Programs may read runs.csv by position, so later measures come last.

@@ -13,10 +13,10 @@ from clips import PLUGINS, write_clip
 
 from parttrack_cli import InputError, load_boxes
 from parttrack_cli.datasets.catalog import DataRoot, find_sequence
-from parttrack_cli.evaluation.outlines import stored_sections
 from parttrack_cli.evaluation.running.jobs import Conditions
 from parttrack_cli.evaluation.running.plan import Plan, tracker_specs
 from parttrack_cli.evaluation.running.runner import Runner
+from parttrack_cli.evaluation.sections.outlines import stored_sections
 from parttrack_cli.evaluation.store import Store
 
 OUT = Path("parttrack-out")

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.records import FORMAT, Pass, Run
+from parttrack_cli.evaluation.storage.records import FORMAT, Pass, Run
 
 Record = TypeVar("Record")
 OPENING, CHECKSUM = b'{"format":', b',"crc32":'

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from parttrack_cli.datasets.suites import PAPER
-from parttrack_cli.evaluation.cells import Cell, CellKey, ScoredRun, repeat_order
-from parttrack_cli.evaluation.history import History
-from parttrack_cli.evaluation.records import Request, Run, SequenceVersion, TrackerChoice
+from parttrack_cli.evaluation.sections.cells import Cell, CellKey, ScoredRun, repeat_order
+from parttrack_cli.evaluation.sections.history import History
+from parttrack_cli.evaluation.storage.records import Request, Run, SequenceVersion, TrackerChoice
 
 
 def match(

@@ -9,9 +9,9 @@ from typing import Any
 
 from parttrack_cli import files
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation import encoding
-from parttrack_cli.evaluation.encoding import Damaged
-from parttrack_cli.evaluation.records import Request, Run
+from parttrack_cli.evaluation.storage import encoding
+from parttrack_cli.evaluation.storage.encoding import Damaged
+from parttrack_cli.evaluation.storage.records import Request, Run
 from parttrack_cli.evaluation.store import Store, aside, save_shared
 
 

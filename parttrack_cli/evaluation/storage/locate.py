@@ -7,7 +7,7 @@ from pathlib import Path
 from parttrack_cli.datasets.catalog import DataRoot, find_sequence
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.records import SequenceRecord, SequenceVersion
+from parttrack_cli.evaluation.storage.records import SequenceRecord, SequenceVersion
 
 
 class Locator:

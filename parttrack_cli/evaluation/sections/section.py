@@ -14,13 +14,13 @@ import msgspec
 
 from parttrack_cli.datasets.coverage import Benchmark, benchmark_of, tuned_on
 from parttrack_cli.datasets.suites import PAPER
-from parttrack_cli.evaluation.cells import Cell, CellKey, ScoredRun
-from parttrack_cli.evaluation.history import History
-from parttrack_cli.evaluation.matching import match, rules_name
 from parttrack_cli.evaluation.measures import statistics
 from parttrack_cli.evaluation.measures.rules import Rules, under_protocol
 from parttrack_cli.evaluation.metrics import Score
-from parttrack_cli.evaluation.records import Request, SequenceRecord, SequenceVersion, TrackerChoice
+from parttrack_cli.evaluation.sections.cells import Cell, CellKey, ScoredRun
+from parttrack_cli.evaluation.sections.history import History
+from parttrack_cli.evaluation.sections.matching import match, rules_name
+from parttrack_cli.evaluation.storage.records import Request, SequenceRecord, SequenceVersion, TrackerChoice
 from parttrack_cli.evaluation.store import Store
 
 

@@ -8,7 +8,13 @@ from msgspec.structs import replace
 
 from parttrack_cli.datasets.suites import PAPER
 from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.records import Protocol, Request, SequenceRecord, SequenceVersion, TrackerChoice
+from parttrack_cli.evaluation.storage.records import (
+    Protocol,
+    Request,
+    SequenceRecord,
+    SequenceVersion,
+    TrackerChoice,
+)
 
 
 def requests_of(

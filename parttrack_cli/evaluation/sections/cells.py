@@ -7,7 +7,7 @@ from functools import cached_property
 from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.measures import statistics
 from parttrack_cli.evaluation.metrics import Score
-from parttrack_cli.evaluation.records import Protocol, Run, SequenceRecord, Setup
+from parttrack_cli.evaluation.storage.records import Protocol, Run, SequenceRecord, Setup
 
 CellKey = tuple[str, str]  # a tracker's label, and a sequence's key
 

@@ -11,11 +11,11 @@ from typing import Any, cast
 import msgspec
 
 from parttrack_cli.datasets.suites import PAPER
-from parttrack_cli.evaluation.cells import ScoredRun
-from parttrack_cli.evaluation.history import History
-from parttrack_cli.evaluation.matching import is_withdrawn
-from parttrack_cli.evaluation.records import Protocol, Request, SequenceVersion
-from parttrack_cli.evaluation.sections import Section, section
+from parttrack_cli.evaluation.sections.cells import ScoredRun
+from parttrack_cli.evaluation.sections.history import History
+from parttrack_cli.evaluation.sections.matching import is_withdrawn
+from parttrack_cli.evaluation.sections.section import Section, section
+from parttrack_cli.evaluation.storage.records import Protocol, Request, SequenceVersion
 from parttrack_cli.evaluation.store import Slot, Store, load_all
 from parttrack_cli.files import digest
 

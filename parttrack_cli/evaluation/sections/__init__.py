@@ -1,0 +1,1 @@
+"""Sorts stored runs into sections, within which every figure is comparable."""
