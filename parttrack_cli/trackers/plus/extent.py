@@ -38,7 +38,7 @@ class Extent:
     def fit(self, frame: Frame, pose: Pose, grow: bool) -> Pose:
         """Moves each edge a little towards the mask's; less if that is blurred, or was far off at first.
 
-        The mask cannot part two objects of a kind, so while they touch, `grow` should be False.
+        The mask cannot part two objects of a kind, so while they cross, `grow` should be False.
         """
         edges, variances = self._measure(frame, pose)
         trust = TOLERANCE * TOLERANCE / (TOLERANCE * TOLERANCE + variances + self._slack * self._slack / 2)

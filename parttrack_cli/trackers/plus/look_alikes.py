@@ -31,11 +31,6 @@ class LookAlikes:
         self.tracks: list[Track] = []  # the best first
 
     @property
-    def touching(self) -> bool:
-        """Whether one overlaps the box."""
-        return any(self._distance(track.place) < 1 for track in self.tracks)
-
-    @property
     def crossing(self) -> bool:
         """Whether one has merged with the box."""
         return any(track.merged for track in self.tracks)

@@ -12,7 +12,7 @@ from parttrack_cli._ext.plus_filters import correlate
 from parttrack_cli.geometry import Frame
 from parttrack_cli.trackers.plus.features import Cells, Extractor, Weights
 from parttrack_cli.trackers.plus.look_alikes import LookAlikes
-from parttrack_cli.trackers.plus.model import PART_MARGIN, REACH
+from parttrack_cli.trackers.plus.model import PART_MARGIN
 from parttrack_cli.trackers.plus.peaks import around, highest
 from parttrack_cli.trackers.plus.pose import Pose
 from parttrack_cli.trackers.plus.redetection import TILE
@@ -21,9 +21,9 @@ from parttrack_cli.trackers.plus.score_baseline import ScoreBaseline
 RATE = 0.025
 # Beliefs in the tracked box, as shares of the usual score:
 SURE = 0.85  # a jump unlearns what came after the last such frame
-CLEAR = 0.75  # other peaks are then look-alikes
+CLEAR = 0.75  # the guard learns, and takes other peaks for look-alikes
 DOUBTFUL = 0.67  # under this, the guard looks for a better place
-CREDIBLE = 0.6  # over this, it learns
+CREDIBLE, PATIENCE = 0.6, 10  # enough to learn from, once a change has lasted so many frames
 MIN_GAIN = 0.2  # what another place must gain to take the box
 DISTANCE_COST = 0.015  # and for each cell beyond one box side: a target comes out beside its occluder
 
@@ -51,9 +51,9 @@ class OcclusionGuard:
         """Judges the box at the centre of the cells, and learns from the root's weights if it is credible."""
         inner = slice(margin - PART_MARGIN, PART_MARGIN - margin)
         scores = correlate(np.ascontiguousarray(cells[inner, inner]), self._weights)
-        score = float(around(scores, (PART_MARGIN, PART_MARGIN), REACH, REACH).max())
+        score = float(around(scores, (PART_MARGIN, PART_MARGIN), 1, 1).max())
         self.belief = self._baseline.share(score)
-        if self.belief > CREDIBLE:
+        if self.belief > (CREDIBLE if time - self.last_sure > PATIENCE else CLEAR):
             self._baseline.add(score)
             self._updates += 1
             self._weights += max(1 / self._updates, RATE) * (weights - self._weights)

@@ -29,7 +29,6 @@ class Redetector:
     def __init__(self, frame: Frame, last: Pose, extractor: Extractor, settings: PlusSettings) -> None:
         self._extractor, self._settings, self._frames = extractor, settings, 0
         self._clutter = 0.0  # the best recent score of anything else in the frame
-        self._rejected: deque[float] = deque(maxlen=PATIENCE // 2)
         self._near = deque(_tiles(TILES[:NEAR], last, *frame.shape[:2]))
         others = [last.deformed(change, 0, 0) for change in (GROWTH, -GROWTH) if settings.scale_rate]
         self._resized = deque(
@@ -50,10 +49,7 @@ class Redetector:
 
     def reject(self, share: float) -> None:
         """Notes the score of a place that was not the target."""
-        self._rejected.append(share)
-        # A target that comes out of cover scores more in each frame, and must not raise its own bar.
-        counted = share if self._frames <= PATIENCE else self._rejected[0]
-        self._clutter = max(FADING * self._clutter, counted)
+        self._clutter = max(FADING * self._clutter, share)
 
     def candidate(self, frame: Frame, weights: Weights) -> Pose:
         """The filter's best place in the next tiles."""

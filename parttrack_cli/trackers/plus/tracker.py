@@ -107,8 +107,8 @@ class Plus(Tracker[PlusSettings]):
         rough = search.candidate(frame, self._model.root.weights)
         other = self._detect(frame, rough)
         cost = search.colour_cost(self._colour_baseline.mean - other.colour)
-        strength = self._baseline.share(other.score) - cost
-        if strength >= search.needed(far=True):
+        strength = self._baseline.share(other.score)
+        if strength - cost >= search.needed(far=True):
             return other
         if not overlap(other.pose.box(self._grid), near.pose.box(self._grid)):
             search.reject(strength)
@@ -124,7 +124,7 @@ class Plus(Tracker[PlusSettings]):
         self._reshape(frame, self._shape.fit(frame, self._pose, strength * strength))
         if self.settings.mask_rate:
             self._reshape(
-                frame, self._extent.fit(frame, self._pose, grow=not self._guard.look_alikes.touching)
+                frame, self._extent.fit(frame, self._pose, grow=not self._guard.look_alikes.crossing)
             )
         surveyed = self.settings.witness and self._time % 4 == 0
         if surveyed and (better := self._guard.survey(frame, self._pose)):
