@@ -19,7 +19,7 @@ ADVICE = f"give a folder that holds its {' and '.join(FILES)} with --set weights
 def shared_network(weights: str, side: int, device: str) -> "Network":
     """The process's one network for these settings. configs/trackers/plus-sam.toml explains them."""
     if not all(map(find_spec, ["torch", "transformers", "huggingface_hub"])):
-        raise InputError("plus-sam needs torch and transformers: pip install 'parttrack[sam]'")
+        raise InputError('plus-sam needs torch and transformers: in a clone, run pip install ".[sam]"')
     place = weights if weights.startswith(PUBLISHED) else str(Path(weights).expanduser().absolute())
     return _loaded(place, side, device)
 

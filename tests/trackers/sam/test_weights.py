@@ -29,7 +29,7 @@ except parttrack_cli.InputError as error:
     print(error, "torch" in sys.modules)
 """
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
-    assert output.endswith("pip install 'parttrack[sam]' False\n")
+    assert output.endswith('pip install ".[sam]" False\n')
 
 
 def test_offline_nothing_is_downloaded_and_a_failed_download_says_what_to_do(sam, monkeypatch):
