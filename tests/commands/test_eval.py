@@ -79,7 +79,7 @@ def test_a_hanging_tracker_is_stopped(cli):
     result = cli(*EVAL, "--seq", "a", *trackers("mine.py:Hangs"), "--timeout", 1)
     assert result.exit_code == 1
     assert "stopped after 1 s" in result.stderr
-    assert not is_running(int(Path("hanging.pid").read_text()))
+    wait_for(lambda: not is_running(int(Path("hanging.pid").read_text())), 10)  # a kill takes a moment
 
 
 def test_a_corrupt_frame_never_passes_for_a_run(cli):
