@@ -71,6 +71,44 @@ def look_up_pixels(const uint32_t[:, ::1] patch not None, const float[::1] table
     return result
 
 
+def box_contrast(const float[:, ::1] evidence not None, int rows, int columns):
+    """At each place of a box, its mean evidence, with the centre counted extra; less the mean of all."""
+    if not (1 <= rows <= evidence.shape[0] and 1 <= columns <= evidence.shape[1]):
+        raise ValueError("the box must fit within the evidence")
+    cdef double[:, ::1] sums = np.zeros((evidence.shape[0] + 1, evidence.shape[1] + 1))
+    result = np.empty((evidence.shape[0] - rows + 1, evidence.shape[1] - columns + 1), np.float32)
+    cdef float[:, ::1] out = result
+    cdef Py_ssize_t x, y, pitch = sums.shape[1], top = rows // 4, left = columns // 4
+    cdef double total
+    with nogil:
+        for y in range(evidence.shape[0]):
+            total = 0
+            for x in range(evidence.shape[1]):
+                total += evidence[y, x]
+                sums[y + 1, x + 1] = sums[y, x + 1] + total
+        total = 0
+        for y in range(out.shape[0]):
+            for x in range(out.shape[1]):
+                out[y, x] = <float>(
+                    box_mean(&sums[y, x], pitch, rows, columns) / 2
+                    + box_mean(&sums[y + top, x + left], pitch, rows - 2 * top, columns - 2 * left) / 2
+                )
+                total += out[y, x]
+        total /= out.shape[0] * out.shape[1]
+        for y in range(out.shape[0]):
+            for x in range(out.shape[1]):
+                out[y, x] -= <float>total
+    return result
+
+
+cdef inline double box_mean(
+    const double *corner, Py_ssize_t pitch, Py_ssize_t rows, Py_ssize_t columns
+) noexcept nogil:
+    """From a table of running sums."""
+    cdef const double *below = corner + rows * pitch
+    return (below[columns] - below[0] - corner[columns] + corner[0]) * (1.0 / (rows * columns))
+
+
 def mute(int16_t[:, :, :, ::1] cells not None, const float[:, :, ::1] likelihood not None, float amount):
     """Multiplies each cell by 1 + amount * (2 * likelihood - 1), kept within 0 and 1 + 0.3 amount."""
     cdef Py_ssize_t i, channel, channels = cells.shape[3], count = 1

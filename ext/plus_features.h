@@ -5,75 +5,97 @@
 
 enum { CELL = 4, DIRECTIONS = 16, CHANNELS = 32 };
 
-/* The gradient of whichever colour has the strongest, at `count` pixels from `p` on. */
-PT_INLINE void gradients(const uint32_t *p, int width, int count, float *__restrict gx,
-                         float *__restrict gy, float *__restrict length) {
-    for (int i = 0; i < count; i++) {
-        float x = 0, y = 0, best = 0;
-        for (int shift = 0; shift < 24; shift += 8) {
-            float u = (float)((int)(p[i + 1] >> shift & 255) - (int)(p[i - 1] >> shift & 255));
-            float v = (float)((int)(p[i + width] >> shift & 255) - (int)(p[i - width] >> shift & 255));
-            float square = u * u + v * v;
-            x = square > best ? u : x;
-            y = square > best ? v : y;
-            best = square > best ? square : best;
-        }
-        gx[i] = x;
-        gy[i] = y;
-        length[i] = sqrtf(best);
+/* a * b / 65536, which is one instruction on vectors of 16-bit integers. */
+PT_INLINE int16_t times(int16_t a, int16_t b) { return (int16_t)(a * b >> 16); }
+PT_INLINE int16_t larger(int16_t a, int16_t b) { return a > b ? a : b; }
+PT_INLINE int16_t magnitude(int16_t a) { return larger(a, (int16_t)-a); }
+
+/* Cosines at steps of 22.5 degrees, in 16384ths; from the twelfth on, they are the sines. */
+enum { C0 = 16384, C1 = 15137, C2 = 11585, C3 = 6270 };
+static const int16_t COSINE[DIRECTIONS + 12] = {C0, C1, C2, C3, 0, -C3, -C2, -C1, -C0, -C1, -C2, -C3, 0, C3,
+                                                C2, C1, C0, C1, C2, C3, 0, -C3, -C2, -C1, -C0, -C1, -C2, -C3};
+enum { SPREAD = 28378 }; /* cos 30 degrees, in 32768ths: a gradient votes for the directions that near its own */
+
+PT_INLINE void split_colours(const uint32_t *p, ptrdiff_t count, int16_t *__restrict blue,
+                             int16_t *__restrict green, int16_t *__restrict red) {
+    for (ptrdiff_t i = 0; i < count; i++) {
+        blue[i] = p[i] & 255;
+        green[i] = p[i] >> 8 & 255;
+        red[i] = p[i] >> 16 & 255;
     }
 }
 
-#define C1 0.92387953f
-#define C2 0.70710678f
-#define C3 0.38268343f
-/* Cosines at steps of 22.5 degrees; from the twelfth on, they are the sines. */
-static const float COSINE[DIRECTIONS + 12] = {1, C1, C2, C3, 0, -C3, -C2, -C1, -1, -C1, -C2, -C3, 0, C3,
-                                              C2, C1, 1, C1, C2, C3, 0, -C3, -C2, -C1, -1, -C1, -C2, -C3};
-/* A gradient votes for the directions within 30 degrees of its own. */
-#define SPREAD 0.8660254f
-
-PT_INLINE float vote_for(ptrdiff_t k, float gx, float gy, float length) {
-    const float along = gx * COSINE[k] + gy * COSINE[k + 12] - length * SPREAD;
-    return along + fabsf(along);
+/* The gradient of whichever colour has the strongest, in 128ths of a grey level, at `count` pixels from `p` on.
+ * The colours' planes lie `plane` apart. A direction gets the part of a gradient along it, less `least`. */
+PT_INLINE void gradients(const int16_t *p, ptrdiff_t plane, ptrdiff_t width, ptrdiff_t count,
+                         int16_t *__restrict gx, int16_t *__restrict gy, int16_t *__restrict least) {
+    for (ptrdiff_t i = 0; i < count; i++) {
+        int16_t x = 0, y = 0, length = 0;
+        UNROLLED for (int colour = 0; colour < 3; colour++) {
+            const int16_t *q = p + colour * plane + i;
+            const int16_t u = (int16_t)((q[1] - q[-1]) * 128), v = (int16_t)((q[width] - q[-width]) * 128);
+            const int16_t a = magnitude(u), b = magnitude(v), most = larger(a, b), rest = a < b ? a : b;
+            /* Its part along the nearest direction stands for its length. */
+            const int16_t slanted = larger(times(most, C1) + times(rest, C3), times(most, C2) + times(rest, C2));
+            const int16_t along = larger(most >> 2, slanted);
+            x = along > length ? u : x;
+            y = along > length ? v : y;
+            length = larger(along, length);
+        }
+        gx[i] = x;
+        gy[i] = y;
+        least[i] = times(2 * length, SPREAD);
+    }
 }
 
-/* Shares the votes of a 4x4 block bilinearly among the four cells whose centres are its corners. */
-PT_INLINE void vote(const float *gx, const float *gy, const float *length, ptrdiff_t width,
-                    float *__restrict above, float *__restrict below) {
-    for (ptrdiff_t k = 0; k < DIRECTIONS; k++) {
-        float left[CELL], right[CELL];
+/* 7a + 5b + 3c + d, and a + 3b + 5c + 7d. */
+PT_INLINE void share(const uint16_t *v, uint16_t *near, uint16_t *far) {
+    const uint16_t two = v[0] + v[1], three = two + v[2], all = three + v[3];
+    *near = (uint16_t)(2 * (v[0] + two + three) + all);
+    *far = (uint16_t)(8 * all - *near);
+}
+
+/* Shares the votes of a 4x4 block bilinearly among the four cells whose centres are its corners.
+ * A vote is at most 1550 32nds of a grey level, so a cell's sum of 1024 shares, in levels, fits 16 bits. */
+PT_INLINE void vote(const int16_t *gx, const int16_t *gy, const int16_t *least, ptrdiff_t width,
+                    uint16_t *__restrict above, uint16_t *__restrict below) {
+    ROLLED for (ptrdiff_t k = 0; k < DIRECTIONS; k++) {
+        uint16_t left[CELL], right[CELL], upper, lower;
         UNROLLED for (int row = 0; row < CELL; row++) {
-            float v[CELL];
+            uint16_t v[CELL];
             UNROLLED for (int column = 0; column < CELL; column++) {
                 const ptrdiff_t i = row * width + column;
-                v[column] = vote_for(k, gx[i], gy[i], length[i]);
+                v[column] = larger(times(gx[i], COSINE[k]) + times(gy[i], COSINE[k + 12]) - least[i], 0);
             }
-            left[row] = (7 * v[0] + 5 * v[1]) + (3 * v[2] + v[3]);
-            right[row] = (v[0] + 3 * v[1]) + (5 * v[2] + 7 * v[3]);
+            share(v, left + row, right + row);
+            left[row] = (uint16_t)(left[row] + 16) >> 5;
+            right[row] = (uint16_t)(right[row] + 16) >> 5;
         }
-        above[k] += (7 * left[0] + 5 * left[1]) + (3 * left[2] + left[3]);
-        below[k] += (left[0] + 3 * left[1]) + (5 * left[2] + 7 * left[3]);
-        above[k + DIRECTIONS] += (7 * right[0] + 5 * right[1]) + (3 * right[2] + right[3]);
-        below[k + DIRECTIONS] += (right[0] + 3 * right[1]) + (5 * right[2] + 7 * right[3]);
+        share(left, &upper, &lower);
+        above[k] += upper;
+        below[k] += lower;
+        share(right, &upper, &lower);
+        above[k + DIRECTIONS] += upper;
+        below[k + DIRECTIONS] += lower;
     }
 }
 
 /* Histograms of (rows + 2) x (columns + 2) cells, whose outer ring is incomplete.
- * `scratch` holds 3 * CELL rows of the patch. */
-PT_INLINE void histograms_body(const uint32_t *patch, int rows, int columns, float *scratch, float *votes) {
-    const int width = CELL * columns + 6, pitch = (columns + 2) * DIRECTIONS;
-    float *gx = scratch, *gy = gx + CELL * width, *length = gy + CELL * width;
-    memset(votes, 0, sizeof(float) * (rows + 2) * pitch);
-    for (int row = 0; row <= rows; row++) {
-        gradients(patch + (CELL * row + 1) * width + 1, width, CELL * width - 2, gx, gy, length);
-        for (int column = 0; column <= columns; column++) {
-            float *above = votes + row * pitch + column * DIRECTIONS;
-            vote(gx + CELL * column, gy + CELL * column, length + CELL * column, width, above, above + pitch);
+ * `scratch` holds 3 * (2 * CELL + 2) rows of the patch. */
+PT_INLINE void histograms_body(const uint32_t *patch, int rows, int columns, int16_t *scratch, uint16_t *votes) {
+    const ptrdiff_t width = CELL * columns + 6, pitch = (columns + 2) * DIRECTIONS, plane = (CELL + 2) * width;
+    int16_t *gx = scratch + 3 * plane, *gy = gx + CELL * width, *least = gy + CELL * width;
+    memset(votes, 0, sizeof(uint16_t) * (rows + 2) * pitch);
+    for (ptrdiff_t row = 0; row <= rows; row++) {
+        split_colours(patch + CELL * row * width, plane, scratch, scratch + plane, scratch + 2 * plane);
+        gradients(scratch + width + 1, plane, width, CELL * width - 2, gx, gy, least);
+        for (ptrdiff_t column = 0; column <= columns; column++) {
+            uint16_t *above = votes + row * pitch + column * DIRECTIONS;
+            vote(gx + CELL * column, gy + CELL * column, least + CELL * column, width, above, above + pitch);
         }
     }
 }
-PT_DISPATCH(histograms, (const uint32_t *patch, int rows, int columns, float *scratch, float *votes),
+PT_DISPATCH(histograms, (const uint32_t *patch, int rows, int columns, int16_t *scratch, uint16_t *votes),
             (patch, rows, columns, scratch, votes))
 
 /* Fills the outer ring of a plane of cells from its neighbours. */
@@ -115,7 +137,7 @@ PT_INLINE void mean_colours(const uint32_t *p, ptrdiff_t width, ptrdiff_t column
 #define EXTREME_GAIN (40.0f / 128)
 #define RELIEF_GAIN 70.0f
 #define CHROMA_GAIN 180.0f
-#define NOISE_ENERGY 9e4f /* keeps flat regions from being amplified */
+#define NOISE_ENERGY 2.25e4f /* keeps flat regions from being amplified */
 #define CLIP 0.2f
 
 /* Squashes the colours in place, and each cell's brightness over its neighbours' into `relief`. */
@@ -137,7 +159,7 @@ PT_INLINE float clipped(float votes, const float *norm) {
            (at_most(votes * norm[2], CLIP) + at_most(votes * norm[3], CLIP));
 }
 
-PT_INLINE void write_cell(const float *votes, const float *norm, float light, float relief, int red, int blue,
+PT_INLINE void write_cell(const uint16_t *votes, const float *norm, float light, float relief, int red, int blue,
                           int16_t *__restrict out) {
     int32_t f[24];
     ROLLED for (ptrdiff_t k = 0; k < 8; k++) {
@@ -159,7 +181,7 @@ PT_INLINE void write_cell(const float *votes, const float *norm, float light, fl
 }
 
 /* The features of rows x columns cells. `scratch` holds five planes of cells with their outer ring. */
-PT_INLINE void channels_body(const uint32_t *patch, int rows, int columns, const float *votes, float *scratch,
+PT_INLINE void channels_body(const uint32_t *patch, int rows, int columns, const uint16_t *votes, float *scratch,
                              int16_t *out) {
     const ptrdiff_t width = CELL * columns + 6, pitch = columns + 2, size = (rows + 2) * pitch;
     float *energy = scratch, *norms = energy + size, *light = norms + size;
@@ -170,7 +192,7 @@ PT_INLINE void channels_body(const uint32_t *patch, int rows, int columns, const
         const uint32_t *corner = patch + (CELL * row - 1) * width + 3;
         mean_colours(corner, width, columns, light + first, red + first, blue + first);
         for (ptrdiff_t i = first; i < first + columns; i++) {
-            const float *h = votes + i * DIRECTIONS;
+            const uint16_t *h = votes + i * DIRECTIONS;
             float squares[4];
             ROLLED for (ptrdiff_t k = 0; k < 4; k++) {
                 const float a = h[k] + h[k + 8], b = h[k + 4] + h[k + 12];
@@ -194,5 +216,5 @@ PT_INLINE void channels_body(const uint32_t *patch, int rows, int columns, const
         }
 }
 PT_DISPATCH(channels,
-            (const uint32_t *patch, int rows, int columns, const float *votes, float *scratch, int16_t *out),
+            (const uint32_t *patch, int rows, int columns, const uint16_t *votes, float *scratch, int16_t *out),
             (patch, rows, columns, votes, scratch, out))

@@ -1,7 +1,9 @@
-"""From a frame to the cells that `plus` sees: shrink a region, warp patches out of it, describe them."""
+"""From a frame to the cells that `plus` sees: cut patches out of it, and describe them."""
 
+from libc.math cimport ceil, fabs, sqrt
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int16_t, uint8_t, uint32_t
+from libc.stdint cimport int16_t, uint8_t, uint16_t, uint32_t
+from libc.stdlib cimport free, malloc
 
 import numpy as np
 
@@ -13,83 +15,120 @@ cdef extern from "plus_features.h" nogil:
         DIRECTIONS
         CHANNELS
         RUN
+        SPARE
     void shrink_row(const uint8_t *upper, const uint8_t *lower, const ptrdiff_t *taps, ptrdiff_t colour,
-                    int single, uint32_t *out, ptrdiff_t count)
+                    int single, ptrdiff_t quick, uint32_t *out, ptrdiff_t count)
     void warp_patch(const uint32_t *image, int height, int width, const float *map, uint32_t *out, int rows,
                     int columns)
-    void histograms(const uint32_t *patch, int rows, int columns, float *scratch, float *votes)
-    void channels(const uint32_t *patch, int rows, int columns, const float *votes, float *scratch,
+    void histograms(const uint32_t *patch, int rows, int columns, int16_t *scratch, uint16_t *votes)
+    void channels(const uint32_t *patch, int rows, int columns, const uint16_t *votes, float *scratch,
                   int16_t *out)
 
 cdef enum:
     MAX_SIDE = 2048  # of any image made here, which keeps every index within an int
-    MAX_PITCH = 1 << 18
+    MAX_POSES = 64
+
+
+cdef struct Axis:  # along one axis of the frame: the blocks of pixels that the patches touch
+    Py_ssize_t pitch  # pixels in a block
+    Py_ssize_t first
+    int count
 
 
 cdef check_size(Py_ssize_t height, Py_ssize_t width, int least, int most):
     if not (least <= height <= most and least <= width <= most):
-        raise ValueError(f"a {width}x{height} image must be {least} to {most} px a side")
+        raise ValueError(f"a {width}x{height} grid or image must be {least} to {most} a side")
 
 
-cdef void place_taps(
-    ptrdiff_t *taps, Py_ssize_t start, Py_ssize_t pitch, int count, Py_ssize_t limit, Py_ssize_t stride
-) noexcept nogil:
-    """Byte offsets of the two pixels that stand for each of `count` blocks along one axis."""
-    cdef Py_ssize_t i, inset = pitch // 4
-    for i in range(count):
-        taps[2 * i] = min(max(start + i * pitch + inset, 0), limit - 1) * stride
-        taps[2 * i + 1] = min(max(start + (i + 1) * pitch - 1 - inset, 0), limit - 1) * stride
+cdef Axis fit_axis(double (*maps)[6], int count, int axis, int height, int width, Py_ssize_t limit) except *:
+    """Chooses the blocks for these 2x3 maps into the frame, and turns them into maps into the blocks."""
+    cdef double *one = &maps[count // 2][3 * axis]
+    cdef double reach = 0, centre = one[2]
+    cdef double pitch = max(<Py_ssize_t>(sqrt(one[0] * one[0] + one[1] * one[1]) + 0.4), 1)  # a step or so
+    cdef int n
+    for n in range(count):
+        one = &maps[n][3 * axis]
+        reach = max(reach, (fabs(one[0]) * width + fabs(one[1]) * height) / 2)
+    cdef Py_ssize_t whole = max(<Py_ssize_t>ceil(limit / pitch), 2)
+    cdef Py_ssize_t first = min(max(<Py_ssize_t>((centre - reach) / pitch) - 1, 0), whole - 2)
+    cdef Py_ssize_t end = max(min(<Py_ssize_t>((centre + reach) / pitch) + 2, whole), first + 2)
+    if end - first > MAX_SIDE:
+        raise ValueError("the poses must be of similar sizes")
+    for n in range(count):
+        one = &maps[n][3 * axis]
+        one[0], one[1], one[2] = one[0] / pitch, one[1] / pitch, one[2] / pitch - first - 0.5
+    return Axis(<Py_ssize_t>pitch, first, <int>(end - first))
 
 
-def shrink(const uint8_t[:, :, :] frame not None, corner, pitch, shape):
-    """Packed means of `shape` blocks of `pitch` pixels from `corner` on, each given as (down, across).
+cdef void place_taps(ptrdiff_t *taps, Axis axis, Py_ssize_t limit, Py_ssize_t stride) noexcept nogil:
+    """Byte offsets of the two pixels that stand for each block along one axis."""
+    cdef Py_ssize_t i, start, inset = axis.pitch // 4
+    for i in range(axis.count):
+        start = i * axis.pitch
+        taps[2 * i] = min(start + inset, limit - 1) * stride
+        taps[2 * i + 1] = min(start + axis.pitch - 1 - inset, limit - 1) * stride
 
-    Four pixels stand for each block, so the cost does not grow with the pitch.
-    The frame has one channel or three, and any strides. Beyond it, the edge pixels repeat.
-    """
-    cdef int height = shape[0], width = shape[1], y
-    check_size(height, width, 1, MAX_SIDE)
-    if frame.shape[0] < 1 or frame.shape[1] < 1 or frame.shape[2] not in (1, 3):
-        raise ValueError("the frame must have pixels, of one channel or three")
-    if not (1 <= pitch[0] <= MAX_PITCH and 1 <= pitch[1] <= MAX_PITCH):
-        raise ValueError(f"the pitch must be 1 to {MAX_PITCH}")
+
+cdef void shrink(const uint8_t[:, :, :] frame, Axis down, Axis across, uint32_t *out) noexcept nogil:
+    """The means of the blocks from the frame's corner on. Four pixels stand for each, whatever the pitch."""
     cdef ptrdiff_t rows[2 * MAX_SIDE]
     cdef ptrdiff_t columns[2 * MAX_SIDE]
-    place_taps(rows, <int>corner[0], pitch[0], height, frame.shape[0], frame.strides[0])
-    place_taps(columns, <int>corner[1], pitch[1], width, frame.shape[1], frame.strides[1])
+    place_taps(rows, down, frame.shape[0], frame.strides[0])
+    place_taps(columns, across, frame.shape[1], frame.strides[1])
     cdef ptrdiff_t colour = frame.strides[2] if frame.shape[2] == 3 else 0
-    cdef bint single = pitch[0] == pitch[1] == 1
+    cdef ptrdiff_t quick = across.count if colour == 1 and frame.strides[1] > 0 else 0, y
+    while quick and columns[2 * quick - 1] == (frame.shape[1] - 1) * frame.strides[1]:
+        quick -= 1  # nothing need lie after a row's last pixel
     cdef const uint8_t *first = &frame[0, 0, 0]
-    result = np.empty((height, width), np.uint32)
-    cdef uint32_t[:, ::1] out = result
-    with nogil:
-        for y in range(height):
-            shrink_row(
-                first + rows[2 * y], first + rows[2 * y + 1], columns, colour, single, &out[y, 0], width
-            )
-    return result
+    cdef bint single = down.pitch == across.pitch == 1
+    for y in range(down.count):
+        shrink_row(
+            first + rows[2 * y], first + rows[2 * y + 1], columns, colour, single, quick, out, across.count
+        )
+        out += across.count
 
 
-def warp(const uint32_t[:, ::1] image not None, const double[:, :, ::1] maps not None, int height, int width):
-    """A bilinear patch for each 2x3 map, which takes (x, y, 1) from the patch's centre into the image."""
-    check_size(image.shape[0], image.shape[1], 2, MAX_SIDE)
-    check_size(height, width, 1, RUN)
-    if maps.shape[1] != 2 or maps.shape[2] != 3:
-        raise ValueError("each map must be 2x3")
-    result = np.empty((maps.shape[0], height, width), np.uint32)
-    cdef uint32_t[:, :, ::1] out = result
+def cut(frame, poses, int rows, int columns):
+    """A patch of 4 rows + 6 by 4 columns + 6 packed pixels for each pose, whose cells it covers.
+
+    A pose is (x, y, across, down, cos, sin), and all have one centre and similar sizes. One slice of the grey
+    or BGR frame is read, shrunk by whole factors, and then sampled bilinearly. Edge pixels repeat.
+    """
+    check_size(rows, columns, 1, (RUN - 6) // CELL)
+    cdef int count = len(poses), height = CELL * rows + 6, width = CELL * columns + 6, n, i
+    if not 1 <= count <= MAX_POSES:
+        raise ValueError(f"there must be 1 to {MAX_POSES} poses")
+    cdef double maps[MAX_POSES][6]
+    cdef double x, y, w, h, cos, sin
+    for n in range(count):
+        x, y, w, h, cos, sin = poses[n][:]
+        maps[n] = [cos * w / CELL, -sin * h / CELL, x, sin * w / CELL, cos * h / CELL, y]
+        for i in range(6):
+            if not fabs(maps[n][i]) < 1e9:
+                raise ValueError("the poses must be finite")
+    cdef Axis across = fit_axis(maps, count, 0, height, width, frame.shape[1])
+    cdef Axis down = fit_axis(maps, count, 1, height, width, frame.shape[0])
+    part = frame[
+        down.first * down.pitch : (down.first + down.count) * down.pitch,
+        across.first * across.pitch : (across.first + across.count) * across.pitch,
+    ]
+    cdef const uint8_t[:, :, :] pixels = part if part.ndim == 3 else part[..., None]
+    if pixels.shape[0] < 1 or pixels.shape[1] < 1 or pixels.shape[2] not in (1, 3):
+        raise ValueError("the frame must have pixels, of one channel or three")
+    result = np.empty(count * height * width + SPARE, np.uint32)
+    cdef uint32_t[::1] out = result
     cdef float one[6]
-    cdef Py_ssize_t n, i
+    cdef uint32_t *region = <uint32_t *>malloc(down.count * across.count * sizeof(uint32_t))
+    if not region:
+        raise MemoryError
     with nogil:
-        for n in range(maps.shape[0]):
+        shrink(pixels, down, across, region)
+        for n in range(count):
             for i in range(6):
-                if not -1e9 < maps[n, i // 3, i % 3] < 1e9:
-                    raise ValueError("the maps must be finite")
-                one[i] = <float>maps[n, i // 3, i % 3]
-            warp_patch(
-                &image[0, 0], <int>image.shape[0], <int>image.shape[1], one, &out[n, 0, 0], height, width
-            )
-    return result
+                one[i] = <float>maps[n][i]
+            warp_patch(region, down.count, across.count, one, &out[n * height * width], height, width)
+        free(region)
+    return result[:-SPARE].reshape(count, height, width)
 
 
 def describe(const uint32_t[:, :, ::1] patches not None):
@@ -103,13 +142,16 @@ def describe(const uint32_t[:, :, ::1] patches not None):
         raise ValueError("a patch must be whole cells and a border of 3 px")
     cdef int rows = <int>(patches.shape[1] - 6) // CELL, columns = <int>(patches.shape[2] - 6) // CELL
     cdef int cells = (rows + 2) * (columns + 2)
-    cdef float[::1] votes = np.empty(cells * DIRECTIONS, np.float32)
-    cdef float[::1] scratch = np.empty(max(5 * cells, 3 * CELL * patches.shape[2]), np.float32)
     result = np.empty((patches.shape[0], rows, columns, CHANNELS), np.int16)
     cdef int16_t[:, :, :, ::1] out = result
-    cdef Py_ssize_t n
+    cdef Py_ssize_t n, shorts = cells * DIRECTIONS + 3 * (2 * CELL + 2) * patches.shape[2]
+    cdef float *planes = <float *>malloc(5 * cells * sizeof(float) + shorts * sizeof(int16_t))
+    if not planes:
+        raise MemoryError
+    cdef uint16_t *votes = <uint16_t *>(planes + 5 * cells)
     with nogil:
         for n in range(patches.shape[0]):
-            histograms(&patches[n, 0, 0], rows, columns, &scratch[0], &votes[0])
-            channels(&patches[n, 0, 0], rows, columns, &votes[0], &scratch[0], &out[n, 0, 0, 0])
+            histograms(&patches[n, 0, 0], rows, columns, <int16_t *>(votes + cells * DIRECTIONS), votes)
+            channels(&patches[n, 0, 0], rows, columns, votes, planes, &out[n, 0, 0, 0])
+        free(planes)
     return result

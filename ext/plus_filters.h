@@ -1,7 +1,5 @@
-/* The vector loops of plus_filters.pyx.
- *
- * Scores are sums of 16-bit products. Integer sums do not depend on their order, so the compiler may
- * vectorise them as it likes. Float sums are kept in LANES separate totals for the same reason.
+/* The learner's loops of plus_filters.pyx. Float sums are kept in TOTALS separate totals, so that the width of
+ * the vectors does not change their order.
  */
 #include <math.h>
 #include <stddef.h>
@@ -10,7 +8,7 @@
 
 #include "cpu.h"
 
-enum { LANES = 32, BLOCK = 5 };
+enum { TOTALS = 32 };
 
 /* Rounds the weights to integers so small that no sum over features within +-512 overflows.
  * `*unit` is the weight that 1 stands for. */
@@ -36,38 +34,15 @@ PT_INLINE void quantise_body(const float *weights, int count, int16_t *__restric
 PT_DISPATCH(quantise, (const float *weights, int count, int16_t *out, float *unit),
             (weights, count, out, unit))
 
-/* Scores of `places` windows of `count` values that start `span` apart, written `pitch` apart. */
-PT_INLINE void slide_body(const int16_t *strip, int span, const int16_t *weights, int count, int places,
-                          float unit, float *out, int pitch) {
-    int place = 0;
-    for (; place + BLOCK <= places; place += BLOCK) { /* several at once share the loads of the weights */
-        const int16_t *p = strip + place * span;
-        uint32_t sums[BLOCK] = {0};
-        for (int i = 0; i < count; i++)
-            for (int j = 0; j < BLOCK; j++) sums[j] += (uint32_t)(weights[i] * (p + j * span)[i]);
-        for (int j = 0; j < BLOCK; j++) out[(place + j) * pitch] = (float)(int32_t)sums[j] * unit;
-    }
-    for (; place < places; place++) {
-        const int16_t *p = strip + place * span;
-        uint32_t sum = 0;
-        for (int i = 0; i < count; i++) sum += (uint32_t)(weights[i] * p[i]);
-        out[place * pitch] = (float)(int32_t)sum * unit;
-    }
-}
-PT_DISPATCH(slide,
-            (const int16_t *strip, int span, const int16_t *weights, int count, int places, float unit,
-             float *out, int pitch),
-            (strip, span, weights, count, places, unit, out, pitch))
-
 /* Sets direction = cost * (truth - rival) - share, for windows of `rows` runs of `span` features that lie
  * `pitch` apart. Gives direction . weights and direction . direction as `totals`. */
 PT_INLINE void aim_body(const int16_t *truth, const int16_t *rival, int rows, int span, int pitch, float cost,
                         const float *share, const float *weights,
                         float *__restrict direction, double *totals) {
-    float along[LANES] = {0}, length[LANES] = {0};
+    float along[TOTALS] = {0}, length[TOTALS] = {0};
     for (ptrdiff_t row = 0; row < rows; row++)
-        for (ptrdiff_t start = 0; start < span; start += LANES)
-            for (ptrdiff_t lane = 0; lane < LANES; lane++) {
+        for (ptrdiff_t start = 0; start < span; start += TOTALS)
+            for (ptrdiff_t lane = 0; lane < TOTALS; lane++) {
                 const ptrdiff_t i = row * span + start + lane, j = row * pitch + start + lane;
                 const float d = cost * (float)(truth[j] - rival[j]) - share[i];
                 direction[i] = d;
@@ -75,7 +50,7 @@ PT_INLINE void aim_body(const int16_t *truth, const int16_t *rival, int rows, in
                 length[lane] += d * d;
             }
     totals[0] = totals[1] = 0;
-    for (int lane = 0; lane < LANES; lane++) {
+    for (int lane = 0; lane < TOTALS; lane++) {
         totals[0] += along[lane];
         totals[1] += length[lane];
     }

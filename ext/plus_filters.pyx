@@ -1,8 +1,9 @@
 """Linear filters over cells: dense scores, a step of the structured learner, and springs."""
 
+from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int16_t, uintptr_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 import numpy as np
 
@@ -10,13 +11,18 @@ include "cpu.pxi"
 
 cdef extern from "plus_filters.h" nogil:
     enum:
-        LANES
+        TOTALS
     void quantise(const float *weights, int count, int16_t *out, float *unit)
-    void slide(const int16_t *strip, int span, const int16_t *weights, int count, int places, float unit,
-               float *out, int pitch)
     void aim(const int16_t *truth, const int16_t *rival, int rows, int span, int pitch, float cost,
              const float *share, const float *weights, float *direction, double *totals)
     void advance(const float *direction, float step, float prior, int count, float *share, float *weights)
+
+cdef extern from "plus_scores.h" nogil:
+    enum:
+        BLOCK
+    void score_row "PICK(score_row)"(
+        const int16_t *cells, ptrdiff_t pitch, ptrdiff_t channels, const int16_t *weights, ptrdiff_t rows,
+        ptrdiff_t span, ptrdiff_t places, float unit, float *out)
 
 cdef enum:
     MAX_WEIGHTS = 1 << 16
@@ -24,35 +30,39 @@ cdef enum:
     CACHE_LINE = 64
 
 
-cdef check_fit(const int16_t[:, :, ::1] cells, const float[:, :, ::1] weights):
+cdef check_fit(const int16_t[:, :, :] cells, const float[:, :, ::1] weights):
     if not (1 <= weights.shape[0] <= cells.shape[0] and 1 <= weights.shape[1] <= cells.shape[1]):
         raise ValueError("the filter must fit within the cells")
-    if weights.shape[2] != cells.shape[2] or cells.shape[2] < 1 or cells.shape[2] % LANES:
-        raise ValueError(f"the filter and the cells must have the same channels, a multiple of {LANES}")
+    if weights.shape[2] != cells.shape[2] or cells.shape[2] < 1 or cells.shape[2] % TOTALS:
+        raise ValueError(f"the filter and the cells must have the same channels, a multiple of {TOTALS}")
     if weights.shape[0] * weights.shape[1] * weights.shape[2] > MAX_WEIGHTS:
         raise ValueError(f"a filter may have {MAX_WEIGHTS} weights")
     if cells.shape[0] * cells.shape[1] * cells.shape[2] > MAX_FEATURES:
         raise ValueError(f"the cells may have {MAX_FEATURES} values")
+    if cells.strides[2] != 2 or (cells.shape[1] > 1 and cells.strides[1] != 2 * cells.shape[2]):
+        raise ValueError("each row of cells must be contiguous")
 
 
 cdef int fill_scores(
-    const int16_t[:, :, ::1] cells, const float[:, :, ::1] weights, float *out
+    const int16_t[:, :, :] cells, const float[:, :, ::1] weights, float *out
 ) except -1 nogil:
-    cdef int span = <int>(weights.shape[1] * weights.shape[2]), count = <int>weights.shape[0] * span
-    cdef int rows = <int>(cells.shape[0] - weights.shape[0] + 1), x, y
-    cdef int columns = <int>(cells.shape[1] - weights.shape[1] + 1)
+    cdef Py_ssize_t channels = cells.shape[2], pitch = cells.shape[1] * channels
+    cdef Py_ssize_t size = cells.shape[0] * pitch
+    cdef Py_ssize_t span = weights.shape[1] * channels, count = weights.shape[0] * span, y
+    cdef Py_ssize_t columns = cells.shape[1] - weights.shape[1] + 1
     cdef float unit
-    cdef char *block = <char *>malloc((count + cells.shape[0] * span) * sizeof(int16_t) + CACHE_LINE)
+    cdef char *block = <char *>malloc((count + size + BLOCK * channels) * sizeof(int16_t) + CACHE_LINE)
     if not block:
         raise MemoryError
     cdef int16_t *rounded = <int16_t *>(block + CACHE_LINE - <uintptr_t>block % CACHE_LINE)
-    cdef int16_t *strip = rounded + count
-    quantise(&weights[0, 0, 0], count, rounded, &unit)
-    for x in range(columns):
-        # In a strip as wide as the filter, each window is one contiguous run.
-        for y in range(cells.shape[0]):
-            memcpy(strip + y * span, &cells[y, x, 0], span * sizeof(int16_t))
-        slide(strip, span, rounded, count, rows, unit, out + x, columns)
+    cdef int16_t *aligned = rounded + count  # a copy in which no load straddles two cache lines
+    quantise(&weights[0, 0, 0], <int>count, rounded, &unit)
+    for y in range(cells.shape[0]):
+        memcpy(aligned + y * pitch, &cells[y, 0, 0], pitch * sizeof(int16_t))
+    memset(aligned + size, 0, BLOCK * channels * sizeof(int16_t))
+    for y in range(cells.shape[0] - weights.shape[0] + 1):
+        score_row(aligned + y * pitch, pitch, channels, rounded, weights.shape[0], span, columns, unit, out)
+        out += columns
     free(block)
     return 0
 
@@ -66,7 +76,7 @@ cdef int argmax(const float *values, int count) noexcept nogil:
     return best
 
 
-def correlate(const int16_t[:, :, ::1] cells not None, const float[:, :, ::1] weights not None):
+def correlate(const int16_t[:, :, :] cells not None, const float[:, :, ::1] weights not None):
     """The filter's score at every place where it fits, less their mean. Features must lie within ±512."""
     check_fit(cells, weights)
     shape = cells.shape[0] - weights.shape[0] + 1, cells.shape[1] - weights.shape[1] + 1
@@ -75,12 +85,14 @@ def correlate(const int16_t[:, :, ::1] cells not None, const float[:, :, ::1] we
     cdef float *scores = &out[0, 0]
     cdef Py_ssize_t i, places = out.shape[0] * out.shape[1]
     cdef double total = 0
+    cdef float mean
     with nogil:
         fill_scores(cells, weights, scores)
         for i in range(places):
             total += scores[i]
+        mean = <float>(total / places)
         for i in range(places):
-            scores[i] -= <float>(total / places)
+            scores[i] -= mean
     return result
 
 
@@ -146,23 +158,30 @@ cdef void relax(const float *scores, float penalty, Py_ssize_t count, float *bes
         best[i] = max(best[i], scores[i] - penalty)
 
 
-def spread(const float[:, ::1] scores not None, float stiffness, int reach):
-    """The best score within `reach` cells on each axis, less stiffness * distance².
+def spread(const float[:, ::1] scores not None, float stiffness, float weight, float[:, ::1] total not None):
+    """Adds to each total `weight` times the best score near it, less stiffness * distance².
 
-    Only places at least `reach` from the edge are given. The maximum is taken across, then down.
+    The scores reach equally far beyond the totals on all sides, and a total takes those within that reach
+    on each axis. The maximum is taken across, then down.
     """
-    if not 0 <= reach <= 64 or min(scores.shape[0], scores.shape[1]) <= 2 * reach:
-        raise ValueError("the reach must be 0 to 64, and less than half of each side")
-    cdef Py_ssize_t rows = scores.shape[0] - 2 * reach, columns = scores.shape[1] - 2 * reach, y, d
-    cdef float[:, ::1] across = np.empty((scores.shape[0], columns), np.float32)
-    result = np.empty((rows, columns), np.float32)
-    cdef float[:, ::1] out = result
+    cdef Py_ssize_t rows = total.shape[0], columns = total.shape[1], reach = (scores.shape[0] - rows) // 2
+    cdef bint even = scores.shape[0] - rows == scores.shape[1] - columns == 2 * reach
+    if min(rows, columns) < 1 or reach < 0 or not even:
+        raise ValueError("there must be totals, and the scores must reach equally far beyond them")
+    cdef Py_ssize_t pitch = scores.shape[1], size = scores.shape[0] * pitch - 2 * reach, x, y, d
+    cdef float *across = <float *>malloc(2 * size * sizeof(float))
+    if not across:
+        raise MemoryError
+    cdef float *down = across + size
     with nogil:
-        for y in range(scores.shape[0]):
-            memcpy(&across[y, 0], &scores[y, reach], columns * sizeof(float))
-            for d in range(-reach, reach + 1):
-                relax(&scores[y, reach + d], stiffness * (d * d), columns, &across[y, 0])
-        memcpy(&out[0, 0], &across[reach, 0], rows * columns * sizeof(float))
+        memcpy(across, &scores[0, reach], size * sizeof(float))
         for d in range(-reach, reach + 1):
-            relax(&across[reach + d, 0], stiffness * (d * d), rows * columns, &out[0, 0])
-    return result
+            relax(&scores[0, reach + d], stiffness * (d * d), size, across)
+        size -= 2 * reach * pitch
+        memcpy(down, across + reach * pitch, size * sizeof(float))
+        for d in range(-reach, reach + 1):
+            relax(across + (reach + d) * pitch, stiffness * (d * d), size, down)
+        for y in range(rows):
+            for x in range(columns):
+                total[y, x] += weight * down[y * pitch + x]
+        free(across)

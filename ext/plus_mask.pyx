@@ -1,39 +1,30 @@
-"""A soft mask of the target in a patch of plus_features, and how far it reaches. All in integers."""
+"""A soft mask of the target in a patch of plus_features, and how far it reaches."""
 
-from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.stdint cimport int16_t, uint8_t, uint32_t
+from libc.stdlib cimport calloc, free
 
 import numpy as np
 
+include "cpu.pxi"
+
+cdef extern from "plus_mask.h" nogil:
+    enum:
+        PITCH
+    ctypedef struct Diagonal:
+        int16_t colour[3][PITCH]
+        int16_t low[3][PITCH]
+        int16_t high[3][PITCH]
+        int16_t barrier[PITCH]
+    void lower_barriers(Diagonal *rows, int count)
+    void flood(const int16_t *limits, int16_t *levels, int count)
+
 cdef enum:
-    MAX_SIDE = 512
-    UNREACHED = 1 << 20
-    PASSES = 3
-
-
-cdef struct Path:  # the best one found to a pixel: its extremes in each colour, and the sum of their gaps
-    uint8_t low[4]
-    uint8_t high[4]
-    int32_t barrier
+    UNREACHED = 1 << 14
 
 
 cdef check_size(Py_ssize_t height, Py_ssize_t width):
-    if not (3 <= height <= MAX_SIDE and 3 <= width <= MAX_SIDE):
-        raise ValueError(f"a {width}x{height} image must be 3 to {MAX_SIDE} px a side")
-
-
-cdef inline void extend(const Path *neighbour, uint32_t pixel, Path *best) noexcept nogil:
-    cdef Path path
-    cdef int k
-    cdef uint8_t value
-    if neighbour.barrier >= best.barrier:
-        return
-    path.barrier = path.low[3] = path.high[3] = 0
-    for k in range(3):
-        value = pixel >> 8 * k & 255
-        path.low[k], path.high[k] = min(neighbour.low[k], value), max(neighbour.high[k], value)
-        path.barrier += path.high[k] - path.low[k]
-    if path.barrier < best.barrier:
-        best[0] = path
+    if not (3 <= height <= PITCH and 3 <= width <= PITCH):
+        raise ValueError(f"a {width}x{height} image must be 3 to {PITCH} px a side")
 
 
 def barrier(const uint32_t[:, ::1] patch not None):
@@ -42,26 +33,26 @@ def barrier(const uint32_t[:, ::1] patch not None):
     This is the minimum barrier distance, approximated by three raster scans.
     """
     check_size(patch.shape[0], patch.shape[1])
-    cdef int height = <int>patch.shape[0], width = <int>patch.shape[1], x, y, i, k, scan, step
-    result = np.empty((height, width, 3), np.int32)
-    cdef int32_t[:, :, ::1] memory = result
-    cdef Path *paths = <Path *>&memory[0, 0, 0]
-    cdef const uint32_t *pixels = &patch[0, 0]
+    cdef int height = <int>patch.shape[0], width = <int>patch.shape[1], x, y, k
+    result = np.empty((height, width), np.int16)
+    cdef int16_t[:, ::1] out = result
+    cdef Diagonal *rows = <Diagonal *>calloc(height + width - 1, sizeof(Diagonal))
+    if not rows:
+        raise MemoryError
+    cdef Diagonal *row
     with nogil:
         for y in range(height):
             for x in range(width):
-                i = y * width + x
-                paths[i].barrier = UNREACHED if 0 < y < height - 1 and 0 < x < width - 1 else 0
-                for k in range(4):
-                    paths[i].low[k] = paths[i].high[k] = pixels[i] >> 8 * k & 255
-        for scan in range(PASSES):
-            step = -1 if scan % 2 else 1
-            for y in range(1, height - 1):
-                for x in range(1, width - 1):
-                    i = y * width + x if step > 0 else height * width - 1 - y * width - x
-                    extend(&paths[i - step], pixels[i], &paths[i])
-                    extend(&paths[i - step * width], pixels[i], &paths[i])
-    return result[..., 2]
+                row = &rows[x + y]
+                row.barrier[y] = UNREACHED if 0 < y < height - 1 and 0 < x < width - 1 else 0
+                for k in range(3):
+                    row.colour[k][y] = row.low[k][y] = row.high[k][y] = patch[y, x] >> 8 * k & 255
+        lower_barriers(rows, height + width - 1)
+        for y in range(height):
+            for x in range(width):
+                out[y, x] = rows[x + y].barrier[y]
+        free(rows)
+    return result
 
 
 def connected(const uint8_t[:, ::1] mask not None, int seed):
@@ -70,23 +61,61 @@ def connected(const uint8_t[:, ::1] mask not None, int seed):
     The centre reaches `seed` pixels each way. Two scans each way approximate the paths. The border is 0.
     """
     check_size(mask.shape[0], mask.shape[1])
-    cdef int height = <int>mask.shape[0], width = <int>mask.shape[1], x, y, i, scan, step
-    result = np.zeros((2, height, width), np.int32)
-    cdef int32_t[:, :, ::1] memory = result
-    cdef int32_t *sums = &memory[0, 0, 0]
-    cdef int32_t *out = &memory[1, 0, 0]
+    cdef int height = <int>mask.shape[0], width = <int>mask.shape[1], count = height + width - 1, x, y, i
+    result = np.empty((height, width), np.int16)
+    cdef int16_t[:, ::1] out = result
+    cdef int16_t columns[PITCH]
+    cdef int16_t *sums = <int16_t *>calloc(2 * count * PITCH, sizeof(int16_t))
+    if not sums:
+        raise MemoryError
+    cdef int16_t *levels = sums + count * PITCH
     with nogil:
         for y in range(1, height - 1):
+            for x in range(width):
+                columns[x] = mask[y - 1, x] + mask[y, x] + mask[y + 1, x]
             for x in range(1, width - 1):
-                i = y * width + x
-                for step in range(-1, 2):
-                    sums[i] += mask[y - 1, x + step] + mask[y, x + step] + mask[y + 1, x + step]
+                i = (x + y) * PITCH + y
+                sums[i] = columns[x - 1] + columns[x] + columns[x + 1]
                 if abs(2 * y + 1 - height) // 2 < seed and abs(2 * x + 1 - width) // 2 < seed:
-                    out[i] = sums[i]
-        for scan in range(4):
-            step = -1 if scan % 2 else 1
-            for y in range(1, height - 1):
-                for x in range(1, width - 1):
-                    i = y * width + x if step > 0 else height * width - 1 - y * width - x
-                    out[i] = min(sums[i], max(out[i], out[i - step], out[i - step * width]))
-    return result[1]
+                    levels[i] = sums[i]
+        flood(sums, levels, count)
+        for y in range(height):
+            for x in range(width):
+                out[y, x] = levels[(x + y) * PITCH + y]
+        free(sums)
+    return result
+
+
+def reaches(const int16_t[:, ::1] mask not None, const double[::1] levels not None):
+    """How many pixels the mask reaches to the right, left, bottom and top of its centre: (means, variances).
+
+    They are over cuts at these shares of its peak. A ramp in place of each cut makes them finer than a pixel.
+    """
+    check_size(mask.shape[0], mask.shape[1])
+    cdef int side = <int>mask.shape[0], half = side // 2, x, y, edge, i
+    if mask.shape[1] != side or side % 2 or not levels.shape[0]:
+        raise ValueError("the mask must be a square of even side, and there must be levels")
+    cdef int16_t profiles[2][PITCH]
+    cdef int16_t peak = 1, most
+    cdef double[4] means, variances
+    cdef double reach, total, squares, value
+    cdef Py_ssize_t n
+    with nogil:
+        for x in range(side):
+            profiles[0][x] = 0
+        for y in range(side):
+            most = 0
+            for x in range(side):
+                most, profiles[0][x] = max(most, mask[y, x]), max(profiles[0][x], mask[y, x])
+            profiles[1][y], peak = most, max(peak, most)
+        for edge in range(4):
+            total = squares = 0
+            for n in range(levels.shape[0]):
+                reach = 0
+                for i in range(half):
+                    value = profiles[edge // 2][i if edge % 2 else half + i]
+                    reach += min(max((value / peak - levels[n]) * 16 + 0.5, 0), 1)
+                total, squares = total + reach, squares + reach * reach
+            means[edge] = total / levels.shape[0]
+            variances[edge] = max(squares / levels.shape[0] - means[edge] * means[edge], 0)
+    return means, variances

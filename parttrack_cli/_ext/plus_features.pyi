@@ -1,12 +1,11 @@
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
 def paths() -> list[str]: ...
 def use_path(name: str) -> None: ...
-def shrink(
-    frame: NDArray[np.uint8], corner: tuple[int, int], pitch: tuple[int, int], shape: tuple[int, int]
-) -> NDArray[np.uint32]: ...
-def warp(
-    image: NDArray[np.uint32], maps: NDArray[np.float64], height: int, width: int
+def cut(
+    frame: NDArray[np.uint8], poses: Sequence[Sequence[float]], rows: int, columns: int
 ) -> NDArray[np.uint32]: ...
 def describe(patches: NDArray[np.uint32]) -> NDArray[np.int16]: ...

@@ -6,7 +6,7 @@ its own mistakes: the minimum barrier distance to the surroundings, which is low
 
 import numpy as np
 
-from parttrack_cli._ext.plus_mask import barrier, connected
+from parttrack_cli._ext.plus_mask import barrier, connected, reaches
 from parttrack_cli.geometry import Floats, Frame
 from parttrack_cli.trackers.plus.features import Extractor
 from parttrack_cli.trackers.plus.patches import BORDER, CELL, cut
@@ -15,7 +15,7 @@ from parttrack_cli.trackers.plus.settings import PlusSettings
 
 SIDE, MARGIN = 32, 8  # px of the mask: the box, and the surroundings on each side of it
 MIN_BARRIER = 10  # grey levels, summed over the colours; anything fainter is noise
-LEVELS = np.linspace(0.45, 0.85, 5)[:, None, None]  # at which the mask is cut, as shares of its peak
+LEVELS = np.linspace(0.45, 0.85, 5)  # at which the mask is cut, as shares of its peak
 TOLERANCE = 0.09  # an edge whose cuts scatter by this share of the box counts half
 MAX_SLACK = 0.15  # the share of the box by which a given edge may stand off from the mask's
 KEPT_SLACK = 0.75  # and the share of that distance which it keeps
@@ -31,7 +31,7 @@ class Extent:
     def __init__(self, frame: Frame, pose: Pose, extractor: Extractor, settings: PlusSettings) -> None:
         self._extractor, self._settings = extractor, settings
         weights = np.pad(dome((SIDE, SIDE), 0), MARGIN + BORDER)
-        self._weights = weights / weights.sum()
+        self._weights = (weights / weights.sum()).astype(np.float32)
         self._slack = self._measure(frame, pose)[0].clip(-MAX_SLACK, MAX_SLACK)
         self._errors = np.zeros(4)  # smoothed over the latest frames
 
@@ -64,14 +64,8 @@ class Extent:
         (rows, columns), cells = self._extractor.grid, (SIDE + 2 * MARGIN) // CELL
         pose = pose._replace(across=pose.across * columns * CELL / SIDE, down=pose.down * rows * CELL / SIDE)
         patch = cut(frame, [pose], (cells, cells))[0]
-        distances = barrier(patch)
+        distances = barrier(patch).astype(np.float32)
         typical = max(float((distances * self._weights).sum()), MIN_BARRIER)
         cues = np.minimum(distances / (1.2 * typical), 1) + self._extractor.colours.mask(patch)
-        mask = connected((127 * cues).astype(np.uint8), SIDE // 3)
-        across, down, half = mask.max(axis=0), mask.max(axis=1), len(mask) // 2
-        profiles = np.array([across[half:], across[half - 1 :: -1], down[half:], down[half - 1 :: -1]])
-        # A ramp in place of each threshold makes the edges finer than a pixel.
-        inside = ((profiles / max(int(across.max()), 1) - LEVELS) * 16 + 0.5).clip(0, 1)
-        edges = inside.sum(axis=2) / SIDE - 0.5
-        mean = edges.sum(axis=0) / len(edges)
-        return mean, np.square(edges - mean).sum(axis=0) / len(edges)
+        means, variances = reaches(connected((127 * cues).astype(np.uint8), SIDE // 3), LEVELS)
+        return np.array(means) / SIDE - 0.5, np.array(variances) / (SIDE * SIDE)

@@ -39,25 +39,29 @@ class Part:
         self.stretch = 0, 0
         self.visibility = 1.0  # its latest score, as a share of its usual one
         self._baseline, self._settings = ScoreBaseline(0.02), settings
+        self._springs = settings.stiffness * STRETCHES
         loss = overlap_loss(self.grid, PART_MARGIN)
         self.filter = Filter(self.example(cells), loss, settings.cost * PART_COST, settings)
 
     def score(self, cells: Cells, places: int) -> Scores:
-        scores = correlate(cells, self.filter.weights)
-        padded = np.full((scores.shape[0] + 2 * REACH, scores.shape[1] + 2 * REACH), -1, np.float32)
-        padded[REACH:-REACH, REACH:-REACH] = scores
-        side = places + 2 * REACH
-        return padded[self.row : self.row + side, self.column : self.column + side].copy()
+        """At the places that it can take; -1 at those that lie outside the cells."""
+        side, (rows, columns) = places + 2 * REACH, self.grid
+        top, left = self.row - REACH, self.column - REACH
+        reached = cells[max(top, 0) : top + side + rows - 1, max(left, 0) : left + side + columns - 1]
+        scores, padded = correlate(reached, self.filter.weights), np.full((side, side), -1, np.float32)
+        top, left = max(-top, 0), max(-left, 0)
+        padded[top : top + scores.shape[0], left : left + scores.shape[1]] = scores
+        return padded
 
     def settle(self, scores: Scores, root: Place) -> None:
         """Moves to where it scores best with the root at this place, and judges how visible it is."""
         row, column = root
         near = scores[row : row + len(STRETCHES), column : column + len(STRETCHES)]
-        near = near - self._settings.stiffness * STRETCHES
+        near = near - self._springs
         best = highest(near)
         self.stretch = best[0] - REACH, best[1] - REACH
-        self._baseline.add(float(near[best]))
-        self.visibility = min(self._baseline.share(float(near[best])), 1.0)
+        self._baseline.add(score := near.item(best))
+        self.visibility = min(self._baseline.share(score), 1.0)
 
     def example(self, cells: Cells) -> Cells:
         """The cells around the part, out of those around the root."""
@@ -81,9 +85,7 @@ class Model:
         maps = [part.score(cells, len(total)) for part in self.parts]
         trusts = [max(part.visibility, LEAST_TRUST) for part in self.parts]
         for scores, trust in zip(maps, trusts, strict=True):
-            total += spread(scores, settings.stiffness, REACH) * (
-                settings.part_weight * trust / math.fsum(trusts)
-            )
+            spread(scores, settings.stiffness, settings.part_weight * trust / math.fsum(trusts), total)
         return Match(total, maps)
 
     def settle(self, match: Match, root: Place) -> None:

@@ -50,7 +50,7 @@ class OcclusionGuard:
     def observe(self, cells: Cells, margin: int, pose: Pose, weights: Weights, time: int) -> None:
         """Judges the box at the centre of the cells, and learns from the root's weights if it is credible."""
         inner = slice(margin - PART_MARGIN, PART_MARGIN - margin)
-        scores = correlate(np.ascontiguousarray(cells[inner, inner]), self._weights)
+        scores = correlate(cells[inner, inner], self._weights)
         score = float(around(scores, (PART_MARGIN, PART_MARGIN), 1, 1).max())
         self.belief = self._baseline.share(score)
         if self.belief > (CREDIBLE if time - self.last_sure > PATIENCE else CLEAR):

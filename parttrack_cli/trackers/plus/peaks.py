@@ -36,21 +36,3 @@ def squared_distances(reach: int) -> Scores:
     """From the centre of a square map that extends `reach` cells each way."""
     squares = np.square(np.arange(-reach, reach + 1, dtype=np.float32))
     return squares[:, None] + squares
-
-
-def box_contrast(evidence: Scores, grid: tuple[int, int]) -> Scores:
-    """At each place, the mean evidence over the grid, with the centre counted extra; less the mean of all."""
-    sums = np.zeros((evidence.shape[0] + 1, evidence.shape[1] + 1), np.float32)
-    sums[1:, 1:] = evidence.cumsum(0).cumsum(1)
-    scores = (_box_means(sums, grid, 0, 0) + _box_means(sums, grid, grid[0] // 4, grid[1] // 4)) / np.float32(
-        2
-    )
-    return scores - np.float32(float(scores.sum()) / scores.size)
-
-
-def _box_means(sums: Scores, grid: tuple[int, int], top: int, left: int) -> Scores:
-    """Over the grid less `top` rows and `left` columns at each end, from a table of running sums."""
-    sums = sums[top : sums.shape[0] - top, left : sums.shape[1] - left]
-    rows, columns = grid[0] - 2 * top, grid[1] - 2 * left
-    bands = sums[rows:] - sums[:-rows]
-    return np.divide(bands[:, columns:] - bands[:, :-columns], rows * columns, dtype=np.float32)

@@ -34,7 +34,7 @@ class ShapeFilter:
         self._rivals = np.array([*larger, np.zeros(3), *(-change for change in larger)]).tolist()
         self._trials = np.array([*self._steps, np.zeros(3), *-self._steps]).tolist()
         losses = [*RIVALS.values()] * len(self._steps)
-        loss = np.array([*losses, 0, *losses], np.float32)[:, None]
+        loss = np.array([*losses, 0, *losses], np.float32)[None]
         self._filter = Filter(self._describe(frame, pose, self._rivals), loss, COST, settings)
         self._first_share = np.float32(FIRST_SHARE if settings.recall else 0)
         self._first = self._first_share * self._filter.weights
@@ -43,7 +43,7 @@ class ShapeFilter:
     def fit(self, frame: Frame, pose: Pose, trust: float) -> Pose:
         """Goes part of the way to the best deformation of each kind; less of it, the lower the trust."""
         weights = (1 - self._first_share) * self._filter.weights + self._first
-        scores = correlate(self._describe(frame, pose, self._trials), weights)[:, 0].tolist()
+        scores = correlate(self._describe(frame, pose, self._trials), weights)[0].tolist()
         kinds, change = len(self._steps), np.zeros(3)
         for step, more, less in zip(self._steps, scores, scores[kinds + 1 :], strict=False):
             # The peak of the parabola through the three scores, within a little over one step.
@@ -59,11 +59,11 @@ class ShapeFilter:
         self._filter.learn(self._describe(frame, pose, self._rivals), time)
 
     def _describe(self, frame: Frame, pose: Pose, changes: list[list[float]]) -> Cells:
-        """A column of cells, each of which holds all the features of one deformed box."""
+        """A row of cells, each of which holds all the features of one deformed box."""
         (rows, columns), own = self._extractor.grid, self._grid
         across, down = CONTEXT * pose.across * columns / own[1], CONTEXT * pose.down * rows / own[0]
         pose = pose._replace(across=across, down=down)
         poses = [pose.deformed(*change) for change in changes]
         cells = self._extractor.features(frame, poses, own).cells
         mute(cells, self._fade[None].repeat(len(cells), axis=0), 1.0)
-        return cells.reshape(len(cells), 1, -1)
+        return cells.reshape(1, len(cells), -1)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from parttrack_cli._ext.plus_colour import box_contrast
 from parttrack_cli.geometry import Box, Frame, overlap
 from parttrack_cli.trackers.base import Estimate, Tracker
 from parttrack_cli.trackers.plus.extent import Extent
@@ -9,7 +10,7 @@ from parttrack_cli.trackers.plus.features import Extractor, Features
 from parttrack_cli.trackers.plus.model import REACH, Match, Model
 from parttrack_cli.trackers.plus.motion import MotionPrior
 from parttrack_cli.trackers.plus.occlusion_guard import OcclusionGuard
-from parttrack_cli.trackers.plus.peaks import Place, Scores, around, box_contrast, highest, offset
+from parttrack_cli.trackers.plus.peaks import Place, Scores, around, highest, offset
 from parttrack_cli.trackers.plus.pose import Pose, fit_grid
 from parttrack_cli.trackers.plus.redetection import Redetector
 from parttrack_cli.trackers.plus.score_baseline import ScoreBaseline
@@ -89,7 +90,7 @@ class Plus(Tracker[PlusSettings]):
 
     def _scores(self, window: Features) -> tuple[Scores, Scores, Match]:
         """At each place: the whole score, the colours' own, and the filters'."""
-        match, colour = self._model.match(window.cells), box_contrast(window.likelihood, self._grid)
+        match, colour = self._model.match(window.cells), box_contrast(window.likelihood, *self._grid)
         return match.total + self.settings.colour_weight * colour, colour, match
 
     def _detect(self, frame: Frame, pose: Pose) -> Detection:

@@ -27,44 +27,52 @@ def picture(rows, columns):
     return np.dstack([texture(4 * rows + 6, 4 * columns + 6, seed, blur=1.5) for seed in range(3)])
 
 
+def shrunk(frame, pitch):
+    """Four pixels stand for each block."""
+    taps = [
+        [np.minimum(np.arange(0, limit, step) + at, limit - 1) for at in (step // 4, step - 1 - step // 4)]
+        for step, limit in zip(pitch, frame.shape, strict=False)
+    ]
+    return (sum(frame[np.ix_(rows, columns)].astype(int) for rows in taps[0] for columns in taps[1]) + 2) // 4
+
+
 @pytest.mark.parametrize("pitch", [(1, 1), (2, 1), (3, 3), (9, 4)])
 @pytest.mark.parametrize("colours", [slice(1), slice(3), slice(2, None, -1)])
-def test_shrink_averages_four_pixels_of_each_block(rng, pitch, colours):
-    frame = rng.integers(0, 256, (40, 50, 4), np.uint8)[::-1, :, colours]
-    taps = [
-        [np.clip(start + step * np.arange(14) + at, 0, limit - 1) for at in (step // 4, step - 1 - step // 4)]
-        for start, step, limit in zip((-5, 41), pitch, frame.shape, strict=False)
-    ]
-    total = sum(frame[np.ix_(rows, columns)].astype(int) for rows in taps[0] for columns in taps[1])
-    expected = packed(np.broadcast_to((total + 2) // 4, (14, 14, 3)))
-    assert (plus_features.shrink(frame, (-5, 41), pitch, (14, 14)) == expected).all()
-
-
-def test_warp_is_bilinear_and_repeats_the_edge(rng):
-    image = picture(6, 8)
-    maps = rng.uniform(-1.2, 1.2, (4, 2, 3)) + np.array([0, 0, 15])
-    found = on_every_path(plus_features, lambda: plus_features.warp(packed(image), maps, 31, 45))
-    y, x = np.mgrid[-15:16, -22:23]
-    u, v = np.einsum("nij,jyx->inyx", maps, [x, y, np.ones_like(x)])
-    down = np.maximum(1 - abs(np.clip(v, 0, 29)[..., None] - np.arange(30)), 0)
-    across = np.maximum(1 - abs(np.clip(u, 0, 37)[..., None] - np.arange(38)), 0)
-    expected = np.einsum("nyxi,nyxj,ijc->nyxc", down, across, image, optimize=True)
-    assert abs(unpacked(found) - expected).max() < 1.3
+@pytest.mark.parametrize(("turn", "mirror"), [(0, 1), (0, -1), (0.1, 1)])
+def test_cut_shrinks_samples_bilinearly_and_repeats_the_edge(pitch, colours, turn, mirror):
+    frame = np.dstack([texture(60, 70, seed, blur=1) for seed in range(4)])[::-1, :, colours]
+    cos, sin = np.cos(turn), np.sin(turn)
+    poses = [(55.3, 20.6, mirror * size * pitch[1], size * pitch[0], cos, sin) for size in (2.1, 4.1, 5.3)]
+    found = on_every_path(plus_features, lambda: plus_features.cut(frame, poses, 6, 9))
+    image, (rows, columns) = shrunk(frame, pitch), (np.mgrid[:30, :42].T - [14.5, 20.5]).T / 4
+    for patch, (x, y, w, h, _, _) in zip(found, poses, strict=True):
+        u, v = x + cos * w * columns - sin * h * rows, y + sin * w * columns + cos * h * rows
+        down, across = (
+            np.maximum(1 - abs(np.clip(at / step - 0.5, 0, size - 1)[..., None] - np.arange(size)), 0)
+            for at, step, size in zip((v, u), pitch, image.shape, strict=False)
+        )
+        expected = np.einsum("yxi,yxj,ijc->yxc", down, across, image, optimize=True)
+        assert abs(unpacked(patch) - expected).max() < 1.4
 
 
 def described(image):
-    image = image.astype(float)
+    image = image.astype(int)
     gx, gy = image[1:-1, 2:] - image[1:-1, :-2], image[2:, 1:-1] - image[:-2, 1:-1]
-    strongest = (gx**2 + gy**2).argmax(axis=2)[..., None]
-    gx, gy = (np.take_along_axis(one, strongest, 2) for one in (gx, gy))
-    angles, tent = np.arange(16) * np.pi / 8, np.array([1, 3, 5, 7, 7, 5, 3, 1])
-    votes = 2 * np.maximum(
-        gx * np.cos(angles) + gy * np.sin(angles) - np.hypot(gx, gy) * np.cos(np.pi / 6), 0
+    cos, sin = (np.rint(16384 * wave(np.arange(16) * np.pi / 8)).astype(int) for wave in (np.cos, np.sin))
+
+    def along(gx, gy):
+        return (gx[..., None] * cos >> 9) + (gy[..., None] * sin >> 9)
+
+    lengths = along(abs(gx), abs(gy)).max(axis=3)
+    gx, gy, length = (
+        np.take_along_axis(one, lengths.argmax(axis=2)[..., None], 2) for one in (gx, gy, lengths)
     )
-    signed = sliding_window_view(votes, (8, 8), (0, 1))[::4, ::4] @ tent @ tent
+    votes = np.maximum(along(gx[..., 0], gy[..., 0]) - (length * round(32768 * np.cos(np.pi / 6)) >> 15), 0)
+    blocks, tent = sliding_window_view(votes, (8, 8), (0, 1))[::4, ::4], np.array([1, 3, 5, 7, 7, 5, 3, 1])
+    signed = sum((blocks[..., half] @ tent[half] + 16) // 32 for half in (slice(4), slice(4, 8))) @ tent
     unsigned = signed[..., :8] + signed[..., 8:]
     blocks = sliding_window_view(np.pad((unsigned**2).sum(axis=2), 1, "edge"), (2, 2)).sum(axis=(2, 3))
-    norms = sliding_window_view(1 / np.sqrt(blocks + 9e4), (2, 2))[:, :, None]
+    norms = sliding_window_view(1 / np.sqrt(blocks + 2.25e4), (2, 2))[:, :, None]
     signed, unsigned = (np.minimum(h[..., None, None] * norms, 0.2).sum((3, 4)) for h in (signed, unsigned))
     unsigned = np.trunc(40 * unsigned)
 
@@ -92,7 +100,7 @@ def windows(cells, shape):
 
 @pytest.mark.parametrize("shape", [(1, 1, 32), (6, 5, 32), (12, 12, 64)])
 def test_correlate_scores_every_place(rng, shape):
-    cells = rng.integers(-512, 513, (19, 14, shape[2]), np.int16)
+    cells = rng.integers(-512, 513, (19, 17, shape[2]), np.int16)[::-1, 1:15]
     weights = rng.standard_normal(shape, np.float32)
     expected = np.tensordot(windows(cells, shape), weights, 3)
     found = on_every_path(plus_filters, lambda: plus_filters.correlate(cells, weights))
@@ -131,7 +139,20 @@ def test_spread_equals_brute_force(rng, reach):
     scores = rng.standard_normal((9, 13), np.float32)
     springs = 0.1 * (np.mgrid[-reach : reach + 1, -reach : reach + 1] ** 2).sum(axis=0)
     expected = (sliding_window_view(scores, springs.shape) - springs).max(axis=(2, 3))
-    np.testing.assert_allclose(plus_filters.spread(scores, 0.1, reach), expected, atol=1e-6)
+    total = np.ones(expected.shape, np.float32)
+    plus_filters.spread(scores, 0.1, 0.5, total)
+    np.testing.assert_allclose(total, 1 + expected / 2, atol=1e-6)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(1, 1), (4, 9), (11, 3)])
+def test_box_contrast_counts_the_centre_extra(rng, rows, columns):
+    evidence = rng.random((11, 14), np.float32)
+    boxes = sliding_window_view(evidence, (rows, columns))
+    centres = boxes[..., rows // 4 : rows - rows // 4, columns // 4 : columns - columns // 4]
+    means = (boxes.mean(axis=(2, 3)) + centres.mean(axis=(2, 3))) / 2
+    np.testing.assert_allclose(
+        plus_colour.box_contrast(evidence, rows, columns), means - means.mean(), atol=1e-6
+    )
 
 
 def test_colours_are_counted_and_looked_up_at_four_pixels_a_cell(rng):
@@ -167,7 +188,7 @@ def test_barrier_is_the_least_range_of_colours_on_a_path_to_the_border():
         least, most = np.minimum(low[there], image[here]), np.maximum(high[there], image[here])
         if (most - least).sum() < expected[here]:
             low[here], high[here], expected[here] = least, most, (most - least).sum()
-    assert (plus_mask.barrier(packed(image)) == expected).all()
+    assert (on_every_path(plus_mask, lambda: plus_mask.barrier(packed(image))) == expected).all()
 
 
 def test_connected_keeps_what_is_joined_to_the_centre():
@@ -176,7 +197,15 @@ def test_connected_keeps_what_is_joined_to_the_centre():
     expected = np.pad(sums[7:13, 10:16], ((7, 7), (10, 10)))
     for here, there in scans(mask.shape, 4):
         expected[here] = min(sums[here], max(expected[here], expected[there]))
-    assert (plus_mask.connected(mask, 3) == expected).all() and (expected < sums).any()
+    found = on_every_path(plus_mask, lambda: plus_mask.connected(mask, 3))
+    assert (found == expected).all() and (expected < sums).any()
+
+
+def test_reaches_counts_the_rows_and_columns_above_each_level(rng):
+    mask, levels = (1000 * rng.random((12, 12)) ** 9).astype(np.int16), np.array([0.3, 0.5, 0.8])
+    profiles = np.array([mask.max(axis=0), mask.max(axis=1)]).reshape(4, 6)[[1, 0, 3, 2]] / mask.max()
+    counts = ((profiles - levels[:, None, None]) * 16 + 0.5).clip(0, 1).sum(axis=2)
+    np.testing.assert_allclose(plus_mask.reaches(mask, levels), [counts.mean(axis=0), counts.var(axis=0)])
 
 
 def zeros(kind, *shape):
@@ -184,30 +213,35 @@ def zeros(kind, *shape):
 
 
 CELLS, WEIGHTS, PATCH = zeros("i2", 4, 4, 32), zeros("f4", 2, 2, 32), zeros("u4", 10, 10)
+FRAME, POSE = zeros("u1", 4, 4000, 3), (2, 2, 4, 4, 1, 0)
 
 
 @pytest.mark.parametrize(
     ("kernel", "arguments"),
     [
-        (plus_features.shrink, (zeros("u1", 0, 4, 3), (0, 0), (1, 1), (2, 2))),
-        (plus_features.shrink, (zeros("u1", 4, 4, 2), (0, 0), (1, 1), (2, 2))),
-        (plus_features.shrink, (zeros("u1", 4, 4, 3), (0, 0), (0, 1), (2, 2))),
-        (plus_features.shrink, (zeros("u1", 4, 4, 3), (0, 0), (1, 1), (2, 9999))),
-        (plus_features.warp, (zeros("u4", 1, 9), zeros("f8", 1, 2, 3), 4, 4)),
-        (plus_features.warp, (PATCH, zeros("f8", 1, 2, 3) + np.nan, 4, 4)),
-        (plus_features.warp, (PATCH, zeros("f8", 1, 2, 3), 4, 513)),
+        (plus_features.cut, (zeros("u1", 0, 4, 3), [POSE], 2, 2)),
+        (plus_features.cut, (zeros("u1", 4, 4, 2), [POSE], 2, 2)),
+        (plus_features.cut, (FRAME, [], 2, 2)),
+        (plus_features.cut, (FRAME, [POSE] * 65, 2, 2)),
+        (plus_features.cut, (FRAME, [POSE], 2, 127)),
+        (plus_features.cut, (FRAME, [(np.nan, *POSE[1:])], 2, 2)),
+        (plus_features.cut, (FRAME, [(2, 2, 9999, 4, 1, 0), POSE], 2, 2)),
         (plus_features.describe, (zeros("u4", 1, 11, 10),)),
         (plus_filters.correlate, (CELLS, zeros("f4", 5, 2, 32))),
         (plus_filters.correlate, (CELLS, zeros("f4", 2, 2, 64))),
         (plus_filters.improve, (WEIGHTS, CELLS, zeros("f4", 4, 3), WEIGHTS, 0, 1, 1, 1)),
         (plus_filters.improve, (WEIGHTS, CELLS, zeros("f4", 3, 3), WEIGHTS[:1], 0, 1, 1, 1)),
-        (plus_filters.spread, (zeros("f4", 4, 9), 1, 2)),
+        (plus_filters.correlate, (CELLS[:, ::2], WEIGHTS)),
+        (plus_filters.spread, (zeros("f4", 4, 9), 1, 1, zeros("f4", 2, 2))),
+        (plus_filters.spread, (zeros("f4", 2, 2), 1, 1, zeros("f4", 4, 4))),
+        (plus_colour.box_contrast, (zeros("f4", 4, 9), 5, 2)),
         (plus_colour.histogram, (PATCH, zeros("f4", 2, 1))),
         (plus_colour.look_up, (PATCH[None], zeros("f4", 100))),
         (plus_colour.mute, (CELLS[None], zeros("f4", 1, 4, 5), 0.5)),
         (plus_colour.look_up_pixels, (PATCH, zeros("f4", 100))),
         (plus_mask.barrier, (zeros("u4", 2, 9),)),
-        (plus_mask.connected, (zeros("u1", 9, 513), 1)),
+        (plus_mask.connected, (zeros("u1", 9, 65), 1)),
+        (plus_mask.reaches, (zeros("i2", 8, 6), np.ones(2))),
     ],
 )
 def test_kernels_refuse_what_does_not_fit(kernel, arguments):

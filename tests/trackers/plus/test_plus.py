@@ -10,11 +10,11 @@ import pytest
 from textured_scenes import gliding, texture
 
 from parttrack_cli import create, load_sequence
-from parttrack_cli._ext import plus_features, plus_filters
+from parttrack_cli._ext import plus_features, plus_filters, plus_mask
 from parttrack_cli.datasets.catalog import find_sequence
 from parttrack_cli.datasets.root import DataRoot
 from parttrack_cli.geometry import Box, overlap
-from parttrack_cli.trackers.plus import patches, shape
+from parttrack_cli.trackers.plus import shape
 from parttrack_cli.trackers.plus.learner import Filter, overlap_loss
 from parttrack_cli.trackers.plus.look_alikes import LookAlikes
 
@@ -189,6 +189,8 @@ def test_the_witness_takes_the_target_back_from_a_slow_occluder():
 
 
 def test_the_work_does_not_grow_with_the_frame(monkeypatch):
+    cut = plus_features.cut
+
     def pixels_read(height, width, visible):
         box, ground = (500, 400, 40, 40), cv2.resize(GROUND, (width, height))
         ground[200:640, 300:740] = cv2.resize(GROUND, (440, 440))
@@ -196,12 +198,12 @@ def test_the_work_does_not_grow_with_the_frame(monkeypatch):
         tracker.init(first, box)
         tracker.update(first)
 
-        def counted(frame, corner, pitch, size):
-            counts[-1] += size[0] * size[1]
-            return plus_features.shrink(frame, corner, pitch, size)
+        def counted(frame, poses, rows, columns):
+            counts[-1] += (found := cut(frame, poses, rows, columns)).size
+            return found
 
         with monkeypatch.context() as patch:
-            patch.setattr(patches, "shrink", counted)
+            patch.setattr(plus_features, "cut", counted)
             for _ in range(20):
                 counts.append(0)
                 assert tracker.update(first if visible else ground).lost != visible
@@ -216,8 +218,8 @@ def test_every_instruction_set_gives_the_same_estimates():
     frames[18:26] = [texture(seed=5) // 8] * 8
     results = []
     for path in plus_features.paths():
-        plus_features.use_path(path)
-        plus_filters.use_path(path)
+        for kernels in (plus_features, plus_filters, plus_mask):
+            kernels.use_path(path)
         results.append(run(frames, boxes[0]))
     assert any(one.lost for one in results[0][1:])
     assert all(result == results[0] for result in results)
