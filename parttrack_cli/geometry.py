@@ -1,6 +1,7 @@
 """Boxes and their overlap. A box is (x, y, w, h), with (x, y) its top left corner."""
 
 import math
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,15 @@ from numpy.typing import ArrayLike, NDArray
 
 Frame = NDArray[np.uint8]  # (height, width) grey, or (height, width, 3) BGR
 Floats = NDArray[np.float64]
+
+
+class SlicedFrame(ABC):
+    """Stands in for a BGR frame where only its shape and `frame[top:bottom, left:right]` are used."""
+
+    shape: tuple[int, int, int]
+
+    @abstractmethod
+    def __getitem__(self, slices: tuple[slice, slice]) -> Frame: ...
 
 
 class Box(NamedTuple):

@@ -141,6 +141,7 @@ class Follower:
         self._keyed = {number: some for number, some in self._keyed.items() if number >= begin}
         stops = [stop for stop in (source.length, None if reach is None else reach + 1) if stop]
         self._expected = max(min(stops) - begin, 1) if stops else None
+        source.sliced = not request.pictures and self._pool.takes_slices(len(self.targets))
         return source.read(begin, reach)
 
     def _closing_key(self, target: Target, end: int) -> int | None:

@@ -32,11 +32,16 @@ class SharedPool:
         self._local = TrackerPool(launcher, parts)
         self._workers: list[_Worker] = []
         self._homes: dict[int, _Worker | None] = {}  # by object; None for this process
-        movable = os.name == "posix" and not registry.is_heavy(names.split(launcher.name)[0])
+        self._name = names.split(launcher.name)[0]
+        movable = os.name == "posix" and not registry.is_heavy(self._name)
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self._most = min(cores - 1, MAX_WORKERS) if movable else 0
         self._shared: TimedFrame | None = None  # the frame that the workers can read in `_file`
         self._file: Any = None
+
+    def takes_slices(self, objects: int) -> bool:
+        """Whether a SlicedFrame will do for a frame. Other processes need the whole."""
+        return objects <= CROWDED and registry.takes_slices(self._name)
 
     def start(self, number: int, frame: TimedFrame, box: Box) -> None:
         self.stop(number)

@@ -40,6 +40,11 @@ class Conversion:
         """Whether further samples could not change the levels."""
         return self.levels is None or self.levels.full
 
+    def keeps(self, image: av.VideoFrame) -> bool:
+        """Whether this picture keeps its size, its orientation and its levels."""
+        upright = not self.turned and min(self.matrix[0], self.matrix[3]) >= 0
+        return upright and not self.levels and (image.width, image.height) == self.size
+
     def sample(self, image: av.VideoFrame) -> None:
         if self.levels and not self.settled:
             self.levels.add(_deep(image))

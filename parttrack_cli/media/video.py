@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from itertools import islice, takewhile
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import av
 from av.video.reformatter import VideoReformatter
@@ -19,6 +19,7 @@ from parttrack_cli.media.conversion import Conversion
 from parttrack_cli.media.decoding import Decoder, Picture
 from parttrack_cli.media.demuxing import Damage, damaged
 from parttrack_cli.media.depth import spread
+from parttrack_cli.media.lazy_frame import LazyFrame
 from parttrack_cli.media.seeking import KeyFrames, Unseekable
 from parttrack_cli.media.sources.base import TimedFrame, TimedFrames
 
@@ -59,11 +60,15 @@ class VideoFrames:
     def read(self, start: int = 0) -> Iterator[Frame]:
         return (frame.pixels for frame in self.converted(self.pictures(start)))
 
-    def converted(self, pictures: Generator[Picture, None, None]) -> TimedFrames:
-        scaler, conversion = VideoReformatter(), self.header.conversion
+    def converted(self, pictures: Generator[Picture, None, None], sliced: bool = False) -> TimedFrames:
+        """With `sliced`, the pixels may be LazyFrames, which one thread must read."""
+        scaler, lazy_scaler, conversion = VideoReformatter(), VideoReformatter(), self.header.conversion
         with closing(pictures):
             for number, time, image in pictures:
-                yield TimedFrame(number, time, conversion.frame(image, scaler))
+                if sliced and conversion.keeps(image) and LazyFrame.suits(image):
+                    yield TimedFrame(number, time, cast(Frame, LazyFrame(image, lazy_scaler)))
+                else:
+                    yield TimedFrame(number, time, conversion.frame(image, scaler))
 
     def pictures(self, start: int = 0) -> Generator[Picture, None, None]:
         """As decoded, for `converted` to finish."""

@@ -9,7 +9,7 @@ from typing import ClassVar, Generic
 import numpy as np
 
 from parttrack_cli.errors import InputError
-from parttrack_cli.geometry import Box, Frame
+from parttrack_cli.geometry import Box, Frame, SlicedFrame
 from parttrack_cli.trackers.settings import S, Settings
 
 MAX_SIDE = 16384  # of a frame, in pixels: twice the width of 8K video
@@ -80,6 +80,8 @@ class Tracker(ABC, Generic[S]):
 
 def checked_frame(frame: Frame) -> Frame:
     """A grey or BGR view of the frame. Nothing is copied, so the cost does not depend on its size."""
+    if isinstance(frame, SlicedFrame):  # `track` gives these to the trackers that the registry marks
+        return frame
     if not isinstance(frame, np.ndarray):
         raise InputError(f"a frame must be a NumPy array, not {type(frame).__name__}")
     if frame.dtype != np.uint8:

@@ -26,18 +26,22 @@ class Entry(NamedTuple):
     summary: str
     resizes: bool = False  # whether the box can change size
     heavy: bool = False  # whether it loads a model, and so is run as a plug-in is
+    slices: bool = False  # whether it can take a SlicedFrame for a frame
 
 
 TRACKERS = {
     "parttrack": Entry("paper.tracker:PartTracker", "the paper's tracker: root, latent parts, two stages"),
     "parttrack-noparts": Entry("paper.tracker:PartTracker", "the paper's tracker with the root alone"),
     "parttrack-pegasos": Entry("paper.tracker:PartTracker", "the paper's one-stage latent Pegasos"),
-    "plus": Entry("plus.tracker:Plus", "root and parts on gradients and colour, with re-detection", True),
+    "plus": Entry(
+        "plus.tracker:Plus", "root and parts on gradients and colour, with re-detection", True, slices=True
+    ),
     "plus-sam": Entry(
         "sam.tracker:PlusSam",
         "plus steering SAM 2.1, for boxes that fit (needs the extra `sam`)",
         True,
         heavy=True,
+        slices=True,
     ),
     "struck": Entry("baselines.struck:Struck", "structured SVM, Gaussian kernel"),
     "struck-linear": Entry("baselines.struck:Struck", "structured SVM, linear kernel"),
@@ -93,6 +97,11 @@ def installed() -> list[str]:
 def is_heavy(name: str) -> bool:
     """Whether the tracker may be slow to load, and may depend on more than our own code."""
     return name not in TRACKERS or TRACKERS[name].heavy
+
+
+def takes_slices(name: str) -> bool:
+    """Whether the tracker reads frames only as a SlicedFrame allows."""
+    return name in TRACKERS and TRACKERS[name].slices
 
 
 def is_foreign(name: str) -> bool:

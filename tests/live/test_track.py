@@ -13,6 +13,7 @@ from square_clips import (
     BOX,
     FINDER,
     PARTTRACK,
+    ffmpeg,
     full_disk,
     square_box,
     square_folder,
@@ -20,6 +21,7 @@ from square_clips import (
     square_video,
 )
 
+from parttrack_cli.media.lazy_frame import LazyFrame
 from parttrack_cli.media.source import open_source
 from parttrack_cli.media.video import VideoFrames
 
@@ -65,6 +67,16 @@ def boxes(text):
 
 def refused(result, words):
     return result.exit_code == 2 and words in result.stderr and len(result.stderr.splitlines()) == 1
+
+
+def test_converting_only_what_the_tracker_reads_changes_no_box(cli, need, monkeypatch):
+    clip = ffmpeg(need, f"-i {square_video('small.mp4')} -vf scale=384:288,pad=1280:720:500:0 clip.mp4")
+    Path("keys.csv").write_text("0,1,530,60,72,72\n9,1,584,84,72,72\n")
+    regions, convert = [], LazyFrame._convert
+    monkeypatch.setattr(LazyFrame, "_convert", lambda *given: regions.append(convert(*given)))
+    whole = cli("track", clip, "--keys", "keys.csv", "--video", "o.mp4").stdout
+    assert len(rows(whole)) == 12 and not regions
+    assert cli("track", clip, "--keys", "keys.csv").stdout == whole and regions
 
 
 def test_default_tracker_follows_a_video(cli):

@@ -9,6 +9,7 @@ import pytest
 from square_clips import ffmpeg, square_frames, square_video
 
 from parttrack_cli.errors import InputError
+from parttrack_cli.media.lazy_frame import LazyFrame
 from parttrack_cli.media.video import VideoFrames
 
 PATTERN = "-f lavfi -i testsrc2=s=160x120:r=25:d=2.4"  # 60 frames
@@ -41,6 +42,30 @@ def test_tags_that_are_not_utf8(need):
     assert b"cafe!" in path.read_bytes()
     path.write_bytes(path.read_bytes().replace(b"cafe!", "café!".encode("latin-1")))
     assert len(list(VideoFrames(path).read())) == 60
+
+
+@pytest.mark.parametrize(
+    ("options", "lazy"),
+    [
+        ("-s 1000x562", True),
+        ("-s 1280x720 -colorspace bt709", True),
+        ("-s 1280x720 -color_range pc", True),
+        ("-s 1280x720 -c:v mjpeg -pix_fmt yuvj420p", True),
+        ("-s 1280x720 -pix_fmt yuv422p", False),
+        ("-s 1280x720 -flags +ildct", False),
+        ("-s 1001x563 -c:v ffv1", False),
+    ],
+)
+def test_slices_of_a_large_picture_equal_those_of_the_whole(need, options, lazy):
+    video = VideoFrames(ffmpeg(need, f"{PATTERN} {H264} -vf noise=alls=40 -frames:v 1 {options} large.mkv"))
+    (whole,), ((_, _, frame),) = video.read(), video.converted(video.pictures(), sliced=True)
+    assert isinstance(frame, LazyFrame) == lazy and frame.shape == whole.shape
+    rng = np.random.default_rng(0)
+    for _ in range(60):
+        starts = rng.integers(0, whole.shape[:2])
+        for margin in (0, 9, 40):
+            slices = tuple(slice(max(at - margin, 0), at + 51 + margin) for at in starts)
+            assert np.array_equal(frame[slices], whole[slices])
 
 
 def test_frames_protocol_under_an_awkward_name(tmp_path):

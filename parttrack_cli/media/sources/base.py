@@ -58,6 +58,7 @@ class FrameSource(ABC):
     length: int | None = None  # as stated, which may be wrong, until the end has been read
     pixel_aspect: float = 1.0  # a pixel's width over its height, as a player shows it
     endless = False  # whether Ctrl-C is its usual end
+    sliced = False  # set by a reader that can take a SlicedFrame as a frame's pixels, which may be quicker
 
     def __init__(self, name: str, fps: float | None) -> None:
         """`fps` overrides the source's own rate and times."""

@@ -24,11 +24,11 @@ class VideoSource(StoredSource):
         self._pixels = header.conversion.size[0] * header.conversion.size[1]
 
     def backwards(self, first: int, last: int) -> TimedFrames:
-        return ahead(self._video.converted(self._reversed(first, last)))
+        return ahead(self._video.converted(self._reversed(first, last), self.sliced))
 
     def _read(self, start: int, end: When | None) -> TimedFrames:
         count = None if end is None else int(end) + 1 - start
-        return ahead(self._video.converted(self._pictures(start, count)))
+        return ahead(self._video.converted(self._pictures(start, count), self.sliced))
 
     def _count(self, seconds: float) -> int:
         return super()._count(seconds) if self._given_fps else self._video.count_before(seconds)

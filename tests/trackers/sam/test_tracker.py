@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from parttrack_cli import create
-from parttrack_cli.geometry import overlap
+from parttrack_cli.geometry import SlicedFrame, overlap
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -66,6 +66,20 @@ def test_neither_an_earlier_target_nor_the_form_of_a_frame_matters(sam):
     tracker, greys = sam(sam_size=64), [frame[..., 2] for frame in FRAMES[:4]]
     expected = follow(tracker, [np.dstack([grey] * 3) for grey in greys])
     assert follow(tracker, greys) == expected
+
+
+class OnlySlices(SlicedFrame):
+    def __init__(self, frame):
+        self.shape, self._frame = frame.shape, frame
+
+    def __getitem__(self, slices):
+        return self._frame[slices].copy()
+
+
+def test_frames_are_read_only_in_slices(sam):
+    frames = FRAMES[:3] + [GROUND] * 8
+    tracker = sam(sam_size=64, sam_interval=1)
+    assert follow(tracker, [*map(OnlySlices, frames)]) == follow(tracker, frames)
 
 
 def noise(*shape):
