@@ -13,7 +13,7 @@ from parttrack_cli.live.formats.catalog import FORMATS
 from parttrack_cli.live.keys import read_keys
 from parttrack_cli.live.launcher import Launcher
 from parttrack_cli.live.outputs import Destination
-from parttrack_cli.live.record import Summary, record
+from parttrack_cli.live.record import Tally, record
 from parttrack_cli.media.source import TIMEOUT, open_source
 from parttrack_cli.media.sources.base import When, parse_when
 from parttrack_cli.trackers import names, registry
@@ -126,21 +126,19 @@ def command(
     keyed = read_keys(keys) if keys else []
     request = Request(boxes, keyed, labels, start, end, backwards, pictures=bool(video), parts=parts)
     follower = Follower(source, Launcher(tracker, settings, seed), request)
-    summary = record(follower, source, Destination(None if out == Path("-") else out, kind, video, trail))
-    click.echo(_told(summary), err=True)
-    if summary.interrupted and not follower.endless:
+    tally = record(follower, source, Destination(None if out == Path("-") else out, kind, video, trail))
+    click.echo(_told(tally), err=True)
+    if tally.interrupted and not follower.endless:
         raise click.exceptions.Exit(INTERRUPTED)
 
 
-def _told(summary: Summary) -> str:
-    done = f"Tracked frames {summary.first} to {summary.last} in {summary.seconds:.1f} s"
-    lost = f"; boxes marked lost: {summary.lost}" if summary.lost else ""
-    lines = [f"{'Interrupted. ' if summary.interrupted else ''}{done}{lost}."]
-    if summary.partial:
-        lines.append(
-            f"They are in {' and '.join(map(str, summary.partial))}; the earlier files are untouched."
-        )
-    if stretches := summary.review.lines():
+def _told(tally: Tally) -> str:
+    done = f"Tracked frames {tally.first} to {tally.last} in {tally.seconds:.1f} s"
+    lost = f"; boxes marked lost: {tally.lost}" if tally.lost else ""
+    lines = [f"{'Interrupted. ' if tally.interrupted else ''}{done}{lost}."]
+    if tally.partial:
+        lines.append(f"They are in {' and '.join(map(str, tally.partial))}; the earlier files are untouched.")
+    if stretches := tally.review.lines():
         lines += [
             "These deserve a look; correct one with a row in --keys:",
             *(f"  {one}" for one in stretches),

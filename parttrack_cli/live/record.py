@@ -15,7 +15,7 @@ from parttrack_cli.media.sources.base import FrameSource
 
 
 @dataclass
-class Summary:
+class Tally:
     first: int = 0  # frame
     last: int = 0
     lost: int = 0  # boxes
@@ -25,23 +25,23 @@ class Summary:
     review: Review = field(default_factory=Review)
 
 
-def record(follower: Follower, source: FrameSource, destination: Destination) -> Summary:
-    began, summary = time.perf_counter(), Summary()
+def record(follower: Follower, source: FrameSource, destination: Destination) -> Tally:
+    began, tally = time.perf_counter(), Tally()
     with Interrupt() as interrupt:
         outputs = Outputs(destination, source)
         try:
             with closing(follower.steps(progress=not outputs.on_terminal)) as steps, outputs:
-                for step in _until_stopped(steps, follower, interrupt, summary):
+                for step in _until_stopped(steps, follower, interrupt, tally):
                     if not outputs.frames:
-                        summary.first = step.number
+                        tally.first = step.number
                         outputs.begin(step, follower.targets)
                     outputs.write(step)
-                    summary.review.add(step)
-                    summary.last = step.number
-                    summary.lost += sum(estimate.lost for estimate in step.estimates.values())
+                    tally.review.add(step)
+                    tally.last = step.number
+                    tally.lost += sum(estimate.lost for estimate in step.estimates.values())
                 if not outputs.frames:  # stopped at once, which leaves earlier outputs as they were
                     raise KeyboardInterrupt
-                outputs.unfinished = summary.interrupted and not follower.endless
+                outputs.unfinished = tally.interrupted and not follower.endless
         except (InputError, RunError, OSError) as error:
             if not outputs.partial:
                 raise
@@ -49,12 +49,12 @@ def record(follower: Follower, source: FrameSource, destination: Destination) ->
             if isinstance(error, OSError):
                 raise OSError(error.errno, f"{error.strerror}; {kept}", error.filename) from None
             raise type(error)(f"{error}; {kept}") from None
-    summary.seconds, summary.partial = time.perf_counter() - began, outputs.partial
-    return summary
+    tally.seconds, tally.partial = time.perf_counter() - began, outputs.partial
+    return tally
 
 
 def _until_stopped(
-    steps: Iterator[Step], follower: Follower, interrupt: Interrupt, summary: Summary
+    steps: Iterator[Step], follower: Follower, interrupt: Interrupt, tally: Tally
 ) -> Iterator[Step]:
     """Ctrl-C and errors come between steps, and after them all that was tracked."""
     while True:
@@ -62,7 +62,7 @@ def _until_stopped(
             with interrupt.allowed():
                 step = next(steps, None)
         except KeyboardInterrupt:
-            summary.interrupted = True
+            tally.interrupted = True
             yield from follower.unfinished()
             return
         except (InputError, RunError):

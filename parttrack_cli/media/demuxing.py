@@ -86,17 +86,11 @@ class Demuxer:
         return packets
 
     def _demux(self) -> Iterator[av.Packet]:
-        try:
-            for packet in self.container.demux(self.stream):
-                if self.kind == "avi" and self.stamped:
-                    packet.pts = packet.dts
-                if packet.size or packet.is_corrupt:
-                    yield packet
-        except OSError as error:
-            # This is how FFmpeg reports the end of an HTTP reply that states no length.
-            unsized = self.container.name.startswith("http") and (self.container.size or 0) <= 0
-            if not (unsized and error.errno == errno.EIO):
-                raise
+        for packet in packets_of(self.container, self.stream):
+            if self.kind == "avi" and self.stamped:
+                packet.pts = packet.dts
+            if packet.size or packet.is_corrupt:
+                yield packet
 
     def checked(
         self, packets: Iterator[av.Packet], passed: int, on_damage: Callable[[str, int | None], None]
@@ -155,6 +149,16 @@ class Demuxer:
         if self.kind == "mpegts":
             return all(max(self.container.size or 0, 0) % size for size in TS_PACKET_SIZES)
         return False
+
+
+def packets_of(container: InputContainer, stream: Any) -> Iterator[av.Packet]:
+    try:
+        yield from container.demux(stream)
+    except OSError as error:
+        # This is how FFmpeg reports the end of an HTTP reply that states no length.
+        unsized = container.name.startswith("http") and (container.size or 0) <= 0
+        if not (unsized and error.errno == errno.EIO):
+            raise
 
 
 def damaged(name: object, frames: int, error: Exception) -> str:

@@ -1,7 +1,7 @@
 import os
 import socket
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
 
@@ -61,20 +61,34 @@ def test_each_page_is_a_frame(kind):
 
 
 @contextmanager
-def served(data, stall=False):
-    """The address of an HTTP server on this machine, which sends `data` once."""
-    done = threading.Event()
+def served(data, stall=False, sized=False):
+    """The address of an HTTP server on this machine, which sends `data` whole, whatever is asked for."""
+    done, length = threading.Event(), f"Content-Length: {len(data)}\r\n" if sized else ""
 
     def serve():
-        with server.accept()[0] as client:
-            client.recv(4096)
-            client.sendall(b"HTTP/1.0 200 OK\r\n\r\n" + data)
-            done.wait(20 if stall else 0)
+        for _ in range(3):
+            with suppress(OSError), server.accept()[0] as client:
+                client.recv(4096)
+                client.sendall(f"HTTP/1.0 200 OK\r\n{length}\r\n".encode() + data)
+                done.wait(20 if stall else 0)
 
     with socket.create_server(("127.0.0.1", 0)) as server:
         threading.Thread(target=serve, daemon=True).start()
         yield f"http://user:secret@127.0.0.1:{server.getsockname()[1]}/clip"
         done.set()
+
+
+@pytest.mark.parametrize("sized", [False, True])
+def test_an_mp4_with_its_index_last_needs_no_server_that_can_seek(need, monkeypatch, sized):
+    monkeypatch.delenv("http_proxy", raising=False)
+    path = ffmpeg(need, "-f lavfi -i testsrc2=s=320x240:d=0.6 -c:v mjpeg -q 1 -vf noise=alls=40 clip.mp4")
+    with served(path.read_bytes(), sized=sized) as address:
+        assert np.array_equal(list(read_frames(address, 3)), list(read_frames(path, 3)))
+    with (
+        served(path.read_bytes()[:-5000], sized=sized) as address,
+        pytest.raises(InputError, match="cut short"),
+    ):
+        list(read_frames(address))
 
 
 def test_a_stream_gives_the_frames_of_the_file(monkeypatch):

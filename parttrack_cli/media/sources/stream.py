@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
+from itertools import chain
 from tempfile import TemporaryFile
 from types import SimpleNamespace
-from typing import Any
+from typing import IO, Any
 
 import av
 from av.video.reformatter import VideoReformatter
@@ -14,7 +15,7 @@ from av.video.reformatter import VideoReformatter
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.media.conversion import Conversion
 from parttrack_cli.media.decoding import Decoder
-from parttrack_cli.media.demuxing import Damage, damaged
+from parttrack_cli.media.demuxing import Damage, damaged, packets_of
 from parttrack_cli.media.sources.base import FrameSource, TimedFrame, TimedFrames, When
 from parttrack_cli.media.threads import ahead
 
@@ -27,7 +28,6 @@ NETWORK = {
     "rtsp_flags": "prefer_tcp",
 }
 PIPE = {"protocol_whitelist": "data"}
-STREAMABLE = "; an MP4 needs its index first (ffmpeg -movflags faststart), or a server that can seek"
 INDEX_LAST = re.compile(rb"....ftyp.{,64}mdat", re.DOTALL)  # an MP4 whose pictures come first
 SECRETS = re.compile(r"(?<=://)[^/]*@|\?.*")  # a password, or a query that may hold a token
 
@@ -51,17 +51,36 @@ class StreamSource(FrameSource):
             cause = f"nothing came for {self._timeout:g} s{after}; see --timeout"
             raise RunError(f"{self.name}: {cause}") from None
         except (Damage, av.FFmpegError) as error:
-            hint = STREAMABLE if self._remote and not self._count else ""
-            raise InputError(damaged(self.name, self._count, error) + hint) from None
+            raise InputError(damaged(self.name, self._count, error)) from None
 
     def _frames(self, start: int) -> Generator[TimedFrame | None, None, None]:
         """None is a sign of life, while there is no frame to give."""
         with ExitStack() as stack:
-            address = self._address if self._remote else (yield from self._piped(stack))
-            options = PROBING | (NETWORK if self._remote else PIPE)
-            # FFmpeg's own timeout comes later, and only ends the thread.
-            decoder = Decoder(address, self.name, options=options, timeout=self._timeout + 1)
-            stack.callback(decoder.close)
+            if self._remote:
+                yield from self._received(stack, start)
+            else:
+                yield from self._decoded((yield from self._piped(stack)), PIPE, start)
+        if not self._count:
+            raise InputError(f"{self.name}: holds no frames")
+
+    def _received(self, stack: ExitStack, start: int) -> Generator[TimedFrame | None, None, None]:
+        """On a server that cannot seek, FFmpeg finds an index at the end, but no way back to the pictures."""
+        try:
+            yield from self._decoded(self._address, NETWORK, start)
+        except (Damage, av.InvalidDataError, OSError):
+            if self._count or not self._address.startswith("http"):
+                raise
+            data = av.open(self._address, "r", "data", NETWORK, timeout=self._timeout + 1)
+            pieces = map(bytes, packets_of(stack.enter_context(data), data.streams[0]))
+            if not INDEX_LAST.match(first := next(pieces, b"")):
+                raise
+            yield from self._decoded((yield from _copied(chain([first], pieces), stack)), PIPE, start)
+
+    def _decoded(self, address: Any, options: dict[str, str], start: int) -> Iterator[TimedFrame | None]:
+        # FFmpeg's own timeout comes later, and only ends the thread.
+        with closing(
+            Decoder(address, self.name, options=PROBING | options, timeout=self._timeout + 1)
+        ) as decoder:
             scaler, conversion = VideoReformatter(), None
             for number, time, image in decoder.pictures(sound_from=math.inf if self.endless else start):
                 if conversion is None:
@@ -71,8 +90,6 @@ class StreamSource(FrameSource):
                 conversion.sample(image)
                 self._count = number + 1
                 yield TimedFrame(number, time, conversion.frame(image, scaler)) if number >= start else None
-            if not self._count:
-                raise InputError(f"{self.name}: holds no frames{STREAMABLE * self._remote}")
 
     def _piped(self, stack: ExitStack) -> Generator[None, None, Any]:
         """The pipe for FFmpeg to read, or a copy of an MP4 that can be played only once it is whole."""
@@ -80,8 +97,14 @@ class StreamSource(FrameSource):
         pipe = stack.enter_context(open(0 if stdin else self._address, "rb", closefd=not stdin))  # noqa: SIM115
         if not INDEX_LAST.match(pipe.peek()):
             return SimpleNamespace(read=pipe.read1)  # which gives what has come, and waits for no more
-        copy = stack.enter_context(TemporaryFile())  # noqa: SIM115
-        while copy.write(pipe.read1(1 << 20)):
-            yield None
-        copy.seek(0)
-        return copy
+        return (yield from _copied(iter(lambda: pipe.read1(1 << 20), b""), stack))
+
+
+def _copied(pieces: Iterator[bytes], stack: ExitStack) -> Generator[None, None, IO[bytes]]:
+    """A temporary file of these bytes, with a sign of life for each piece."""
+    copy = stack.enter_context(TemporaryFile())  # noqa: SIM115
+    for piece in pieces:
+        copy.write(piece)
+        yield None
+    copy.seek(0)
+    return copy
