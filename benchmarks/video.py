@@ -2,8 +2,9 @@
 
 python benchmarks/video.py [REPEATS]
 
-One clip is smooth, and easy to decode; the other is finely textured, and hard. Their ten-minute loops take
-750 MB. To keep them for the next time, name a folder in BENCH_DIR.
+A smooth scene is easy to decode, and a finely textured one is hard. PyAV alone decodes a picture of one slice,
+as x264 writes by default, on one core, and one of two slices on two. The clips' ten-minute loops take 1.5 GB.
+To keep them for the next time, name a folder in BENCH_DIR.
 """
 
 import os
@@ -19,7 +20,8 @@ import numpy as np
 
 FPS, FRAMES = 30, 500
 BOXES = [(200 + 330 * (i % 5), 220 + 450 * (i // 5), 120, 160) for i in range(10)]
-CLIPS = {"smooth": ((60, 200), "2M"), "textured": ((3, 12, 80), "8M")}  # the scene's grains, and the bit rate
+SCENES = {"smooth": ((60, 200), "2M"), "textured": ((3, 12, 80), "8M")}  # the grains, and the bit rate
+CLIPS = {f"{name}-{slices}-slice": (*scene, slices) for slices in (1, 2) for name, scene in SCENES.items()}
 DECODE = "import av, sys\nfor _ in av.open(sys.argv[1]).decode(video=0): pass"
 
 
@@ -30,14 +32,15 @@ def texture(rng: np.random.Generator, width: int, height: int, grains: tuple[int
     ).astype("u1")
 
 
-def make(path: Path, grains: tuple[int, ...], rate: str) -> None:
+def make(path: Path, grains: tuple[int, ...], rate: str, slices: int) -> None:
     """Ten patches that circle over a panning scene. It ends where it began, with a key frame every 250."""
     rng = np.random.default_rng(0)
     scene = texture(rng, 2200, 1300, grains)
     patches = [texture(rng, w, h, (8, 30)) for _, _, w, h in BOXES]
     with av.open(str(path), "w") as container:
-        options = {"preset": "veryfast", "b": rate, "x264-params": "scenecut=0"}
+        options = {"preset": "veryfast", "b": rate, "x264-params": f"scenecut=0:slices={slices}"}
         stream = container.add_stream("libx264", FPS, options, width=1920, height=1080)
+        stream.thread_type = "FRAME"  # or each thread would write a slice
         for index in range(250):
             across, down = np.sin(index * np.pi / 125), 1 - np.cos(index * np.pi / 125)
             shift = np.array([[1, 0, -140 + 130 * across], [0, 1, -100 * down]])

@@ -12,6 +12,7 @@ import av
 from parttrack_cli.media.demuxing import Damage, Demuxer
 
 THREADED_FROM = 500_000  # pixels: smaller pictures decode faster than threads can be coordinated
+THREADS = 8  # even on two cores: each picture that a seek skips idles one of them
 
 
 class Picture(NamedTuple):
@@ -30,14 +31,14 @@ class Entry(NamedTuple):
 
 
 class Decoder(Demuxer):
-    """With `threads` 0, all cores decode a large picture."""
+    """With `threads` 0, THREADS decode a large picture."""
 
     def __init__(self, address: Any, name: str, threads: int = 1, **options: Any) -> None:
         super().__init__(address, name, **options)
         codec = self.codec
         if codec.name == "h264":  # it marks what it conceals, and if strict refuses sound open-GOP cuts
             threaded = self.stamped and (threads or codec.width * codec.height > THREADED_FROM)
-            codec.thread_type, codec.thread_count = "AUTO", threads if threaded else 1
+            codec.thread_type, codec.thread_count = "AUTO", (threads or THREADS) if threaded else 1
         else:  # with more threads, errors are reported late or never
             codec.thread_count, codec.options = 1, {"err_detect": "crccheck+explode"}
         self.number = 0  # of the next picture

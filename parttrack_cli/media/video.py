@@ -38,7 +38,7 @@ class VideoFrames:
     """A video file as `Frames`, numbered in the order in which a player shows them. It is opened on use.
 
     `keep_open` makes the first reading and repeated seeks quicker, and the object unfit for pickling.
-    With `threads` 0, all cores decode a large picture.
+    With `threads` 0, several decode a large picture.
     """
 
     def __init__(self, path: str | Path, keep_open: bool = False, threads: int = 1) -> None:

@@ -205,7 +205,7 @@ def test_seeking_in_cut_and_joined_files(need):
 
 
 @pytest.mark.parametrize("name", ["h264.mp4", "h264.mkv", "raw.h264"])
-@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("threads", [1, 3, 8])
 def test_damage_counts_only_within_the_frames_read(need, name, threads):
     path = ffmpeg(need, f"{PATTERN} {SEEKABLE[name]} -bf 0 {name}")
     data, whole = bytearray(path.read_bytes()), list(VideoFrames(path).read())
