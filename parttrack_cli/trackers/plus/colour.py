@@ -7,8 +7,8 @@ from parttrack_cli.trackers.plus.patches import Patches
 from parttrack_cli.trackers.plus.peaks import Scores
 from parttrack_cli.trackers.plus.pose import Grid, dome
 
-RATE = 0.02  # slow, so that an occluder's colours are not taken up
-RARE = 1e-4  # a colour less common than this is taken to be background
+RATE = 0.04  # slow, so that an occluder's colours are not taken up
+RARE = 5e-5  # a colour less common than this is taken to be background
 
 
 class ColourModel:

@@ -1,6 +1,6 @@
 """Where the target ends: each edge of the box is fitted to a mask of what is target and what is background.
 
-The mask is the mean of two cues. One is the colour model. The other needs no learning, so it cannot confirm
+The mask mixes two cues. One is the colour model. The other needs no learning, so it cannot confirm
 its own mistakes: the minimum barrier distance to the surroundings, which is low for background in the box.
 """
 
@@ -16,9 +16,11 @@ from parttrack_cli.trackers.plus.settings import PlusSettings
 SIDE, MARGIN = 32, 8  # px of the mask: the box, and the surroundings on each side of it
 MIN_BARRIER = 10  # grey levels, summed over the colours; anything fainter is noise
 LEVELS = np.linspace(0.45, 0.85, 5)  # at which the mask is cut, as shares of its peak
-TOLERANCE = 0.09  # an edge whose cuts scatter by this share of the box counts half
-MAX_SLACK = 0.15  # the share of the box by which a given edge may stand off from the mask's
-KEPT_SLACK = 0.75  # and the share of that distance which it keeps
+COLOUR_SHARE = 0.6  # of the mask
+TOLERANCE = 0.075  # an edge whose cuts scatter by this share of the box counts half
+MAX_SLACK = 0.25  # the share of the box by which an edge may stand off from the mask's
+KEPT_SLACK = 0.8  # the share of its first distance that it keeps
+INWARDS = 0.7  # times the rate outwards, since a mask often misses a piece that looks like background
 RESIDUAL = 0.6  # the share of the edges' remaining errors that the reported box takes up
 
 
@@ -36,14 +38,14 @@ class Extent:
         self._errors = np.zeros(4)  # smoothed over the latest frames
 
     def fit(self, frame: Frame, pose: Pose, grow: bool) -> Pose:
-        """Moves each edge a little towards the mask's; less if that is blurred, or was far off at first.
+        """Moves each edge a little towards the mask's; less if that is blurred.
 
         The mask cannot part two objects of a kind, so while they cross, `grow` should be False.
         """
         edges, variances = self._measure(frame, pose)
-        trust = TOLERANCE * TOLERANCE / (TOLERANCE * TOLERANCE + variances + self._slack * self._slack / 2)
-        errors = (edges - KEPT_SLACK * self._slack).clip(-2 * MAX_SLACK, 2 * MAX_SLACK if grow else 0)
-        errors = self._allowed(trust * errors)
+        errors = (edges - KEPT_SLACK * self._slack).clip(-MAX_SLACK, MAX_SLACK if grow else 0)
+        errors = np.maximum(errors, INWARDS * errors) / (1 + variances / (TOLERANCE * TOLERANCE))
+        errors = self._allowed(errors)
         step = self._settings.mask_rate * errors
         self._errors += (errors - self._errors) / 3 - step / 2
         return pose.grown(step.tolist(), self._extractor.grid)
@@ -66,6 +68,7 @@ class Extent:
         patch = cut(frame, [pose], (cells, cells))[0]
         distances = barrier(patch).astype(np.float32)
         typical = max(float((distances * self._weights).sum()), MIN_BARRIER)
-        cues = np.minimum(distances / (1.2 * typical), 1) + self._extractor.colours.mask(patch)
-        means, variances = reaches(connected((127 * cues).astype(np.uint8), SIDE // 3), LEVELS)
+        apart = np.minimum(distances / (1.2 * typical), 1)
+        mask = apart + COLOUR_SHARE * (self._extractor.colours.mask(patch) - apart)
+        means, variances = reaches(connected((255 * mask).astype(np.uint8), SIDE // 3), LEVELS)
         return np.array(means) / SIDE - 0.5, np.array(variances) / (SIDE * SIDE)

@@ -19,7 +19,7 @@ from parttrack_cli.trackers.plus.settings import PlusSettings
 VARIANCE = 625  # of a typical feature: φ is scaled to about unit length, so that costs suit any filter
 FIRST_COST = 8  # times the others': the first frame's box is the only one known to be right
 FIRST_STEPS = 12
-RIVALS = 10  # that take a step each time a frame is scored
+RIVALS = 8  # that take a step each time a frame is scored
 
 
 def overlap_loss(grid: Grid, margin: int) -> Scores:
@@ -52,13 +52,13 @@ class Filter:
         self._turn = 0
         self._add(cells, 0, cost * FIRST_COST, FIRST_STEPS)
 
-    def learn(self, cells: Cells, time: int, emphasis: float = 1.0) -> None:
+    def learn(self, cells: Cells, time: int) -> None:
         """A full memory drops the frame that teaches least, but never the first."""
         if len(self._memory) >= self._settings.memory:
             credits = [example.credit for example in self._memory]
             dropped = self._memory.pop(credits.index(min(credits[1:]), 1))
             self.weights -= dropped.share * self._prior
-        self._add(cells, time, self._cost * emphasis, self._settings.steps)
+        self._add(cells, time, self._cost, self._settings.steps)
 
     def forget(self, after: int) -> None:
         """Unlearns the frames later than this time."""

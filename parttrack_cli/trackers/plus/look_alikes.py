@@ -1,5 +1,6 @@
 """Keeps track of the other things near the target that a filter scores well, so that the box avoids them."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,8 @@ from parttrack_cli.trackers.plus.peaks import Place, Scores, around, highest
 from parttrack_cli.trackers.plus.pose import Grid
 from parttrack_cli.trackers.plus.redetection import TILE
 
-MIN_SCORE = 0.45  # the share of the usual score that makes a look-alike; a half-hidden one needs 3/4 of it
+MIN_SCORE = 0.45  # the share of the usual score that makes a look-alike
+HALF_HIDDEN = 0.75 * MIN_SCORE  # and what will do for one that is expected
 DRIFT = 3  # cells that one may move between two surveys
 
 
@@ -18,6 +20,7 @@ class Track(NamedTuple):
     place: Place
     first: Place  # where it was found
     merged: bool = False  # with the box, at some time since
+    passed: bool = False  # the box has already been taken back from it
 
 
 class LookAlikes:
@@ -42,11 +45,11 @@ class LookAlikes:
         while True:
             around(scores, top, self._grid[0] // 2, self._grid[1] // 2)[:] = -np.inf
             top = highest(scores)
-            if float(scores[top]) / usual < MIN_SCORE:
+            if (share := float(scores[top]) / usual) < HALF_HIDDEN:
                 return
             # The flank of the target's own peak is none, but one that comes close can lose its peak in it.
             came = any(max(abs(top[0] - row), abs(top[1] - column)) <= 2 * DRIFT for row, column in known)
-            if came or _is_peak(whole, top):
+            if came or (share >= MIN_SCORE and _is_peak(whole, top)):
                 self.tracks.append(Track(top, top))
 
     def follow(self, scores: Scores, usual: float) -> Place | None:
@@ -56,30 +59,31 @@ class LookAlikes:
         the target.
         """
         tracks, self.tracks = self.tracks, []
-        for place, first, merged in tracks:
-            beside = self._peak_towards(scores, usual, first)
+        for place, first, merged, passed in tracks:
+            top, beside = _climbed(scores, place), self._beside(scores, usual, first)
+            merged = merged or (self._distance(top) <= 1 / 4 and (passed or not beside))
             if merged and beside:
-                self.tracks = [Track((2 * TILE - beside[0], 2 * TILE - beside[1]), beside)]
+                self.tracks = [Track((2 * TILE - beside[0], 2 * TILE - beside[1]), beside, passed=True)]
                 return beside
-            top = _best_near(scores, place)
-            if float(scores[top]) / usual >= MIN_SCORE:
-                self.tracks.append(Track(top, first, merged or (self._distance(top) <= 1 / 4 and not beside)))
+            if float(scores[top]) / usual >= HALF_HIDDEN:
+                self.tracks.append(Track(top, first, merged, passed))
         for track in self.tracks:
             around(scores, track.place, DRIFT, DRIFT)[:] = -np.inf
         return None
 
     def recentre(self, centre: Place) -> None:
         """Follows a jump of the box to this place."""
-        places = [(row + TILE - centre[0], column + TILE - centre[1]) for (row, column), _, _ in self.tracks]
+        places = [(row + TILE - centre[0], column + TILE - centre[1]) for (row, column), *_ in self.tracks]
         self.tracks = [Track(place, place) for place in places if 0 <= min(place) <= max(place) <= 2 * TILE]
 
-    def _peak_towards(self, scores: Scores, usual: float, place: Place) -> Place | None:
-        """A peak of its own beside the box, in the direction of a place."""
-        step = 0.75 / (self._distance(place) or 1)
-        row, column = (min(max(TILE + round(step * (at - TILE)), 0), 2 * TILE) for at in place)
-        top = _best_near(scores, (row, column))
+    def _beside(self, scores: Scores, usual: float, place: Place) -> Place | None:
+        """A peak of its own next to the box, on the side on which a place lies."""
+        shares = [(at - TILE) / size for at, size in zip(place, self._grid, strict=True)]
+        axis, start = int(abs(shares[1]) > abs(shares[0])), [TILE, TILE]
+        start[axis] += round(math.copysign(min(0.75 * self._grid[axis], TILE), shares[axis]))
+        top = _best_near(scores, (start[0], start[1]))
         alone = self._distance(top) >= 1 / 2 and _is_peak(scores, top)
-        return top if alone and float(scores[top]) / usual > 0.75 * MIN_SCORE else None
+        return top if alone and float(scores[top]) / usual > HALF_HIDDEN else None
 
     def _distance(self, place: Place) -> float:
         """From the box, in sizes of the box."""
@@ -90,6 +94,13 @@ def _is_peak(scores: Scores, place: Place) -> bool:
     return bool(scores[place] == around(scores, place, 1, 1).max())
 
 
-def _best_near(scores: Scores, place: Place) -> Place:
-    row, column = highest(around(scores, place, DRIFT, DRIFT))
-    return max(place[0] - DRIFT, 0) + row, max(place[1] - DRIFT, 0) + column
+def _best_near(scores: Scores, place: Place, reach: int = DRIFT) -> Place:
+    row, column = highest(around(scores, place, reach, reach))
+    return max(place[0] - reach, 0) + row, max(place[1] - reach, 0) + column
+
+
+def _climbed(scores: Scores, place: Place) -> Place:
+    """Up its own slope, so that it does not jump to a higher peak close by."""
+    for _ in range(DRIFT):
+        place = _best_near(scores, place, 1)
+    return place

@@ -18,12 +18,12 @@ from parttrack_cli.trackers.plus.pose import Pose
 from parttrack_cli.trackers.plus.redetection import TILE
 from parttrack_cli.trackers.plus.score_baseline import ScoreBaseline
 
-RATE = 0.025
+RATE = 0.02
 # Beliefs in the tracked box, as shares of the usual score:
 SURE = 0.85  # a jump unlearns what came after the last such frame
 CLEAR = 0.75  # the guard learns, and takes other peaks for look-alikes
 DOUBTFUL = 0.67  # under this, the guard looks for a better place
-CREDIBLE, PATIENCE = 0.6, 10  # enough to learn from, once a change has lasted so many frames
+PATIENCE = 10  # frames after which a change has lasted: the guard then learns unless it is doubtful
 MIN_GAIN = 0.2  # what another place must gain to take the box
 DISTANCE_COST = 0.015  # and for each cell beyond one box side: a target comes out beside its occluder
 
@@ -36,7 +36,7 @@ class OcclusionGuard:
         self.last_sure = 0  # the time
         self._pose, self._weights, self._extractor = pose, weights.copy(), extractor
         self._baseline, self._updates = ScoreBaseline(0.05), 1
-        self._colours = extractor.colours.target  # in the last credible frame
+        self._colours = extractor.colours.target  # in the last believed frame
         self._recent_belief, self._colour_match = 1.0, 1.0
         self._surveys = 0
         self.look_alikes = LookAlikes(extractor.grid)
@@ -44,16 +44,16 @@ class OcclusionGuard:
 
     @property
     def resemblance(self) -> float:
-        """0 to 1: how like the last credible frames the box has lately been, in gradients and in colours."""
-        return (self._recent_belief + self._colour_match) / 2
+        """0 to 1: how like the last believed frames the box has lately been, in gradients and in colours."""
+        return self._recent_belief * self._colour_match
 
     def observe(self, cells: Cells, margin: int, pose: Pose, weights: Weights, time: int) -> None:
-        """Judges the box at the centre of the cells, and learns from the root's weights if it is credible."""
+        """Judges the box at the centre of the cells, and learns from the root's weights if it believes."""
         inner = slice(margin - PART_MARGIN, PART_MARGIN - margin)
         scores = correlate(cells[inner, inner], self._weights)
         score = float(around(scores, (PART_MARGIN, PART_MARGIN), 1, 1).max())
         self.belief = self._baseline.share(score)
-        if self.belief > (CREDIBLE if time - self.last_sure > PATIENCE else CLEAR):
+        if self.belief > (DOUBTFUL if time - self.last_sure > PATIENCE else CLEAR):
             self._baseline.add(score)
             self._updates += 1
             self._weights += max(1 / self._updates, RATE) * (weights - self._weights)
@@ -75,12 +75,12 @@ class OcclusionGuard:
         scores = correlate(cells, self._weights)
         if clear:
             others.find(scores, self._baseline.value)
-            for (row, column), _, _ in others.tracks[:1]:
+            for (row, column), *_ in others.tracks[:1]:
                 self._rival = cells[row : row + rows, column : column + columns]
             return None
         if swapped := others.follow(scores, self._baseline.value):
             return centre.moved(swapped[0] - TILE, swapped[1] - TILE).within(frame)
-        if not doubtful:
+        if not doubtful or others.crossing:  # a crossing explains the doubt
             return None
         row, column = highest(scores)
         rough = centre.moved(row - TILE, column - TILE)

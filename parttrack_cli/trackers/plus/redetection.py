@@ -36,6 +36,11 @@ class Redetector:
         )
         self._far = deque(_tiles(TILES[NEAR:], last, *frame.shape[:2]))
 
+    @property
+    def wide(self) -> bool:
+        """Whether the loss has lasted so long that the target may be anywhere."""
+        return self._frames > PATIENCE
+
     def needed(self, far: bool) -> float:
         """The share of the usual score that ends the loss. A changed target can pass in a plain scene."""
         least, most = self._settings.lost_below, self._settings.found_above
@@ -55,7 +60,7 @@ class Redetector:
         """The filter's best place in the next tiles."""
         self._frames += 1
         tiles = _take(self._near, 1)
-        if self._frames > PATIENCE:
+        if self.wide:
             tiles += [*_take(self._near, 1), *_take(self._resized, 2), *_take(self._far, 2)]
         return max(self._extractor.best_place(frame, tile, TILE, weights) for tile in dict.fromkeys(tiles))[1]
 

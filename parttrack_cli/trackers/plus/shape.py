@@ -13,12 +13,11 @@ from parttrack_cli.trackers.plus.settings import PlusSettings
 SIDE = 8  # cells
 CONTEXT = 1.1  # takes in the outline; more would tie the size to the background
 EDGE_GAIN = 0.65  # for the same reason, features fade to this strength at the edges
-STEPS = np.diag([0.055, 0.055, 0.1])  # of the logarithms of scale and aspect, and of the turn in radians
-RIVALS = {1: 0.16, 2: 0.33, 3.5: 0.57}  # steps from the truth, each way, and their losses
+STEPS = np.diag([0.06, 0.06, 0.11])  # of the logarithms of scale and aspect, and of the turn in radians
+RIVALS = {1.2: 0.2, 3: 0.5}  # steps from the truth, each way, and their losses
 COST = 0.5
 FIRST_SHARE = 0.2  # of the filter, which stays the first frame's
 SPRING = 0.05  # pulls back to the first aspect, and to upright
-MOMENTUM, TREND_RATE = 0.6, 0.1  # the size also takes up its recent trend, or it would lag behind a zoom
 
 
 class ShapeFilter:
@@ -38,7 +37,6 @@ class ShapeFilter:
         self._filter = Filter(self._describe(frame, pose, self._rivals), loss, COST, settings)
         self._first_share = np.float32(FIRST_SHARE if settings.recall else 0)
         self._first = self._first_share * self._filter.weights
-        self._trend = 0.0
 
     def fit(self, frame: Frame, pose: Pose, trust: float) -> Pose:
         """Goes part of the way to the best deformation of each kind; less of it, the lower the trust."""
@@ -50,10 +48,9 @@ class ShapeFilter:
             bend = max(2 * scores[kinds] - more - less, abs(more - less) / 2.5)
             change += step * ((more - less) / (2 * bend) if bend else 0)
         scale, aspect, turn = (change * self._rates * trust).tolist()
-        self._trend += TREND_RATE * (scale - self._trend)
         widened = pose.across / pose.down / self._aspect
         aspect -= SPRING * (widened - 1) / (widened + 1)
-        return pose.deformed(scale + MOMENTUM * self._trend, aspect, turn - SPRING * pose.sin)
+        return pose.deformed(scale, aspect, turn - SPRING * pose.sin)
 
     def learn(self, frame: Frame, pose: Pose, time: int) -> None:
         self._filter.learn(self._describe(frame, pose, self._rivals), time)

@@ -17,10 +17,11 @@ from parttrack_cli.trackers.plus.score_baseline import ScoreBaseline
 from parttrack_cli.trackers.plus.settings import PlusSettings
 from parttrack_cli.trackers.plus.shape import ShapeFilter
 
-MIRROR_EMPHASIS = 2  # many targets turn round, so the first frame's mirror image is an example too
-FIRST_UPDATES = 4  # frames that are all learned from, whatever the interval
-CHANGING = 0.8  # so is any frame with less than this share of the usual score
-FAINT = 0.35  # while lost, a detection with this share of the usual score still steers the search
+TILT = 0.25  # radians: targets lean and turn round, so the first frame is also learned tilted and mirrored
+FIRST_UPDATES = 8  # frames that are all learned from, whatever the interval
+CHANGING = 0.85  # so is any frame with less than this share of the usual score
+BETTER_GUESS = 0.1  # of the usual score: what a far place must gain to become the guess, while lost
+UNLIKE = 0.32  # times lost_below: a box of less resemblance is lost, whatever its score
 MIN_SIDE = 5  # px: the box's shorter side shrinks no further
 MAX_SIDE = 1.5  # frames: its sides grow no further
 
@@ -56,9 +57,9 @@ class Plus(Tracker[PlusSettings]):
         self._pose = pose = Pose.of(box, grid)
         self._extractor = extractor = Extractor(frame, pose, grid, settings)
         self._model = Model(self._window(frame, pose).cells, grid, settings)
-        self._model.root.learn(
-            self._window(frame, pose._replace(across=-pose.across)).cells, 0, MIRROR_EMPHASIS
-        )
+        tilted = [pose.deformed(0, 0, turn) for turn in (TILT, -TILT)]
+        for other in pose._replace(across=-pose.across), *tilted:
+            self._model.root.learn(self._window(frame, other).cells, 0)
         self._guard = OcclusionGuard(pose, self._model.root.weights, extractor)
         self._shape = ShapeFilter(frame, pose, extractor, settings)
         self._extent = Extent(frame, pose, extractor, settings)
@@ -73,11 +74,11 @@ class Plus(Tracker[PlusSettings]):
         found = self._detect(frame, expected)
         needed = self._redetector.needed(far=False) if self._redetector else settings.lost_below
         if share(found.score) < needed:
-            if not (other := self._redetect(frame, expected, found)):
-                self._pose = found.pose if share(found.score) > FAINT else expected
+            found, regained = self._redetect(frame, expected, found)
+            self._pose = found.pose
+            if not regained:
                 self._motion.unseen()
                 return self._estimate(found.pose, share(found.score))
-            found, self._pose = other, other.pose
         self._redetector = None
         strength = min(share(found.score), 1.0)
         self._follow(frame, found, strength)
@@ -100,8 +101,11 @@ class Plus(Tracker[PlusSettings]):
         best = pose.moved(*offset(scores, *place)).within(frame)
         return Detection(best, float(scores[place]), float(colour[place]), match, place)
 
-    def _redetect(self, frame: Frame, expected: Pose, near: Detection) -> Detection | None:
-        """Searches the next tiles for a lost target. A place in the wrong colours must score more."""
+    def _redetect(self, frame: Frame, expected: Pose, near: Detection) -> tuple[Detection, bool]:
+        """Searches the next tiles for a lost target. Returns the best guess, and whether it ends the loss.
+
+        A place in the wrong colours must score more.
+        """
         search = self._redetector = self._redetector or Redetector(
             frame, expected, self._extractor, self.settings
         )
@@ -110,10 +114,11 @@ class Plus(Tracker[PlusSettings]):
         cost = search.colour_cost(self._colour_baseline.mean - other.colour)
         strength = self._baseline.share(other.score)
         if strength - cost >= search.needed(far=True):
-            return other
+            return other, True
         if not overlap(other.pose.box(self._grid), near.pose.box(self._grid)):
             search.reject(strength)
-        return None
+        better = search.wide and strength - cost > self._baseline.share(near.score) + BETTER_GUESS
+        return other if better else near, False
 
     def _follow(self, frame: Frame, found: Detection, strength: float) -> None:
         self._time += 1
@@ -122,7 +127,7 @@ class Plus(Tracker[PlusSettings]):
         self._model.settle(found.match, found.place)
         self._motion.seen(self._pose, found.pose, found.place)
         self._pose = found.pose
-        self._reshape(frame, self._shape.fit(frame, self._pose, strength * strength))
+        self._reshape(frame, self._shape.fit(frame, self._pose, strength))
         if self.settings.mask_rate:
             self._reshape(
                 frame, self._extent.fit(frame, self._pose, grow=not self._guard.look_alikes.crossing)
@@ -153,5 +158,5 @@ class Plus(Tracker[PlusSettings]):
 
     def _estimate(self, pose: Pose, strength: float) -> Estimate:
         confidence = min(strength, 1.0) * (1 + min(self._guard.belief, 1.0)) / 2
-        lost = self._redetector is not None or self._guard.resemblance < self.settings.lost_below
+        lost = self._redetector is not None or self._guard.resemblance < UNLIKE * self.settings.lost_below
         return Estimate(pose.box(self._grid), confidence, lost, self._model.part_boxes(pose))

@@ -14,7 +14,6 @@ from parttrack_cli._ext import plus_features, plus_filters, plus_mask
 from parttrack_cli.datasets.catalog import find_sequence
 from parttrack_cli.datasets.root import DataRoot
 from parttrack_cli.geometry import Box, overlap
-from parttrack_cli.trackers.plus import shape
 from parttrack_cli.trackers.plus.learner import Filter, overlap_loss
 from parttrack_cli.trackers.plus.look_alikes import LookAlikes
 
@@ -47,15 +46,9 @@ def test_it_follows_a_square_that_changes_by_one_percent_a_frame(first, growth):
     assert overlap(run(map(scene, boxes), boxes[0])[-1].box, boxes[-1]) > 0.82
 
 
-def test_the_size_keeps_up_with_a_zoom(monkeypatch):
+def test_the_size_keeps_up_with_a_zoom():
     boxes = [(160 - side / 2, 120 - side / 2, side, side) for side in 30 * 1.025 ** np.arange(60)]
-
-    def lag():
-        return 1 - run(map(scene, boxes), boxes[0], recall=False, mask_rate=0)[-1].box.w / boxes[-1][2]
-
-    with_trend = lag()
-    monkeypatch.setattr(shape, "MOMENTUM", 0)
-    assert abs(with_trend) < 0.75 * lag()
+    assert run(map(scene, boxes), boxes[0])[-1].box[2:] == pytest.approx(boxes[-1][2:], rel=0.15)
 
 
 def test_the_aspect_follows_as_fast_as_it_is_allowed():
@@ -138,6 +131,13 @@ def test_it_owns_up_to_a_loss_and_finds_the_target_elsewhere(back):
     assert not estimates[-1].lost and overlap(estimates[-1].box, back) > 0.7
 
 
+def test_a_lost_target_that_is_too_changed_to_end_the_loss_is_still_the_best_guess():
+    box, back = (40, 40, 40, 40), (220, 150, 40, 40)
+    changed = scene(back, sprite=cv2.addWeighted(TARGET, 0.6, COVER, 0.4, 0))
+    last = run([scene(box)] * 10 + [changed] * 20, box, lost_below=0.9, found_above=1)[-1]
+    assert last.lost and overlap(last.box, back) > 0.6
+
+
 def test_nothing_is_learned_while_lost(monkeypatch):
     box, tracker = (40, 40, 40, 40), create("plus")
     tracker.init(scene(box), box)
@@ -171,6 +171,18 @@ def test_what_comes_out_where_a_look_alike_went_in_is_the_target(columns, swappe
     others.find(scores(columns[0]), 1)
     *before, last = (others.follow(scores(column), 1) for column in columns[1:])
     assert not any(before) and last == swapped
+
+
+def test_a_box_that_slides_back_to_a_look_alike_is_taken_from_it_again():
+    def scores(*columns):
+        y, x = np.indices((49, 49))
+        return np.max([0.7 - np.hypot(y - 24, x - at) / 5 for at in columns], axis=0)
+
+    others = LookAlikes((10, 10))
+    others.find(scores(24, 33), 1)
+    steps = [(24, 30), (24, 27), (24,), (24, 31), (21, 28), (24, 31), (17, 24), (15, 24)]
+    jumps = [others.follow(scores(*columns), 1) for columns in steps]
+    assert jumps == [None, None, None, (24, 31), None, (24, 31), None, None]
 
 
 @pytest.mark.parametrize("inset", [2, 0, -2])
