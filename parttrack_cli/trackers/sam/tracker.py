@@ -18,6 +18,8 @@ PATIENCE = 5  # doubtful looks in a row, after which every second look is at ano
 APPEAL = 4  # while a confident free plus is elsewhere, one look in this many is at its box
 REACH = 8  # box sides: the search grows by one with each doubtful look, up to this
 EVEN_SIDE, EVEN_CONFIDENCE = 55, 0.8  # px, and plus's: here the two boxes count alike
+OVERRULED = 3  # times SAM's odds, while it has overruled the free plus
+ROOM = Offset(width=1.015, height=1.015)  # both kinds of mask miss a little of the outline
 
 
 class PlusSam(Tracker[PlusSamSettings]):
@@ -57,7 +59,8 @@ class PlusSam(Tracker[PlusSamSettings]):
             lead = self._consult(frame, free, lead)
         fitted = self._offset.applied(lead.box)
         own = free if not free.lost and overlap(free.box, fitted) > NEAR else lead
-        box = Offset.between(own.box, fitted).scaled(_sam_share(fitted, free)).applied(own.box)
+        share = _sam_share(fitted, free, overruled=bool(self._second))
+        box = ROOM.applied(Offset.between(own.box, fitted).scaled(share).applied(own.box))
         lost = bool(self._doubts) and (lead.lost or (self._absent and not _confident(lead)))
         confidence = (lead.confidence or 0) * (0.5 if self._absent else 0.75 if self._doubts else 1)
         return Estimate(box, confidence, lost, own.parts)
@@ -143,8 +146,8 @@ def _confident(estimate: Estimate) -> bool:
     return not estimate.lost and (estimate.confidence or 0) > CONFIDENT
 
 
-def _sam_share(box: Box, free: Estimate) -> float:
+def _sam_share(box: Box, free: Estimate, overruled: bool) -> float:
     """SAM's share of the reported box: larger for a large target, and for one that plus finds changed."""
-    size = (math.sqrt(box.w * box.h) / EVEN_SIDE) ** 1.5
-    odds = size * math.exp(5 * (EVEN_CONFIDENCE - (free.confidence or 0)))
+    size = math.sqrt(box.w * box.h) / EVEN_SIDE
+    odds = size * math.exp(3.5 * (EVEN_CONFIDENCE - (free.confidence or 0))) * (OVERRULED if overruled else 1)
     return odds / (1 + odds)
