@@ -2,8 +2,8 @@
 
 python benchmarks/video.py [REPEATS]
 
-A smooth scene is easy to decode, and a finely textured one is hard. PyAV alone decodes a picture of one slice,
-as x264 writes by default, on one core, and one of two slices on two. The clips' ten-minute loops take 1.5 GB.
+A smooth scene is easy to decode, and a finely textured one is hard. PyAV alone decodes a picture of one
+slice, x264's default, on one core, and one of two slices on two. The clips' ten-minute loops take 1.5 GB.
 To keep them for the next time, name a folder in BENCH_DIR.
 """
 
