@@ -1,7 +1,9 @@
-"""Smooth random pictures, and a way to run a kernel on every instruction set, for the baselines' tests."""
+"""Smooth random pictures, a frame that counts what is read, and a way to run a kernel on every path."""
 
 import cv2
 import numpy as np
+
+from parttrack_cli.geometry import SlicedFrame
 
 
 def texture(height=120, width=160, seed=0, blur=2.5):
@@ -27,3 +29,15 @@ def on_every_path(module, call):
     for result in results[1:]:
         np.testing.assert_equal(result, results[0])
     return results[0]
+
+
+class OnlySlices(SlicedFrame):
+    """A frame that can only be sliced, and counts the pixels that it gives."""
+
+    def __init__(self, frame):
+        self.shape, self._frame, self.pixels_read = frame.shape, frame, 0
+
+    def __getitem__(self, slices):
+        part = self._frame[slices].copy()
+        self.pixels_read += part.shape[0] * part.shape[1]
+        return part

@@ -38,7 +38,7 @@ def shrunk(frame, pitch):
 
 @pytest.mark.parametrize("pitch", [(1, 1), (2, 1), (3, 3), (9, 4)])
 @pytest.mark.parametrize("colours", [slice(1), slice(3), slice(2, None, -1)])
-@pytest.mark.parametrize(("turn", "mirror"), [(0, 1), (0, -1), (0.1, 1)])
+@pytest.mark.parametrize(("turn", "mirror"), [(0, 1), (0, -1), (0.1, 1), (3.1, 1)])
 def test_cut_shrinks_samples_bilinearly_and_repeats_the_edge(pitch, colours, turn, mirror):
     frame = np.dstack([texture(60, 70, seed, blur=1) for seed in range(4)])[::-1, :, colours]
     cos, sin = np.cos(turn), np.sin(turn)
@@ -52,7 +52,19 @@ def test_cut_shrinks_samples_bilinearly_and_repeats_the_edge(pitch, colours, tur
             for at, step, size in zip((v, u), pitch, image.shape, strict=False)
         )
         expected = np.einsum("yxi,yxj,ijc->yxc", down, across, image, optimize=True)
-        assert abs(unpacked(patch) - expected).max() < 1.4
+        assert abs(unpacked(patch) - expected).max() < 1.3
+
+
+@pytest.mark.parametrize("pitch", [(1, 1), (2, 1), (3, 3), (9, 4)])
+@pytest.mark.parametrize("colours", [slice(1), slice(3), slice(2, None, -1)])
+def test_a_patch_in_line_with_the_blocks_holds_their_exact_means(rng, pitch, colours):
+    frame = rng.integers(0, 256, (40, 50, 4), np.uint8)[::-1, :, colours]
+    image, (down, across) = shrunk(frame, pitch), pitch
+    left = image.shape[1] - 9
+    pose = (left + 7) * across, 2 * down, 4 * across, 4 * down, 1, 0
+    places = np.clip(np.arange(14) - 5, 0, len(image) - 1), np.minimum(np.arange(14), 8) + left
+    expected = packed(np.broadcast_to(image[np.ix_(*places)], (14, 14, 3)))
+    assert (plus_features.cut(frame, [pose], 2, 2)[0] == expected).all()
 
 
 def described(image):

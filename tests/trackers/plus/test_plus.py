@@ -7,7 +7,7 @@ from itertools import islice
 import cv2
 import numpy as np
 import pytest
-from textured_scenes import gliding, texture
+from textured_scenes import OnlySlices, gliding, texture
 
 from parttrack_cli import create, load_sequence
 from parttrack_cli._ext import plus_features, plus_filters, plus_mask
@@ -200,9 +200,7 @@ def test_the_witness_takes_the_target_back_from_a_slow_occluder():
     assert overlap(run(frames, box, witness=False, recall=False, lost_below=0)[-1].box, box) < 0.3
 
 
-def test_the_work_does_not_grow_with_the_frame(monkeypatch):
-    cut = plus_features.cut
-
+def test_the_work_does_not_grow_with_the_frame():
     def pixels_read(height, width, visible):
         box, ground = (500, 400, 40, 40), cv2.resize(GROUND, (width, height))
         ground[200:640, 300:740] = cv2.resize(GROUND, (440, 440))
@@ -210,15 +208,10 @@ def test_the_work_does_not_grow_with_the_frame(monkeypatch):
         tracker.init(first, box)
         tracker.update(first)
 
-        def counted(frame, poses, rows, columns):
-            counts[-1] += (found := cut(frame, poses, rows, columns)).size
-            return found
-
-        with monkeypatch.context() as patch:
-            patch.setattr(plus_features, "cut", counted)
-            for _ in range(20):
-                counts.append(0)
-                assert tracker.update(first if visible else ground).lost != visible
+        for _ in range(20):
+            frame = OnlySlices(first if visible else ground)
+            assert tracker.update(frame).lost != visible
+            counts.append(frame.pixels_read)
         return counts
 
     assert sum(pixels_read(2160, 3840, True)) == pytest.approx(sum(pixels_read(720, 1280, True)), rel=0.01)

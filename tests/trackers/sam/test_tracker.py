@@ -6,9 +6,10 @@ import pickle
 import cv2
 import numpy as np
 import pytest
+from textured_scenes import OnlySlices
 
 from parttrack_cli import create
-from parttrack_cli.geometry import SlicedFrame, overlap
+from parttrack_cli.geometry import overlap
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -66,14 +67,6 @@ def test_neither_an_earlier_target_nor_the_form_of_a_frame_matters(sam):
     tracker, greys = sam(sam_size=64), [frame[..., 2] for frame in FRAMES[:4]]
     expected = follow(tracker, [np.dstack([grey] * 3) for grey in greys])
     assert follow(tracker, greys) == expected
-
-
-class OnlySlices(SlicedFrame):
-    def __init__(self, frame):
-        self.shape, self._frame = frame.shape, frame
-
-    def __getitem__(self, slices):
-        return self._frame[slices].copy()
 
 
 def test_frames_are_read_only_in_slices(sam):
