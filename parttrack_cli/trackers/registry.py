@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import cv2
 
@@ -12,53 +12,12 @@ from parttrack_cli import config, files
 from parttrack_cli.errors import InputError
 from parttrack_cli.trackers import names
 from parttrack_cli.trackers.base import Tracker
+from parttrack_cli.trackers.catalog import TRACKERS
 from parttrack_cli.trackers.code_hash import module_digest, module_file
 from parttrack_cli.trackers.settings import validate
 
 GROUP = "parttrack.trackers"  # of entry points
 TRAX = "trax:"
-
-
-class Entry(NamedTuple):
-    """One of our trackers."""
-
-    target: str  # module:Class, below parttrack_cli.trackers; imported when first used
-    summary: str
-    resizes: bool = False  # whether the box can change size
-    heavy: bool = False  # whether it loads a model, and so is run as a plug-in is
-    slices: bool = False  # whether it can take a SlicedFrame for a frame
-
-
-TRACKERS = {
-    "parttrack": Entry("paper.tracker:PartTracker", "the paper's tracker: root, latent parts, two stages"),
-    "parttrack-noparts": Entry("paper.tracker:PartTracker", "the paper's tracker with the root alone"),
-    "parttrack-pegasos": Entry("paper.tracker:PartTracker", "the paper's one-stage latent Pegasos"),
-    "plus": Entry(
-        "plus.tracker:Plus", "root and parts on gradients and colour, with re-detection", True, slices=True
-    ),
-    "plus-sam": Entry(
-        "sam.tracker:PlusSam",
-        "plus steering SAM 2.1, for boxes that fit (needs the extra `sam`)",
-        True,
-        heavy=True,
-        slices=True,
-    ),
-    "struck": Entry("baselines.struck:Struck", "structured SVM, Gaussian kernel"),
-    "struck-linear": Entry("baselines.struck:Struck", "structured SVM, linear kernel"),
-    "ct": Entry("baselines.ct:CT", "compressive tracking"),
-    "mil": Entry("baselines.mil:MIL", "online multiple instance boosting"),
-    "oab": Entry("baselines.oab:OAB", "online AdaBoost, r = 1"),
-    "frag": Entry("baselines.frag:Frag", "histograms of fragments"),
-    "ivt": Entry("baselines.ivt:IVT", "incremental subspace", True),
-    "l1": Entry("baselines.l1:L1", "sparse representation (L1APG)", True),
-    "vtd": Entry("baselines.vtd:VTD", "visual tracking decomposition (an approximation)", True),
-    "bhmc": Entry("baselines.bhmc:BHMC", "basin hopping over patches (an approximation)", True),
-    "cv-csrt": Entry("adapters.opencv:CSRT", "OpenCV's CSRT", True),
-    "cv-kcf": Entry("adapters.opencv:KCF", "OpenCV's KCF"),
-    "cv-mil": Entry("adapters.opencv:MIL", "OpenCV's MIL"),
-    "cv-mosse": Entry("adapters.opencv:MOSSE", "OpenCV's MOSSE"),
-    "cv-boosting": Entry("adapters.opencv:Boosting", "OpenCV's online boosting"),
-}
 
 
 def create(name: str, /, seed: int = 0, **settings: Any) -> Tracker[Any]:
