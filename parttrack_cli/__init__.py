@@ -4,8 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from parttrack_cli.api.evaluation import evaluate
     from parttrack_cli.datasets.loading import load_sequence
-    from parttrack_cli.errors import InputError
+    from parttrack_cli.errors import InputError, RunError
     from parttrack_cli.evaluation.metrics import score_boxes
     from parttrack_cli.evaluation.results import load_boxes, load_results
     from parttrack_cli.geometry import Box
@@ -17,8 +18,8 @@ if TYPE_CHECKING:
 from parttrack_cli.version import VERSION as __version__
 
 __all__ = [
-    "Box", "Estimate", "InputError", "Tracker", "TrackerPlus_create", "__version__", "create", "load_boxes",
-    "load_results", "load_sequence", "read_frames", "score_boxes",
+    "Box", "Estimate", "InputError", "RunError", "Tracker", "TrackerPlus_create", "__version__", "create",
+    "evaluate", "load_boxes", "load_results", "load_sequence", "read_frames", "score_boxes",
 ]  # fmt: skip
 
 # Each is imported on first use, so that no command waits for the libraries of another.
@@ -26,9 +27,11 @@ _MODULES = {
     "Box": "geometry",
     "Estimate": "trackers.base",
     "InputError": "errors",
+    "RunError": "errors",
     "Tracker": "trackers.base",
     "TrackerPlus_create": "trackers.dropin",
     "create": "trackers.registry",
+    "evaluate": "api.evaluation",
     "load_boxes": "evaluation.results",
     "load_results": "evaluation.results",
     "load_sequence": "datasets.loading",

@@ -16,6 +16,14 @@ class RunError(RuntimeError):
     """A tracker, a download or a check failed. The command line exits with status 1."""
 
 
+class RunsFailed(RunError):
+    """Some runs of an evaluation failed, and each has been reported. `is_misuse` if a tracker was refused."""
+
+    def __init__(self, message: str, is_misuse: bool = False) -> None:
+        super().__init__(message)
+        self.is_misuse = is_misuse
+
+
 @contextmanager
 def foreign_code(prefix: str = "") -> Iterator[None]:
     """Turns whatever a tracker raises into a RunError with its type, its message and its place."""

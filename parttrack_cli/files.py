@@ -9,7 +9,8 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -18,8 +19,6 @@ from typing import NamedTuple
 from parttrack_cli.errors import InputError
 
 LEDGER = ".parttrack-files"
-
-Recogniser = Callable[[Path], bool]  # tells from a file's content that parttrack wrote it
 
 
 class _Command:
@@ -92,15 +91,15 @@ def write(path: Path, content: str | bytes) -> None:
 
 
 @contextmanager
-def output(path: Path, recognise: Recogniser | None = None) -> Iterator[Path]:
+def output(path: Path) -> Iterator[Path]:
     """Yield the draft of one file that the user named. Enter this before the work, so that it refuses early.
 
-    A symbolic link is written through. For `recognise`, see `Ledger`.
+    A symbolic link is written through.
     """
     # A folder that is yet to be made may stand before a "..".
     if path.is_symlink() or ".." in path.parts:
         path = Path(os.path.realpath(path))
-    with Ledger(path.parent, recognise=recognise).draft(path.name) as draft:
+    with Ledger(path.parent).draft(path.name) as draft:
         yield draft
 
 
@@ -113,43 +112,34 @@ def set_aside(draft: Path, path: Path) -> Path:
 class _Entry(NamedTuple):
     name: str
     content: str  # a digest
-    recipe: str = ""  # a digest of all that the file was made from
+    recipe: str = ""  # tells what the file was made from
 
 
 class Ledger:
     """Writes files into `folder`, and lists them in the hidden file `ledger` to tell them from the user's.
 
-    Names are relative to the folder, with forward slashes. `recognise` is asked about a file that the ledger
-    has never listed, such as the output of a release that kept none.
+    Names are relative to the folder, with forward slashes. If the ledger cannot be read or written, as when
+    it is a colleague's, the output is still written, and later counts as the user's.
     """
 
-    def __init__(self, folder: Path, ledger: str = LEDGER, recognise: Recogniser | None = None) -> None:
-        self.folder = folder
-        self._path, self._recognise = folder / ledger, recognise
-        self._now: dict[str, _Entry] = {}
-        self._listed: dict[str, set[_Entry]] = {}
-        self._offset = (0, 0)  # the ledger's inode, and how much of it has been read
-        self._load()
-
-    @property
-    def names(self) -> list[str]:
-        """The files written or kept through this object."""
-        return list(self._now)
+    def __init__(self, folder: Path, ledger: str = LEDGER) -> None:
+        self.folder, self._path = folder, folder / ledger
+        self.current: dict[str, _Entry] = {}  # the files written or kept through this object
+        self._listed: dict[str, set[_Entry]] = defaultdict(set)
+        with suppress(OSError):
+            for line in self._path.read_bytes().splitlines():
+                with suppress(ValueError, TypeError):  # a line cut short by a full disk
+                    entry = _Entry(**json.loads(line))
+                    self._listed[entry.name].add(entry)
 
     def owns(self, name: str) -> bool:
         """Whether the file is our own output, and unchanged."""
-        self._load()  # another process may have written it meanwhile
-        path = self.folder / name
-        if name in self._listed:
-            return self._on_disk(name) in {entry.content for entry in self._listed[name]}
-        return bool(self._recognise and path.is_file() and self._recognise(path))
+        contents = {entry.content for entry in self._listed[name]}
+        return bool(contents) and self._on_disk(name) in contents
 
     def check(self, *names: str) -> None:
         """Raise InputError unless all these files may be written."""
-        for name in names:
-            path = self.folder / name
-            if not path.exists():
-                continue
+        for path, name in ((self.folder / name, name) for name in names if (self.folder / name).exists()):
             _refuse_input(path)
             if not path.is_file():
                 raise InputError(f"{path} exists and is not a file; choose another name")
@@ -160,23 +150,17 @@ class Ledger:
             if any(command.reads(parent) for command in _commands for parent in path.resolve().parents):
                 raise InputError(f"{path} is part of the input, which is never overwritten")
             if not any(command.forced for command in _commands):
-                why = "has changed since parttrack wrote it" if name in self._listed else "already exists"
+                why = "has changed since parttrack wrote it" if self._listed[name] else "already exists"
                 raise InputError(f"{path} {why}; move it, choose another name, or pass --force to replace it")
 
-    def write(self, name: str, content: str | bytes, recipe: str = "") -> None:
-        """Write a whole file, unless it has this content already. For `recipe`, see `keep`."""
-        content = _encoded(content)
-        entry = _Entry(name, digest(content), recipe)
-        changed = self._on_disk(name) != entry.content
-        if changed:
-            self.check(name)
-        self._enter(entry)  # first, so that even a killed command leaves no file unlisted
-        if changed:
-            write(self.folder / name, content)
+    def write(self, name: str, content: str | bytes) -> None:
+        """Write a whole file."""
+        with self.draft(name) as draft:
+            draft.write_bytes(_encoded(content))
 
     @contextmanager
     def draft(self, name: str, recipe: str = "") -> Iterator[Path]:
-        """As `atomic`, for a file that is written piece by piece."""
+        """As `atomic`, for a file that is written piece by piece. For `recipe`, see `keep`."""
         self.check(name)
         with atomic(self.folder / name) as draft:
             yield draft
@@ -185,56 +169,50 @@ class Ledger:
                     self.check(name)  # the work may have taken hours
                 except InputError as error:
                     raise InputError(f"{error}; the new one is {set_aside(draft, Path(name))}") from None
-                self._enter(_Entry(name, file_digest(draft), recipe))
+                self.enter(
+                    name, draft, recipe
+                )  # first, so that even a killed command leaves no file unlisted
+
+    def enter(self, name: str, content: Path, recipe: str) -> None:
+        """List a file as ours, with the content of the file at `content`."""
+        entry = self.current[name] = _Entry(name, file_digest(content), recipe)
+        if entry not in self._listed[name]:
+            self._listed[name].add(entry)
+            with suppress(OSError), self._path.open("a") as ledger:
+                ledger.write(_line(entry))
 
     def keep(self, names: Iterable[str], recipe: str) -> bool:
         """Count these files as written if they were made from the same recipe before, and are intact."""
         entries = [_Entry(name, self._on_disk(name), recipe) for name in names]
-        if intact := all(entry in self._listed.get(entry.name, ()) for entry in entries):
-            self._now |= {entry.name: entry for entry in entries}
+        if intact := all(entry in self._listed[entry.name] for entry in entries):
+            self.current |= {entry.name: entry for entry in entries}
         return intact
 
-    def remove_stale(self, prefix: str = "", recipe: str | None = None) -> None:
-        """Remove our unchanged files, unless written or kept just now.
-
-        Only those go whose names begin with `prefix`, and that were made from `recipe` if it is given.
-        """
-        self._load()
+    def remove_stale(self, recipe: str | None = None) -> None:
+        """Remove our unchanged files, or those of one `recipe`, unless they were written or kept just now."""
         top = self.folder.resolve()
-        entries = set(self._now.values())
-        for name in self._listed.keys() - self._now.keys():
+        entries = set(self.current.values())
+        for name in self._listed.keys() - self.current.keys():
             path = top / name
-            meant = name.startswith(prefix) and recipe in (None, *(one.recipe for one in self._listed[name]))
+            meant = recipe in (None, *(entry.recipe for entry in self._listed[name]))
             if not meant or any(command.reads(path) for command in _commands):
                 entries |= self._listed[name]
             elif path.resolve().is_relative_to(top) and self.owns(name):
-                path.unlink()
-                with suppress(OSError):  # at the first folder that still holds something
-                    for parent in Path(name).parents[:-1]:
-                        (top / parent).rmdir()
-        write(self._path, "".join(map(_line, sorted(entries))))
-        self._listed, self._offset = {}, (0, 0)
-
-    def _load(self) -> None:
-        with suppress(FileNotFoundError, NotADirectoryError), self._path.open("rb") as file:
-            inode = os.fstat(file.fileno()).st_ino
-            file.seek(self._offset[1] if self._offset[0] == inode else 0)
-            for line in file:
-                with suppress(ValueError, TypeError):  # a line cut short by a full disk
-                    entry = _Entry(**json.loads(line))
-                    self._listed.setdefault(entry.name, set()).add(entry)
-            self._offset = inode, file.tell()
-
-    def _enter(self, entry: _Entry) -> None:
-        self._now[entry.name] = entry
-        if entry not in self._listed.get(entry.name, ()):
-            self.folder.mkdir(parents=True, exist_ok=True)
-            with self._path.open("a") as ledger:
-                ledger.write(_line(entry))
+                remove(path, top)
+        with suppress(OSError):
+            write(self._path, "".join(map(_line, sorted(entries))))
 
     def _on_disk(self, name: str) -> str:
         path = self.folder / name
         return file_digest(path) if path.is_file() else ""
+
+
+def remove(path: Path, top: Path) -> None:
+    """Remove a file, and the folders between it and `top` that it leaves empty."""
+    path.unlink(missing_ok=True)
+    with suppress(OSError):  # at the first folder that still holds something
+        for parent in path.relative_to(top).parents[:-1]:
+            (top / parent).rmdir()
 
 
 def _line(entry: _Entry) -> str:

@@ -1,6 +1,7 @@
 """Progress bars, on standard error."""
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -43,17 +44,22 @@ def progress_bar(total: int | None, title: str = "", unit: str = "frame", **styl
 
 
 @contextmanager
-def bar_if_slow(total: int, title: str) -> Iterator[Callable[[int], None]]:
-    """Yields the `update` of a bar that appears after a second, so that quick work does not import tqdm."""
-    began, done, bar = time.monotonic(), 0, None
+def bar_if_slow(total: Callable[[], int]) -> Iterator[Callable[[int], None]]:
+    """Yield the `update` of a bar that appears after a second, so that quick work does not import tqdm.
+
+    The total may grow meanwhile, and any thread may call `update`.
+    """
+    began, done, bar, lock = time.monotonic(), 0, None, threading.Lock()
 
     def update(count: int) -> None:
         nonlocal done, bar
-        done += count
-        if bar is not None:
-            bar.update(count)
-        elif time.monotonic() - began > QUICK_SECONDS:
-            bar = stack.enter_context(progress_bar(total, title, initial=done))
+        with lock:
+            done += count
+            if bar is not None:
+                bar.total = total()
+                bar.update(count)
+            elif time.monotonic() - began > QUICK_SECONDS:
+                bar = stack.enter_context(progress_bar(total(), "Tracking", initial=done))
 
     with ExitStack() as stack:
         yield update

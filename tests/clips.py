@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from parttrack_cli.datasets.sequence import Annotation
-from parttrack_cli.evaluation.storage.records import FORMAT, Pass, Run, SequenceRecord, Setup
+from parttrack_cli.evaluation.store.records import FORMAT, Pass, Run, SequenceRecord, Setup
 
 PARTTRACK = [sys.executable, "-m", "parttrack_cli"]
 
@@ -88,7 +88,7 @@ def make_run(boxes, truth, rules="otb", name="clip", label="tracker", protocol="
         format=FORMAT,
         package_version="0",
         created=time.time(),
-        setup=Setup(label, label),
+        setup=Setup(label, label, version="0"),
         source=SequenceRecord(f"set/{name}", annotation),
         protocol=protocol,
         variant="exact",

@@ -7,16 +7,20 @@ import numpy as np
 
 from parttrack_cli.datasets.catalog import DataRoot
 from parttrack_cli.datasets.sequence import Annotation, Sequence
-from parttrack_cli.evaluation.storage.records import (
+from parttrack_cli.evaluation.results import Results
+from parttrack_cli.evaluation.store import Store
+from parttrack_cli.evaluation.store.catalog import Catalog
+from parttrack_cli.evaluation.store.experiment import Experiment, Rows
+from parttrack_cli.evaluation.store.records import (
     FORMAT,
     Pass,
-    Request,
     Run,
     SequenceRecord,
     Setup,
-    TrackerChoice,
+    Version,
+    repeat_name,
 )
-from parttrack_cli.evaluation.store import Store
+from parttrack_cli.files import digest
 from parttrack_cli.report.build import build
 
 FRAMES = 20
@@ -26,7 +30,7 @@ AWKWARD = ["=1+1", "<img src=x onerror=alert(1)>", "_a$b^{$|*&%#\\", "../../up",
 
 def source(name, rules="otb", truth=TRUTH, attributes=()):
     annotation = Annotation("set", name, truth, 0, rules, attributes=attributes, frame_size=(80, 60))
-    return SequenceRecord(f"set/{name}", annotation, fingerprint="same")
+    return SequenceRecord(f"set/{name}", annotation, fingerprint="same", frames=name)
 
 
 def paper_source(alias, stand_in=False):
@@ -42,31 +46,52 @@ def boxes(off, since=FRAMES // 2):
     return moved
 
 
-def run(label, on, off=0, *, fps=100, **changes):
+def run(label, on, off=0, *, fps=100, code="", **changes):
+    """Runs of one label and one `code` are one version."""
     one = Pass(0, boxes(off), np.full(FRAMES, 1 / fps) if fps else None)
     fields = {"protocol": "ope", "variant": "exact", "passes": [one]} | changes
-    return Run(format=FORMAT, package_version="0", created=0, setup=Setup(label, label), source=on, **fields)
+    setup = Setup(label, label, code_version=code, version=digest(ascii((label, code)).encode()))
+    return Run(format=FORMAT, package_version="0", created=0, setup=setup, source=on, **fields)
 
 
-def store(folder, runs, name="suite", listed=None, missing=()):
-    """Save runs, and the request that makes them one section."""
-    made = Store(folder)
-    for one in runs:
-        made.save(one)
-    labels = listed or [one.setup.label for one in runs]
-    request = Request(
-        name=name,
-        protocol=runs[0].protocol,
-        sequences={one.source.key: one.source.version for one in runs},
-        missing=dict.fromkeys(missing, "not found"),
-        trackers=dict.fromkeys(labels, TrackerChoice(runs[0].setup.version, [])),
+def store(folder, runs, name="suite", side=(), missing=(), sources=(), **fields):
+    """Save runs, and the experiment that makes them one section. `sources` may add sequences without runs."""
+    sequences = {source.key: source for source in (*(one.source for one in runs), *sources)}
+    missing = dict.fromkeys(missing, "not found")
+    experiment = Experiment(
+        name=name, protocol=runs[0].protocol, sequences=sequences, missing=missing, **fields
     )
-    made.save_request(request)
+    with Catalog.editing(made := Store(folder)) as catalog:
+        for one in runs:
+            version = catalog.versions.get(one.setup.version, Version(one.setup, {}, [one.setup.tracker]))
+            catalog.enrol(version)
+            version.finished = experiment.used = catalog.now()
+            rows = experiment.trackers.setdefault(version.id, Rows([], side=version.label in side))
+            repeat = repeat_name(one.variant, one.seed)
+            rows.repeats = list(dict.fromkeys([*rows.repeats, repeat]))
+            rows.files.setdefault(one.source.key, {})[repeat] = made.listed(made.save(one))
+        catalog.add(experiment)
     return made
 
 
 def report(folder, **options):
-    return build(Store(folder), DataRoot(folder / "no-data", True), **options)
+    return build(Results.of(folder), DataRoot(folder / "no-data", True), **options)
+
+
+def sections(folder="parttrack-out"):
+    """By title. No stored file may be damaged."""
+    results = Results.of(folder)
+    found = {section.title: section for section in results.sections}
+    assert not results.damaged and len(found) == len(results.catalog.experiments)
+    return found
+
+
+def means(folder="parttrack-out"):
+    """Each tracker's mean overlap, in each section."""
+    return {
+        title: {label: round(total["overlap"], 6) for label, total in section.totals.items()}
+        for title, section in sections(folder).items()
+    }
 
 
 def table(path):

@@ -11,8 +11,8 @@ from test_docs import ROOT, blocks, commands, workplace  # noqa: F401
 
 import parttrack_cli
 from parttrack_cli import InputError, load_boxes, load_results
-from parttrack_cli.evaluation.storage.records import Pass
 from parttrack_cli.evaluation.store import Store
+from parttrack_cli.evaluation.store.records import Pass
 
 A, B = source("A"), source("B")
 
@@ -52,9 +52,8 @@ def test_a_run_in_two_sections_has_one_row():
 
 def test_boxes_come_with_their_truth_and_scores():
     passes = [Pass(0, boxes(10)), Pass(15, TRUTH[15:])]
-    for one in (run("t", A, 30, variant="shift+1+0", shift=(1, 0)), run("t", A, 10)):
-        Store("out").save(one)
-    Store("out").save(run("t", A, protocol="tre", passes=passes))
+    store("out", [run("t", A, 10), run("t", A, 30, variant="shift+1+0", shift=(1, 0))])
+    store("out", [run("t", A, protocol="tre", passes=passes)])
     table = load_boxes("out", "t", "A")
     assert (table.frame.tolist(), table.overlap.tolist()) == ([*range(1, 21)], [1] * 10 + [0.5] * 10)
     np.testing.assert_array_equal(table[list("xywh")], boxes(10))
@@ -64,12 +63,11 @@ def test_boxes_come_with_their_truth_and_scores():
 
 
 def test_a_wrong_name_is_answered_with_the_right_ones():
-    first = make_run(TRUTH, TRUTH, label="t[k=1]")
-    Store("out").save(first)
-    Store("out").save(replace(first, source=replace(first.source, key="other/clip")))
+    first = run("t[k=1]", source("clip"))
+    store("out", [first, run("t[k=1]", replace(first.source, key="other/clip"))])
     for arguments, options, message in [
         (("none", "t", "clip"), {}, "none holds no stored runs"),
-        (("out", "t", "clip"), {}, r"there are t\[k=1\]"),
+        (("out", "t", "clip"), {}, r"choose from t\[k=1\]"),
         (("out", "t[k=1]", "Clap"), {}, "it has clip"),
         (("out", "t[k=1]", "clip"), {}, "other/clip, set/clip"),
         (("out", "t[k=1]", "set/clip"), {"repeat": "seed1"}, "one of exact"),

@@ -8,8 +8,8 @@ from parttrack_cli import files, fingerprints
 from parttrack_cli.errors import InputError
 
 
-def put(name, text="ours", **options):
-    with files.output(Path(name), **options) as draft:
+def put(name, text="ours"):
+    with files.output(Path(name)) as draft:
         draft.write_text(text)
 
 
@@ -27,14 +27,16 @@ def test_only_our_unchanged_output_is_replaced():
     assert (Path("a.csv").read_text(), Path("b.csv").read_text()) == ("corrected", "ours")
 
 
-def test_an_empty_file_or_a_recognised_one_is_replaced_but_not_once_edited():
+def test_an_empty_file_is_replaced():
     Path("empty").touch()
     put("empty")
-    Path("old").write_text("by an earlier release")
-    put("old", recognise=lambda path: True)
-    Path("old").write_text("edited")
-    with pytest.raises(InputError):
-        put("old", recognise=lambda path: True)
+    assert Path("empty").read_text() == "ours"
+
+
+def test_a_ledger_that_cannot_be_written_never_costs_the_output():
+    Path(files.LEDGER).mkdir()
+    put("a.csv")
+    assert Path("a.csv").read_text() == "ours"
 
 
 @pytest.mark.parametrize("name", ["in", "new/../in", "soft", "hard", "clip/deep/truth.txt"])
@@ -65,21 +67,22 @@ def test_stale_outputs_go_and_the_users_files_stay():
     odd = os.fsdecode(b"x/caf\xe9")
     first = files.Ledger(Path("out"))
     for name in ("x/kept", "x/deep/stale", "x/edited", odd, "y/other"):
-        first.write(name, name, recipe="r")
+        with first.draft(name, recipe=name[0]) as draft:
+            draft.write_bytes(os.fsencode(name))
     Path("out/x/edited").write_text("mine")
     second = files.Ledger(Path("out"))
-    assert second.keep(["x/kept"], "r")
+    assert second.keep(["x/kept"], "x")
     assert not second.keep(["x/deep/stale"], "another")
-    second.remove_stale("x/")
+    second.remove_stale("x")
     assert sorted(path.name for path in Path("out").glob("*/*")) == ["edited", "kept", "other"]
     assert files.Ledger(Path("out")).owns("y/other")
 
 
-def test_two_processes_know_each_others_files():
+def test_commands_side_by_side_keep_each_others_entries():
     one, other = files.Ledger(Path()), files.Ledger(Path())
-    for number, ledger in enumerate([one, other, one]):
-        ledger.write("a", str(number))
-    assert Path("a").read_text() == "2"
+    one.write("a", "1")
+    other.write("b", "2")
+    assert all(map(files.Ledger(Path()).owns, "ab"))
 
 
 def test_a_fingerprint_reads_files_only_once_they_were_touched(monkeypatch, tmp_path):

@@ -4,7 +4,7 @@ from pathlib import Path
 import parttrack_cli
 
 PACKAGE = Path(parttrack_cli.__file__).parent
-LAYERS = ["commands", "live", "report", "evaluation", "datasets", "media", "trackers"]
+LAYERS = ["commands", "api", "live", "report", "evaluation", "datasets", "media", "trackers"]
 
 
 def depth(name):

@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from parttrack_cli.commands import options, selection
-from parttrack_cli.datasets.catalog import DataRoot
+from parttrack_cli.commands import options
+from parttrack_cli.datasets.catalog import DataRoot, select
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.running.speed import time_updates
 from parttrack_cli.progress import progress_bar
@@ -24,8 +24,8 @@ from parttrack_cli.trackers import names as typed
     help="The peers, timed in the same run. Ratios are to the first.",
 )
 @options.settings_options
-@selection.suite_option
-@selection.seqs_option
+@options.suite_option
+@options.seqs_option
 @click.option("--frames", "limit", type=click.IntRange(2), help="Use only this many frames of each sequence.")
 @click.option("--threads", type=click.IntRange(1, 1024), default=1, help="The threads of each tracker.")
 @options.json_option
@@ -45,7 +45,7 @@ def command(
 
     Without --suite or --seq it uses the paper's sequences. --set and --config never apply to the peers.
     """
-    sequences = selection.select(suite, names, root).sequences
+    sequences = select(suite, names, root).sequences
     timed = {}  # by its row's name, each tracker with all its settings
     for tracker in trackers:
         name, own = typed.split(tracker)

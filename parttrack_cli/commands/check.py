@@ -49,7 +49,7 @@ def command(
         raise InputError(f"the reference has no sequence from {', '.join(sorted(unknown))}")
     suite = load_suite(PAPER, root, names)
     if write_reference:
-        with files.output(write_reference, recognise=regression.is_reference) as draft:
+        with files.output(write_reference) as draft:
             measured = _measure(
                 [copy for one in suite.sequences for copy in paper_copies(str(one.alias), root)]
             )

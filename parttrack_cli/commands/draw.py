@@ -10,7 +10,6 @@ from parttrack_cli.commands import options
 from parttrack_cli.commands.report import stored, tracker_options
 from parttrack_cli.datasets.catalog import DataRoot
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.sections.outlines import stored_sections
 
 
 @click.command("draw")
@@ -57,7 +56,7 @@ def command(
 
     FOLDER is the same as --out. Without FRAMES, a figure has evenly spaced frames, and a video has all.
     """
-    store = stored(folder, out)
+    results = stored(folder, out)
 
     from parttrack_cli.media.encoder import CODECS
     from parttrack_cli.report import qualitative  # loads matplotlib
@@ -66,10 +65,9 @@ def command(
     suffixes = [*(f".{kind}" for kind in qualitative.FIGURES), *CODECS]
     if to.suffix.lower() not in suffixes:
         raise InputError(f"{to}: the name must end in one of {', '.join(suffixes)}")
-    sections, damaged = stored_sections(store)
-    for line in damaged:
+    picks = qualitative.picks(results, list(names), root, Presentation.of(results, **choices), truth, parts)
+    for line in results.damaged:
         click.echo(line, err=True)
-    picks = qualitative.picks(sections, list(names), root, Presentation(**choices), truth, parts)
     with files.output(to) as draft:
         if to.suffix.lower() in CODECS:
             qualitative.write_video(draft, picks)

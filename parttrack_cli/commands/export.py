@@ -8,8 +8,8 @@ from parttrack_cli import files
 from parttrack_cli.commands import options
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.exchange import exporting
-from parttrack_cli.evaluation.sections.outlines import stored_sections
-from parttrack_cli.evaluation.store import Store
+from parttrack_cli.evaluation.results import Results
+from parttrack_cli.evaluation.wording import some
 
 
 @click.command("export")
@@ -30,16 +30,25 @@ def command(
 ) -> None:
     """Write stored one-pass runs for another toolkit, or as a submission."""
     files.protect([out / "runs", out / "suites"])
-    sections, damaged = stored_sections(Store(out))
-    if damaged:
-        raise InputError(f"{damaged[0]}; run `eval` again, or delete it")
-    stored = {one.title: one for one in sections if one.request.protocol == "ope" and one.cells}
+    results = Results.of(out)
+    experiments = results.experiments_called(suite) if suite else results.catalog.experiments
+    stored = {results.catalog.title_of(one): one for one in experiments if one.protocol == "ope"}
     if not stored:
-        raise InputError(f"{out} holds no one-pass runs; run `parttrack eval` first")
-    section = stored[_pick("--suite", suite, list(stored))]
-    labels = section.trackers
-    if tracker or form in exporting.SERVERS:
-        labels = [_pick("--tracker", tracker, labels)]
+        raise InputError(
+            f"{out} holds no one-pass runs{f' on {suite}' if suite else ''}; run `parttrack eval` first"
+        )
+    section = results.section(stored[_only("--suite", sorted(stored))])
+    if results.damaged:
+        raise InputError(f"{next(iter(results.damaged))}; run its command again")
+    labels = [label for label in section.versions if label not in section.earlier]
+    if tracker:
+        labels = [results.names.of(results.names.need(tracker))]
+        if labels[0] not in section.versions:
+            raise InputError(
+                f"{labels[0]} has no run on {section.title}; those that have are {some(section.versions)}"
+            )
+    if form in exporting.SERVERS:
+        labels = [_only("--tracker", labels)]
     # Part of a tracker's runs would be scored elsewhere as if it were all of them.
     complete = [label for label in labels if label in section.complete]
     for label in labels:
@@ -54,7 +63,7 @@ def command(
         click.echo("\n".join(map(str, exporting.to_folders(section, complete, destination))))
 
 
-def _pick(option: str, given: str | None, stored: list[str]) -> str:
-    if given in stored or (given is None and len(stored) == 1):
-        return given or stored[0]
-    raise InputError(f"pass {option} with one of the stored: {', '.join(stored)}")
+def _only(option: str, stored: list[str]) -> str:
+    if len(stored) > 1:
+        raise InputError(f"pass {option} with one of the stored: {', '.join(stored)}")
+    return stored[0]

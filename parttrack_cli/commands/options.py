@@ -24,6 +24,14 @@ TRACKER_HELP = (
     + " follow changes of size; the others keep a fixed size."
 )
 
+SEQ_HELP = "A name from the paper (david), set/Name (otb/David), a folder, or demo."
+
+suite_option = click.option(
+    "--suite", metavar="NAME|FOLDER", help="A suite from `parttrack list`, or a folder."
+)
+seqs_option = click.option(
+    "--seq", "names", multiple=True, metavar="NAME", help=f"{SEQ_HELP} May be repeated."
+)
 out_option = click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
@@ -65,7 +73,7 @@ gpus_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 
 
-def force_option(help: str = "Replace files that parttrack did not write.") -> Callable[[Command], Command]:
+def force_option() -> Callable[[Command], Command]:
     """--force, which lifts the refusals in files.py and reaches the command as `force`."""
 
     def apply(ctx: click.Context, option: click.Parameter, value: bool) -> bool:
@@ -73,7 +81,9 @@ def force_option(help: str = "Replace files that parttrack did not write.") -> C
             files.force()
         return value
 
-    return click.option("--force", is_flag=True, callback=apply, help=help)
+    return click.option(
+        "--force", is_flag=True, callback=apply, help="Replace files that parttrack did not write."
+    )
 
 
 def tracker_option(*aliases: str, **details: Any) -> Callable[[Command], Command]:

@@ -9,8 +9,8 @@ import click
 from parttrack_cli.commands import options
 from parttrack_cli.datasets.catalog import DataRoot
 from parttrack_cli.errors import InputError
+from parttrack_cli.evaluation.results import Results
 from parttrack_cli.evaluation.running.executors import cores
-from parttrack_cli.evaluation.store import Store
 
 
 def tracker_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -34,19 +34,14 @@ def tracker_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def stored(folder: Path | None, out: Path) -> Store:
+def stored(folder: Path | None, out: Path) -> Results:
     """The output folder, which may be given as an argument or with --out, and must hold runs."""
     if (
         folder
         and click.get_current_context().get_parameter_source("out") is not click.core.ParameterSource.DEFAULT
     ):
         raise InputError("give the folder once: as FOLDER or with --out")
-    store = Store(folder or out)
-    if not store.has_runs():
-        raise InputError(
-            f"{store.folder} holds no stored runs; `parttrack eval`, `run` and `score` make them"
-        )
-    return store
+    return Results.of(folder or out)
 
 
 @click.command("report")
@@ -91,24 +86,24 @@ def command(
     """
     if videos and not pictures:
         raise InputError("videos show frames, so --videos does not go with --no-pictures")
-    store = stored(folder, out)
+    results = stored(folder, out)
 
     from parttrack_cli.report.build import build  # loads matplotlib
     from parttrack_cli.report.presentation import Presentation
 
-    with store.locked():
-        built = build(
-            store,
+    with results.store.locked():
+        notes = build(
+            results,
             root,
-            presentation=Presentation(**choices),
+            presentation=Presentation.of(results, **choices),
             to=to,
             pictures=pictures,
             videos=videos,
             other_videos=videos,
             jobs=cores(),
         )
-    for line in built.notes + built.damaged:
+    for line in [*notes, *results.damaged]:
         click.echo(line, err=True)
-    click.echo((to or store.folder) / "report.html")
-    if built.damaged:
+    click.echo((to or results.store.folder) / "report.html")
+    if results.damaged:
         raise SystemExit(1)

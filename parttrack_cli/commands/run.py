@@ -1,28 +1,31 @@
 """parttrack run"""
 
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from parttrack_cli.commands import options
-from parttrack_cli.commands.selection import SEQ_HELP
 from parttrack_cli.datasets.catalog import DataRoot, find_sequence
 from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.paper.experiments import take_snapshot
 from parttrack_cli.evaluation.running import executors
-from parttrack_cli.evaluation.running.jobs import Conditions, Job, source_of
+from parttrack_cli.evaluation.running.jobs import Conditions
 from parttrack_cli.evaluation.running.plan import tracker_specs
 from parttrack_cli.evaluation.running.runner import Runner
 from parttrack_cli.evaluation.store import Store
-from parttrack_cli.progress import bar_if_slow
+from parttrack_cli.evaluation.store.catalog import Catalog
+from parttrack_cli.evaluation.store.experiment import experiments_of
+from parttrack_cli.evaluation.store.locate import Locator
+from parttrack_cli.evaluation.store.names import Names
 from parttrack_cli.report import terminal
 from parttrack_cli.trackers import registry
 
 
 @click.command("run")
-@click.option("--seq", "name", required=True, metavar="NAME", help=SEQ_HELP)
+@click.option("--seq", "name", required=True, metavar="NAME", help=options.SEQ_HELP)
 @options.tracker_option(default="parttrack")
 @options.settings_options
 @options.seed_option
@@ -51,34 +54,43 @@ def command(
     root: DataRoot,
 ) -> None:
     """Track one annotated sequence, store the boxes and score them."""
-    store, conditions = Store(out), Conditions(timeout, threads, gpus, out)
-    (spec,) = tracker_specs([tracker], settings, {}, store)
+    store, conditions = Store(out), Conditions(timeout, threads, gpus)
+    (spec,) = tracker_specs([tracker], settings, {}, Names(Catalog(store)))
     sequence = find_sequence(name, root)
-    job = Job(spec, None, sequence, source_of(sequence), first_seed=seed, observer=take_snapshot)
-    runner = Runner(store, conditions)
-    limit = click.get_current_context().get_parameter_source("timeout")
-    isolate = registry.is_foreign(spec.name) or limit is not click.core.ParameterSource.DEFAULT
-    store.prepare()
+    runner = Runner(
+        store, Locator(root, out), [sequence], seed=seed, observer=take_snapshot, force=True, debug=debug
+    )
+    (experiment,) = experiments_of(runner.sources, sequence.key.rpartition("/")[0], "ope", {})
+    experiment.by_run = not sequence.alias  # The paper's sequences join the paper's tables.
+    has_limit = (
+        click.get_current_context().get_parameter_source("timeout") is not click.core.ParameterSource.DEFAULT
+    )
+    execute: executors.Executor = partial(executors.in_process, conditions=conditions, debug=debug)
+    if not debug and (registry.is_foreign(spec.name) or has_limit):
+        execute = partial(executors.on_workers, conditions=conditions, count=1)
     if video:
         from parttrack_cli.report import run_video  # slow to import
     with run_video.writer(video, sequence) if video else nullcontext() as replay:
-        if debug:
-            outcome = executors.debugged(job, conditions)
-        else:
-            with bar_if_slow(job.frames, job.source.name) as progress:
-                outcome = executors.alone(job, progress, conditions, isolate)
-        if not (run := runner.keep(outcome)):
+        runner.run([spec], execute, [experiment])
+        if runner.failures:
             raise runner.failures[0].error
+        (done,) = runner.trackers
+        assert done.version and done.last and done.last.run
         if replay:
-            replay(run)
-    score, boxes = metrics.score(run), store.path_of(run).with_suffix(".txt")
-    log = store.log_path(spec.label, run.source.key, run.protocol, run.variant) if outcome.log else None
+            replay(done.last.run)
+    for note in runner.notes:
+        click.echo(note, err=True)
+    run, job, label = (
+        done.last.run,
+        done.last.job,
+        Names(runner.catalog).of(runner.catalog.versions[done.version.id]),
+    )
+    score, boxes = metrics.score(run), done.path(job, ".txt")
     if as_json:
-        about = {"tracker": spec.label, "source": sequence.source, "stand_in": sequence.stand_in}
+        about = {"tracker": label, "source": sequence.source, "stand_in": sequence.stand_in}
         counts = {"frames": job.frames, "scored_frames": score.frames}
         click.echo(terminal.as_json(about | score.summary() | counts | {"boxes": str(boxes.resolve())}))
     else:
-        written = (
-            f"{what}: {path}" for what, path in (("Boxes", boxes), ("Log", log), ("Video", video)) if path
-        )
-        click.echo("\n".join([terminal.run_text(run, score), *written]))
+        written = {"Boxes": boxes, "Log": done.last.log and done.path(job, ".log"), "Video": video}
+        lines = (f"{what}: {path!s}" for what, path in written.items() if path)
+        click.echo("\n".join([terminal.run_text(label, run, score), *lines]))

@@ -1,7 +1,6 @@
 """parttrack score"""
 
 import os
-from contextlib import nullcontext
 from pathlib import Path
 
 import click
@@ -9,14 +8,11 @@ import click
 from parttrack_cli import files
 from parttrack_cli.commands import options
 from parttrack_cli.datasets.catalog import DataRoot, read_truth
-from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.exchange.importing import Importer
 from parttrack_cli.evaluation.measures.rules import RULES
-from parttrack_cli.evaluation.sections.cells import ScoredRun
-from parttrack_cli.evaluation.sections.section import section
-from parttrack_cli.evaluation.storage.records import Protocol
-from parttrack_cli.evaluation.storage.transaction import transaction
 from parttrack_cli.evaluation.store import Store
+from parttrack_cli.evaluation.store.catalog import Catalog
+from parttrack_cli.evaluation.store.records import Protocol
 from parttrack_cli.report import terminal
 
 
@@ -57,29 +53,15 @@ def command(
     files.protect(results)
     annotations = read_truth(truth, root, rules)
     place = os.path.realpath(truth) if Path(truth).exists() else str(root.path / truth)
-    store = Store(out) if keep else None
-    importer = Importer(results, annotations, place, protocol, allow_short, store)
-    # Single files add to what is stored of their tracker, and a folder replaces it.
-    whole = all(path.is_dir() for path in results)
-    with transaction(store) if store else nullcontext() as staged:
-        scored = []
-        for run in importer.runs():
-            scored.append(ScoredRun.of(run))
-            if staged:
-                staged.save(run, whole)
-        shown = [section(request, scored) for request in importer.requests()]
-        if not any(one.complete for one in shown):
-            raise InputError(" ".join(note for one in shown for note in one.notes))
-        if staged:
-            for one in shown:
-                staged.save_request(one.request)
+    importer = Importer(results, annotations, place, protocol, allow_short)
+    shown = importer.store_in(Store(out)) if keep else importer.sections(Catalog(Store(os.devnull)))
     for note in importer.notes:
         click.echo(note, err=True)
     if not as_json:
         click.echo("\n\n".join(map(terminal.section_text, shown)))
         return
     for one in shown:
-        if len(one.complete) < len(one.request.trackers):
+        if len(one.complete) < len(one.versions):
             click.echo("\n".join(one.notes), err=True)
     rows = [row for one in shown for row in terminal.section_json(one)]
-    click.echo(terminal.as_json(rows[0] if sum(len(one.request.trackers) for one in shown) == 1 else rows))
+    click.echo(terminal.as_json(rows[0] if sum(len(one.versions) for one in shown) == 1 else rows))

@@ -10,7 +10,7 @@ from parttrack_cli.datasets.resolve.members import PaperMember
 from parttrack_cli.datasets.resolve.names import name_key, printable
 from parttrack_cli.datasets.root import DataRoot, MissingSequence
 from parttrack_cli.datasets.sequence import Annotation, Sequence
-from parttrack_cli.datasets.suites import data_sets, download_for, paper_sources, suite_names
+from parttrack_cli.datasets.suites import PAPER, data_sets, download_for, paper_sources, suite_names
 from parttrack_cli.errors import InputError
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "name_key",
     "paper_copies",
     "read_truth",
+    "select",
     "states",
     "suite_names",
 ]
@@ -51,6 +52,18 @@ def load_suite(name_or_folder: str, root: DataRoot, only: Collection[str] = ()) 
         except MissingSequence as error:
             suite.missing[member.name] = printable(str(error))
     return suite
+
+
+def select(suite: str | None, names: Collection[str], root: DataRoot) -> Suite:
+    """The named members of a suite, or else the named sequences, or else the paper's."""
+    if suite is None and not set(names) <= set(paper_sources()):
+        found = {(one := find_sequence(name, root)).key: one for name in names}
+        return Suite("selected", list(found.values()), {})
+    loaded = load_suite(suite or PAPER, root, names)
+    if not loaded.sequences:
+        reason = next(iter(loaded.missing.values()), "it is empty")
+        raise InputError(f"no sequence of {loaded.name} is available: {reason}")
+    return replace(loaded, name=f"{loaded.name}-selected") if names and loaded.name != PAPER else loaded
 
 
 def read_truth(name_or_path: str, root: DataRoot, rules: str | None = None) -> list[Annotation]:

@@ -99,13 +99,7 @@ class Sequence:
 
     def fingerprint(self) -> str:
         """A hash of all that decides a run and its scores: frames, annotation and resize factor."""
-        notes = self.annotation
-        described = (
-            f"{self._with_truth(self.frames.fingerprint())} {notes.rules} {notes.attributes} {notes.omit}"
-        )
-        arrays = (array for array in (notes.visible, notes.polygons, notes.anchors) if array is not None)
-        described += ";".join(notes.masks or ())
-        return digest(described.encode(), *(array.astype("<f8").tobytes() for array in arrays))
+        return fingerprint_of(self.frames.fingerprint(), self.annotation, self.scale)
 
     def pixel_fingerprint(self) -> str:
         """As `fingerprint`, but of the decoded frames: slower, and the same whichever encoder wrote them."""
@@ -115,8 +109,19 @@ class Sequence:
             if frame.ndim == 3 and (frame[..., 1:] == frame[..., :1]).all():
                 frame = frame[..., 0]
             hashes.append(digest(str(frame.shape).encode(), frame.tobytes()).encode())
-        return self._with_truth(digest(*hashes))
+        return _with_truth(digest(*hashes), self.annotation, self.scale)
 
-    def _with_truth(self, frames: str) -> str:
-        described = f"{frames} {self.annotation.origin} {self.scale:g}"
-        return digest(described.encode(), np.nan_to_num(self.annotation.truth).astype("<f8").tobytes())
+
+def fingerprint_of(frames: str, annotation: Annotation, scale: float) -> str:
+    """Compute `Sequence.fingerprint` from the hash of the frames, for a caller that has no more of them."""
+    described = f"{_with_truth(frames, annotation, scale)} {annotation.rules} {annotation.attributes} {annotation.omit}"
+    arrays = (
+        array for array in (annotation.visible, annotation.polygons, annotation.anchors) if array is not None
+    )
+    described += ";".join(annotation.masks or ())
+    return digest(described.encode(), *(array.astype("<f8").tobytes() for array in arrays))
+
+
+def _with_truth(frames: str, annotation: Annotation, scale: float) -> str:
+    described = f"{frames} {annotation.origin} {scale:g}"
+    return digest(described.encode(), np.nan_to_num(annotation.truth).astype("<f8").tobytes())

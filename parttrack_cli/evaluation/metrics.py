@@ -14,7 +14,7 @@ from parttrack_cli.evaluation.measures import curves, regions, vot
 from parttrack_cli.evaluation.measures.curves import FrameScores
 from parttrack_cli.evaluation.measures.curves import thresholds as thresholds
 from parttrack_cli.evaluation.measures.rules import RULES, Rules, under_protocol
-from parttrack_cli.evaluation.storage.records import Pass, Run
+from parttrack_cli.evaluation.store.records import Pass, Run
 from parttrack_cli.geometry import Floats, has_area, overlap
 
 
@@ -60,7 +60,7 @@ def frame_scores(run: Run) -> FrameScores:
 def score_boxes(
     boxes: ArrayLike,
     truth: ArrayLike,
-    rules: str = "otb",
+    rules: str = "plain",
     *,
     visible: ArrayLike | None = None,
     frame_size: tuple[int, int] | None = None,
@@ -69,7 +69,7 @@ def score_boxes(
 
     boxes, truth: a row x, y, w, h for each frame, the first included, in pixels and with the same origin.
         A row of zeros or NaN stands for no box.
-    rules: whose measures apply, as for `--rules`. "plain" has none of the benchmarks' quirks.
+    rules: whose measures apply, as for `--rules`. OTB's and its kin expect boxes that count from 1.
     visible: a flag for each frame, false where the data set marks the target as absent.
     frame_size: (width, height). "got10k" needs it, and VOT's rules use it if it is given.
 
@@ -91,12 +91,14 @@ def score_boxes(
     figures = _score([Pass(0, boxes[: len(truth)])], annotation, chosen, 1).summary()
     return {
         "tracker": None,
+        "version": None,
         "settings": {},
         "suite": None,
         "protocol": "ope",
         "rules": chosen.title,
         **{key: None if math.isnan(value) else value for key, value in figures.items()},
         "intervals": {measure: [None, None] for measure in chosen.headline},
+        "repeats": 1,
         "sequences": 1,
         "benchmark": None,
         "benchmark_sequences": 1,

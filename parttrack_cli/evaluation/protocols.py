@@ -12,7 +12,7 @@ from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.measures.regions import exact_overlap
 from parttrack_cli.evaluation.measures.rules import RULES
 from parttrack_cli.evaluation.measures.vot import RESET_DELAY
-from parttrack_cli.evaluation.storage.records import Pass, Protocol
+from parttrack_cli.evaluation.store.records import Pass, Protocol
 from parttrack_cli.geometry import Floats, has_area
 
 TRE_STARTS = 20

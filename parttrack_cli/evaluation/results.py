@@ -1,53 +1,149 @@
-"""Stored runs as rows: `load_results` and `load_boxes` of the Python API, and the rows of results.csv."""
+"""Scores the runs that experiments list, as one DataFrame. Every table and export is a view of it."""
 
 import json
 import math
 import os
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from msgspec.structs import replace
 
-from parttrack_cli import files
+from parttrack_cli.datasets.suites import suite_called
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation import metrics
-from parttrack_cli.evaluation.sections.cells import ScoredRun, repeat_order
-from parttrack_cli.evaluation.sections.history import History
-from parttrack_cli.evaluation.sections.matching import is_withdrawn
-from parttrack_cli.evaluation.sections.outlines import stored_sections
-from parttrack_cli.evaluation.sections.section import some
-from parttrack_cli.evaluation.storage.records import Pass, Run
+from parttrack_cli.evaluation.section import ScoredRun, Section
 from parttrack_cli.evaluation.store import Store
-
-if TYPE_CHECKING:
-    import pandas as pd
+from parttrack_cli.evaluation.store.catalog import Catalog
+from parttrack_cli.evaluation.store.experiment import Experiment
+from parttrack_cli.evaluation.store.folder import load_all
+from parttrack_cli.evaluation.store.names import Names, unknown
+from parttrack_cli.evaluation.store.records import Pass, Run, SequenceRecord, Version
+from parttrack_cli.evaluation.wording import some
 
 MEASURES = (
     "overlap", "overlap_sd", "centre_error", "centre_error_sd", "success", "success_75", "auc", "precision",
     "normalised_precision", "accuracy", "failures", "robustness", "eao", "f_score", "recall",
 )  # fmt: skip
-COLUMNS = (
+COLUMNS = [
     "tracker", "settings", "set", "sequence", "protocol", "repeat", "rules", "frames", *MEASURES, "fps",
     "source", "stand_in", "seed", "shift_x", "shift_y", "scale", "truth", "tracker_version",
-    "sequence_fingerprint", "package_version",
-)  # fmt: skip
+    "sequence_fingerprint", "package_version", "version",
+]  # fmt: skip
+# A section's own table also has the sequence's key, the run's file and `ScoredRun`, and whether it is in a mean.
+INNER_COLUMNS = ["key", "file", "run", "counts"]
 
 
-def row_of(run: ScoredRun) -> dict[str, Any]:
-    """The run's values for COLUMNS. A measure that its protocol lacks is NaN."""
-    source, score = run.source, run.score
+class Results:
+    """The scores in an output folder. Each run is read when it is first needed, and only once."""
+
+    def __init__(self, catalog: Catalog, scored: dict[str, ScoredRun] | None = None) -> None:
+        self.catalog, self.store, self.names = catalog, catalog.store, Names(catalog)
+        self.damaged = dict.fromkeys(catalog.damaged)  # A set of lines, in order.
+        self._scored = scored or {}  # By file.
+
+    @classmethod
+    def of(cls, folder: str | os.PathLike[str]) -> "Results":
+        """Open an output folder, which must hold results."""
+        catalog = Catalog(Store(Path(folder).expanduser()))
+        if not (catalog.experiments or catalog.damaged):
+            raise InputError(f"{folder} holds no stored runs; `parttrack eval`, `run` and `score` make them")
+        return cls(catalog)
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        """A section for each experiment, the paper's first."""
+        return sorted(
+            map(self.section, self.catalog.experiments), key=lambda one: (not one.is_paper, one.title)
+        )
+
+    def section(self, experiment: Experiment, versions: Iterable[str] | None = None) -> Section:
+        """Score an experiment's runs, or only those of some versions."""
+        ids = [
+            one
+            for one in (experiment.trackers if versions is None else versions)
+            if one in experiment.trackers
+        ]
+        if lost := [one for one in ids if one not in self.catalog.versions]:
+            self.damaged[f"{self.store.runs_folder} lacks the file of version {lost[0]}"] = None
+        found = {
+            self.names.of(self.catalog.versions[one]): self.catalog.versions[one]
+            for one in ids
+            if one not in lost
+        }
+        rows = [
+            _row(label, version, source, run)
+            | {"key": key, "file": file, "run": run, "counts": repeat in own.repeats}
+            for label, version in found.items()
+            for own in [experiment.trackers[version.id]]
+            for key, source in experiment.sequences.items()
+            for repeat, file in own.files.get(key, {}).items()
+            if (run := self._score(file))
+        ]
+        table = pd.DataFrame(rows, columns=COLUMNS + INNER_COLUMNS).assign(protocol=experiment.protocol)
+        earlier = {label for label, version in found.items() if version.id not in self.current}
+        return Section(experiment, self.catalog.name_of(experiment), found, table, earlier)
+
+    @cached_property
+    def current(self) -> set[str]:
+        """The versions that are named, or last evaluated, or a tracker's latest with a mean in some table."""
+        versions = self.catalog.versions
+        found = {
+            version.id
+            for version in versions.values()
+            if version.name or self.names.latest[version.label] is version
+        }
+        for experiment in self.catalog.experiments:
+            finished = experiment.finished()
+            own = sorted(
+                versions.keys() & experiment.trackers,
+                key=lambda one: (one in finished, versions[one].finished, versions[one].number),
+            )
+            found |= set({versions[one].label: one for one in own}.values())
+        return found
+
+    def experiments_called(self, text: str) -> list[Experiment]:
+        """Find experiments by the title that commands print, or by the suite or folder that they took."""
+        titles = {self.catalog.title_of(experiment): experiment for experiment in self.catalog.experiments}
+        for name in (text, suite_called(text), Path(text).resolve().name):
+            if name in titles:
+                return [titles[name]]
+            if found := [one for one in titles.values() if self.catalog.name_of(one) == name]:
+                return found
+        raise unknown(f"the stored runs have no section called {text}", text, titles)
+
+    def _score(self, file: str) -> ScoredRun | None:
+        if file not in self._scored:
+            path = self.store.runs_folder / file
+            runs, damaged = load_all([path], self.store.load)
+            self.damaged |= dict.fromkeys(damaged)
+            self._scored |= {file: ScoredRun.of(run, partial(self.store.load, path)) for run in runs}
+        return self._scored.get(file)
+
+
+def table_of(sections: list[Section]) -> pd.DataFrame:
+    """Return a row for each run of these sections, with the columns of `load_results`."""
+    tables = [section.table for section in sections if len(section.table)]
+    table = pd.concat(tables) if tables else pd.DataFrame(columns=COLUMNS + INNER_COLUMNS)
+    table = table.drop_duplicates(["file", "sequence"])[COLUMNS]
+    return table.sort_values(["tracker", "set", "sequence", "protocol", "repeat"], ignore_index=True)
+
+
+def _row(label: str, version: Version, source: SequenceRecord, run: ScoredRun) -> dict[str, Any]:
     group, _, name = source.key.rpartition("/")
     return {
-        "tracker": run.setup.label,
-        "settings": json.dumps(run.setup.overrides, sort_keys=True, ensure_ascii=False),
+        "tracker": label,
+        "settings": json.dumps(version.setup.overrides, sort_keys=True, ensure_ascii=False),
         "set": group,
         "sequence": name,
-        "protocol": run.protocol,
         "repeat": run.variant,
-        "rules": score.rules.title,
-        "frames": score.frames,
-        **{measure: score.measures.get(measure, math.nan) for measure in MEASURES},
-        "fps": score["fps"],
+        "rules": run.score.rules.title,
+        "frames": run.score.frames,
+        **{measure: run.score.measures.get(measure, math.nan) for measure in MEASURES},
+        "fps": run.score["fps"],
         "source": source.origin,
         "stand_in": source.stand_in,
         "seed": run.seed,
@@ -55,26 +151,25 @@ def row_of(run: ScoredRun) -> dict[str, Any]:
         "shift_y": run.shift[1],
         "scale": source.scale,
         "truth": source.truth_id,
-        "tracker_version": run.setup.version,
-        "sequence_fingerprint": source.fingerprint or "",
+        "tracker_version": version.id,
+        "sequence_fingerprint": run.source.fingerprint or "",
         "package_version": run.package_version,
+        "version": version.numbered,
     }
 
 
-def load_results(folder: str | os.PathLike[str] = "parttrack-out") -> "pd.DataFrame":
-    """A row for each run stored in an output folder, however many sections show it.
+def load_results(folder: str | os.PathLike[str] = "parttrack-out") -> pd.DataFrame:
+    """Return a row for each run in an output folder, however many tables show it.
 
     The columns are `tracker`, `settings` (the overridden ones, as JSON), `set`, `sequence`, `protocol`,
     `repeat`, `rules`, `frames` (those scored), every measure, `fps`, and what docs/api.md lists besides.
-    Runs that a later command found outdated are left out. A damaged run raises InputError.
+    Each version of a tracker has its own name in `tracker`. A damaged run raises InputError.
     """
-    import pandas as pd
-
-    sections, damaged = stored_sections(_open(folder))
-    if damaged:
-        raise InputError(f"{damaged[0]}; run its command again, or delete it")
-    table = pd.DataFrame([row_of(run) for section in sections for run in section.owned], columns=COLUMNS)
-    return table.sort_values(["tracker", "set", "sequence", "protocol", "repeat"], ignore_index=True)
+    results = Results.of(folder)
+    table = table_of(results.sections)
+    if results.damaged:
+        raise InputError(f"{next(iter(results.damaged))}; run its command again")
+    return table
 
 
 def load_boxes(
@@ -85,8 +180,8 @@ def load_boxes(
     protocol: str | None = None,
     repeat: str | None = None,
     truth: str | None = None,
-) -> "pd.DataFrame":
-    """A row for each frame of one stored run, the first included.
+) -> pd.DataFrame:
+    """Return a row for each frame of one stored run, the first included.
 
     The arguments are values of the columns of `load_results`; `sequence` may also be "set/name".
     By default the run is the one-pass run, its first repeat, on the truth that was last used.
@@ -95,56 +190,45 @@ def load_boxes(
     `confidence`, `lost`, `seconds`, the true box as `truth_x` and so on, `overlap`, `centre_error`, and
     `pass`, which counts the tracker's starts from 0. What is not known or not scored is NaN.
     """
-    import pandas as pd
-
-    run = _pick(_open(folder), tracker, sequence, protocol, repeat, truth)
+    results = Results.of(folder)
+    version = results.names.need(tracker).id
+    listed = pd.DataFrame(
+        [
+            (
+                key,
+                source.name,
+                experiment.protocol,
+                name.partition(" ")[0],
+                source.truth_id,
+                rows.files[key][name],
+            )
+            for experiment in sorted(results.catalog.experiments, key=lambda experiment: -experiment.used)
+            if (rows := experiment.trackers.get(version))
+            for key, source in experiment.sequences.items()
+            for name in dict.fromkeys([*rows.repeats, *rows.files.get(key, {})])
+            if name in rows.files.get(key, {})
+        ],
+        columns=["key", "name", "protocol", "repeat", "truth", "file"],
+    )
+    runs = (
+        listed[listed.key == sequence]
+        if sequence in set(listed.key)
+        else listed[listed.name == Path(sequence).name]
+    )
+    if runs.empty:
+        raise InputError(f"{tracker} has no run on {sequence!r}; it has {some(sorted(set(listed.name)))}")
+    protocol = protocol or ("ope" if runs.protocol.nunique() > 1 else None)
+    for column, wanted in (("protocol", protocol), ("repeat", repeat), ("truth", truth)):
+        if wanted is not None and wanted not in (values := sorted(set(runs[column]))):
+            raise InputError(f"for {tracker} on {sequence}, pass {column}= with one of {some(values)}")
+        runs = runs if wanted is None else runs[runs[column] == wanted]
+    if runs.drop_duplicates("key").file.nunique() > 1:
+        raise InputError(
+            f"several sequences are called {sequence!r}; pass one of {some(sorted(set(runs.key)))}"
+        )
+    run = results.store.load(results.store.runs_folder / runs.file.iloc[0])
     passes = (pd.DataFrame(_frames(run, one) | {"pass": number}) for number, one in enumerate(run.passes))
     return pd.concat(passes, ignore_index=True)
-
-
-def _open(folder: str | os.PathLike[str]) -> Store:
-    store = Store(os.path.expanduser(folder))  # noqa: PTH111
-    if not store.has_runs():
-        raise InputError(
-            f"{store.folder} holds no stored runs; `parttrack eval`, `run` and `score` make them"
-        )
-    return store
-
-
-def _pick(
-    store: Store, tracker: str, sequence: str, protocol: str | None, repeat: str | None, truth: str | None
-) -> Run:
-    stored = store.files_of(tracker)
-    if not stored:
-        firsts = {path.parts[-4]: path for paths in store.index().values() for path in paths}
-        labels = sorted(store.load(path).setup.label for path in firsts.values())
-        raise InputError(f"no tracker is stored as {tracker!r}; there are {some(labels)}")
-    name = files.safe_name(sequence.rpartition("/")[2])
-    runs = [store.load(path) for slot, path in stored if slot.name == name]
-    runs = [run for run in runs if sequence in (run.source.key, run.source.key.rpartition("/")[2])]
-    if not runs:
-        names = sorted({slot.name for slot, _ in stored})
-        raise InputError(f"{tracker} has no run on {sequence!r}; it has {some(names)}")
-    history = History(store.requests()[0])
-    if not (runs := [run for run in runs if not is_withdrawn(run, history)]):
-        raise InputError(f"{tracker}'s run on {sequence} is outdated, and could not be made again")
-    if protocol is None and any(run.protocol == "ope" for run in runs):
-        protocol = "ope"
-    for column, wanted, value_of in (
-        ("protocol", protocol, lambda run: run.protocol),
-        ("repeat", repeat, lambda run: run.variant),
-        ("truth", truth, lambda run: run.source.truth_id),
-    ):
-        values = sorted(set(map(value_of, runs)))
-        if wanted not in values and (wanted is not None or (column == "protocol" and len(values) > 1)):
-            raise InputError(f"for {tracker} on {sequence}, pass {column}= with one of {some(values)}")
-        runs = [run for run in runs if wanted in (None, value_of(run))]
-    if len(keys := sorted({run.source.key for run in runs})) > 1:
-        raise InputError(f"several sequences are called {sequence!r}; pass one of {some(keys)}")
-    newest = max(runs, key=lambda run: run.created)
-    alike = (newest.source.truth_id, newest.setup.version)
-    repeats = (run for run in runs if (run.source.truth_id, run.setup.version) == alike)
-    return min(repeats, key=repeat_order)
 
 
 def _frames(run: Run, one: Pass) -> dict[str, Any]:

@@ -12,7 +12,6 @@ from parttrack_cli.errors import InputError
 from parttrack_cli.live.follow import Step
 from parttrack_cli.live.formats.base import Writer
 from parttrack_cli.live.formats.catalog import writer_for
-from parttrack_cli.live.formats.lines import is_own_output
 from parttrack_cli.live.keys import Target
 from parttrack_cli.live.painter import Painter
 from parttrack_cli.media.sources.base import FrameSource
@@ -47,15 +46,15 @@ class Outputs(ExitStack):
         self._file: IO[bytes] = sys.stdout.buffer
         with ExitStack() as stack:
             if video:
-                from parttrack_cli.media.encoder import codec_for, is_own_video  # FFmpeg is slow to load
+                from parttrack_cli.media.encoder import codec_for  # FFmpeg is slow to load
 
-                self._video = stack.enter_context(self._draft(video, is_own_video))
+                self._video = stack.enter_context(self._draft(video))
             if out:
                 # A pipe or a device must be written to, not replaced.
                 special = (out.exists() and not out.is_file()) or str(out).startswith(
                     ("/dev/std", "/dev/fd/")
                 )
-                draft = out if special else stack.enter_context(self._draft(out, is_own_output))
+                draft = out if special else stack.enter_context(self._draft(out))
                 self._file = stack.enter_context(draft.open("ab" if special else "wb"))
             self._kind = writer_for(out, kind)
             if video:
@@ -86,8 +85,8 @@ class Outputs(ExitStack):
             self._encode(self._painter.paint(step), step.time - self._began)
 
     @contextmanager
-    def _draft(self, path: Path, recognise: files.Recogniser) -> Iterator[Path]:
-        with files.output(path, recognise) as draft:
+    def _draft(self, path: Path) -> Iterator[Path]:
+        with files.output(path) as draft:
             try:
                 yield draft
             except Exception as error:

@@ -1,8 +1,7 @@
 """Encodes frames into a video file that ordinary players open."""
 
-import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple, cast
@@ -16,7 +15,6 @@ from parttrack_cli.geometry import Frame
 
 THREADED_FROM = 1_000_000  # pixels
 MAX_SIDE = 4096  # larger frames are shrunk, since many players stop here
-RELEASED_X264 = re.compile(rb"x264 - core.* subme=2 .* bframes=0 .* mbtree=0 crf=22\.0 ")  # in its own words
 
 
 class Codec(NamedTuple):
@@ -43,17 +41,6 @@ def codec_for(path: Path) -> Codec:
     if path.suffix.lower() not in CODECS:
         raise InputError(f"{path}: a video's name must end in one of {', '.join(CODECS)}")
     return CODECS[path.suffix.lower()]
-
-
-def is_own_video(path: Path) -> bool:
-    """Whether the file has all the marks of an MP4 overlay of release 0.1, which listed its files nowhere."""
-    with path.open("rb") as file:
-        if not RELEASED_X264.search(file.read(1024)):
-            return False
-    with suppress(av.FFmpegError, ValueError), av.open(f"file:{path.absolute()}") as container:
-        (stream,) = container.streams
-        return stream.time_base == H264.tick and stream.metadata.keys() == {"language", "handler_name"}
-    return False
 
 
 class Encoder:

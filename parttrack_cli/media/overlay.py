@@ -84,11 +84,11 @@ def video_writer(path: Path, fps: float, pixel_aspect: float = 1.0) -> Iterator[
 
     Ctrl-C keeps the frames so far: as NAME.partial.SUFFIX if there is an earlier file.
     """
-    from parttrack_cli.media.encoder import Encoder, codec_for, is_own_video  # FFmpeg is slow to load
+    from parttrack_cli.media.encoder import Encoder, codec_for  # FFmpeg is slow to load
 
     codec_for(path)
     interrupt = None
-    with files.output(path, is_own_video) as draft:
+    with files.output(path) as draft:
         with closing(Encoder(draft, fps, pixel_aspect)) as encoder:
             try:
                 yield encoder.write

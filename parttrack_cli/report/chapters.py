@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from parttrack_cli.evaluation.sections.section import Section
-from parttrack_cli.evaluation.storage.records import SequenceRecord
+from parttrack_cli.evaluation.section import Section
+from parttrack_cli.evaluation.store.records import SequenceRecord
 from parttrack_cli.files import safe_name
 from parttrack_cli.report.document import PICTURES, Plot, Table, folder_of
 from parttrack_cli.report.figures import plots
 from parttrack_cli.report.figures.annotated_frames import Track
-from parttrack_cli.report.presentation import Presentation, labels_in
+from parttrack_cli.report.presentation import Presentation
 from parttrack_cli.report.summary import Summary
 from parttrack_cli.report.tables import scores
 
@@ -25,7 +25,15 @@ class Chapter:
 
     @cached_property
     def summary(self) -> Summary:
-        return Summary.of(self.stored, labels_in(self.stored), self.presentation)
+        shown = [label for label in self.labels if label not in self.stored.earlier]
+        return Summary.of(
+            self.stored, self.stored.versions if self.presentation.trackers else shown, self.presentation
+        )
+
+    @property
+    def labels(self) -> list[str]:
+        """The trackers of its main tables, unless the user chooses, with all their versions."""
+        return list(self.stored.versions)
 
     @property
     def section(self) -> Section:
@@ -39,9 +47,10 @@ class Chapter:
     def folder(self) -> str:
         return folder_of(self.section)
 
-    @property
-    def has_scores(self) -> bool:
-        return len(self.section.unscored) < len(self.section.sources)
+    @cached_property
+    def contents(self) -> list[Table | Plot]:
+        """Its tables and figures. A test set has none, as there is nothing to score."""
+        return self.items() if len(self.section.unscored) < len(self.section.sources) else []
 
     def items(self) -> list[Table | Plot]:
         by_sequence = [scores.by_sequence(self.summary, measure) for measure in self.section.rules.headline]
@@ -50,8 +59,14 @@ class Chapter:
     def overview(self) -> list[Table | Plot]:
         if not self.summary.totals:
             return []
+        # The first table alone shows the earlier versions too, which would crowd the others.
+        history = (
+            self.summary
+            if self.presentation.trackers
+            else Summary.of(self.stored, self.labels, self.presentation)
+        )
         return [
-            scores.overall(self.summary),
+            scores.overall(history),
             *plots.overview(self.summary),
             *scores.differences(self.summary),
         ]

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from parttrack_cli.evaluation.sections.section import Section
-from parttrack_cli.evaluation.storage.records import SequenceRecord
+from parttrack_cli.evaluation.section import Section
+from parttrack_cli.evaluation.store.records import SequenceRecord
 from parttrack_cli.files import safe_name
 
 PICTURES = "pictures"  # the folder of all files that show a data set's frames
@@ -134,4 +134,4 @@ class Plot:
 
 
 def folder_of(section: Section) -> str:
-    return f"sections/{safe_name(section.request.name)}-{section.request.protocol}"
+    return f"sections/{safe_name(section.name)}-{section.protocol}"

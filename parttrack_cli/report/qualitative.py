@@ -11,16 +11,16 @@ from parttrack_cli.datasets.catalog import DataRoot, find_sequence
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.measures.rules import RULES
-from parttrack_cli.evaluation.sections.cells import Cell
-from parttrack_cli.evaluation.sections.section import Section, some
-from parttrack_cli.evaluation.storage.locate import Locator
-from parttrack_cli.evaluation.storage.records import SequenceRecord
+from parttrack_cli.evaluation.results import Results
+from parttrack_cli.evaluation.section import Cell, Section
+from parttrack_cli.evaluation.store.locate import Locator
+from parttrack_cli.evaluation.store.records import SequenceRecord
+from parttrack_cli.evaluation.wording import sentences, some
 from parttrack_cli.geometry import has_area, overlap
 from parttrack_cli.report.document import TUNED
 from parttrack_cli.report.figures import annotated_frames, elements, style, video
 from parttrack_cli.report.figures.annotated_frames import Scene, Track
 from parttrack_cli.report.presentation import Presentation
-from parttrack_cli.report.wording import sentences
 
 FIGURES = ("pdf", "png", "jpg", "svg")
 ACROSS = 5  # frames in a row of a figure, at most
@@ -39,7 +39,7 @@ class Pick(NamedTuple):
 
 
 def picks(
-    sections: list[Section],
+    results: Results,
     texts: list[str],
     root: DataRoot,
     presentation: Presentation,
@@ -47,26 +47,30 @@ def picks(
     parts: bool,
 ) -> list[Pick]:
     """Each text is NAME or NAME:FRAMES. A sequence's trackers may come from several one-pass sections."""
-    presentation.check(sections)
-    sections = [one for one in presentation.chosen(sections) if one.request.protocol == "ope"]
-    found = []
+    sections = [one for one in presentation.chosen(results.sections) if one.protocol == "ope"]
+    sections.sort(key=lambda section: -section.experiment.used)
+    hidden = {label for section in sections for label in section.earlier if not presentation.trackers}
+    locator, found = Locator(root, results.store.folder), []
     for text in texts:
         named = re.fullmatch(rf"(.+):({_RANGES})", text)
         name, frames = named.groups() if named else (text, "")
-        found.append((*_runs_on(name, sections, root), frames))
-    labels = presentation.labels(dict.fromkeys(label for _, cells, _, _ in found for label in cells))
+        found.append((*_runs_on(name, sections, root, locator), frames))
+    labels = presentation.labels(
+        dict.fromkeys(label for _, cells, _, _ in found for label in cells if label not in hidden)
+    )
     pens, made = presentation.pens(labels), []
     for sequence, cells, tuned, frames in found:
         name, count = sequence.alias or sequence.annotation.name, len(sequence.frames)
         for wanted in presentation.trackers:
-            if not any(wanted in (label, labels.get(label)) for label in cells):
+            if labels.get(wanted) not in [labels[label] for label in labels if label in cells]:
                 raise InputError(f"{wanted} has no one-pass run on {name}; those that have are {some(cells)}")
-        tracks = []
-        for label in (label for label in labels if label in cells):
-            pen, boxes, pieces = Track.of(pens[label], cells[label].scored[0].load(), parts)
-            tracks.append(Track(pen, boxes[-count:], pieces[-count:]))
+        tracks = [
+            Track.of(pens[label], cells[label].scored[0].load(), parts).last(count)
+            for label in labels
+            if label in cells
+        ]
         if truth:
-            tracks.insert(0, _truth(sequence))  # dashed, so it can lie on top
+            tracks.insert(0, truth_track(sequence))  # dashed, so it can lie on top
         ours = [labels[label] for label in labels if label in tuned]
         made.append(Pick(name, sequence, tracks, _spans(frames, name, count), ours))
     return made
@@ -114,7 +118,7 @@ def write_video(path: Path, chosen: list[Pick]) -> None:
 
 
 def _runs_on(
-    name: str, sections: list[Section], root: DataRoot
+    name: str, sections: list[Section], root: DataRoot, locator: Locator
 ) -> tuple[Sequence, dict[str, Cell], set[str]]:
     """The sequence, each tracker's runs on it, and the trackers that were tuned on it."""
     stored = [(section, source) for section in sections for source in section.sources.values()]
@@ -124,7 +128,6 @@ def _runs_on(
         if name in (source.name, source.key, source.origin, source.address)
     ]
     named = named or [(one, source) for one, source in stored if name.casefold() == source.name.casefold()]
-    locator = Locator(root)
     located = {source.key: found for _, source in named if (found := locator.find(source))}
     if len({sequence.source for sequence in located.values()}) > 1:
         raise InputError(f"{name} stands for several sequences; choose one of {some(located)}")
@@ -162,7 +165,7 @@ def _is_on(source: SequenceRecord, sequence: Sequence) -> bool:
     return bool(labelled.any() and np.median(overlap(theirs[-len(own) :], own)[labelled]) > 0.8)
 
 
-def _truth(sequence: Sequence) -> Track:
+def truth_track(sequence: Sequence) -> Track:
     annotation = sequence.annotation
     boxes = annotation.truth - annotation.corner
     if RULES[annotation.rules].sparse:

@@ -1,6 +1,11 @@
 """Makes the costly files: figures, thumbnails and videos. One whose inputs are unchanged is kept."""
 
+import multiprocessing
+import os
+import sys
+import threading
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from functools import cache, partial
 from pathlib import Path
@@ -13,12 +18,11 @@ import numpy as np
 from parttrack_cli import files
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.sections.section import some
-from parttrack_cli.evaluation.storage.locate import Locator
-from parttrack_cli.evaluation.storage.records import SequenceRecord
-from parttrack_cli.report import parallel
+from parttrack_cli.evaluation.store.locate import Locator
+from parttrack_cli.evaluation.store.records import SequenceRecord
+from parttrack_cli.evaluation.wording import some
 from parttrack_cli.report.document import Plot
-from parttrack_cli.report.figures import annotated_frames, elements, failures, fonts, video
+from parttrack_cli.report.figures import annotated_frames, elements, failures, video
 from parttrack_cli.report.figures.annotated_frames import Track
 
 
@@ -33,14 +37,12 @@ class Renderer:
     """`plot`, `thumbnails` and `video` order files, and `finish` makes all that were ordered.
 
     Without a locator it makes nothing that shows a frame. Frames that are gone or damaged cost only their
-    picture, so `recipes` tells afterwards which files exist.
+    picture, so the ledger tells afterwards which files exist.
     """
 
     def __init__(self, ledger: files.Ledger, locator: Locator | None) -> None:
         self._ledger, self._locator = ledger, locator
         self._tasks: list[_Task] = []
-        self.recipes: dict[str, str] = {}  # of each file that was kept or made
-        self.ordered: list[str] = []
         self._frameless: dict[str, None] = {}  # the sequences whose frames were not found
         self._unreadable: dict[str, None] = {}  # the errors of frames that could not be read
 
@@ -89,16 +91,42 @@ class Renderer:
             self._order([name], tracks(), [source], make if encode else None, frames)
         return name
 
+    @property
+    def names(self) -> list[str]:
+        """The files that `finish` will write."""
+        return [name for task in self._tasks for name in task.names]
+
     def finish(self, jobs: int) -> None:
-        tasks = sorted(self._tasks, key=lambda task: -task.cost)
-        self._ledger.check(*(name for task in tasks for name in task.names))
-        if tasks:
-            fonts.install()  # once, and not in each process
-        parallel.attempt([partial(self._make, task) for task in tasks], jobs)
-        for task in tasks:
-            # `owns` learns what other processes wrote. What failed there fails again here, and says why.
-            if not (all(map(self._ledger.owns, task.names)) and self._keep(task.names, task.recipe)):
-                self._make(task)
+        """Make the files on up to `jobs` cores. Forks need no pickling or imports, but only Linux's are safe."""
+        self._tasks.sort(key=lambda task: -task.cost)
+        numbers, count = range(len(self._tasks)), min(jobs, len(self._tasks) // 2)
+        if count < 2 or sys.platform != "linux":
+            errors = list(map(self.make, numbers))
+        else:
+            from parttrack_cli.evaluation.running.executors import limited_threads
+
+            # A fork would wait for OpenCV's threads, which it does not have.
+            with (
+                limited_threads(1),
+                ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _adopt, (self,)) as pool,
+            ):
+                errors = list(pool.map(_make, numbers))
+        for task, error in zip(self._tasks, errors, strict=True):
+            self._unreadable |= {error: None} if error else {}
+            for name in () if error else task.names:
+                self._ledger.enter(name, self._ledger.folder / name, task.recipe)
+
+    def make(self, number: int) -> str:
+        """Carry out one task. Return the error if a frame could not be read."""
+        task = self._tasks[number]
+        try:
+            with ExitStack() as stack:
+                task.make(
+                    *[stack.enter_context(self._ledger.draft(name, task.recipe)) for name in task.names]
+                )
+        except InputError as error:
+            return str(error)
+        return ""
 
     def _order(
         self,
@@ -110,29 +138,12 @@ class Renderer:
     ) -> None:
         if sources and not self._locator:
             return
-        self.ordered += names
         made_from = recipe(inputs, [(source.key, source.fingerprint) for source in sources])
-        if self._keep(names, made_from) or make is None:
+        if self._ledger.keep(names, made_from) or make is None:
             return
         sequences = [self._find(source) for source in sources]
         if all(sequences):
             self._tasks.append(_Task(names, made_from, partial(make, sequences), cost))
-
-    def _keep(self, names: list[str], made_from: str) -> bool:
-        if kept := self._ledger.keep(names, made_from):
-            self.recipes |= dict.fromkeys(names, made_from)
-        return kept
-
-    def _make(self, task: _Task) -> None:
-        try:
-            with ExitStack() as stack:
-                task.make(
-                    *[stack.enter_context(self._ledger.draft(name, task.recipe)) for name in task.names]
-                )
-        except InputError as error:
-            self._unreadable[str(error)] = None
-        else:
-            self.recipes |= dict.fromkeys(task.names, task.recipe)
 
     def _find(self, source: SequenceRecord) -> Sequence | None:
         assert self._locator is not None
@@ -140,6 +151,24 @@ class Renderer:
         if sequence is None:
             self._frameless[source.alias or source.origin] = None
         return sequence
+
+
+_adopted: list[Renderer] = []  # In a fork, the renderer that it works for.
+
+
+def _adopt(renderer: Renderer) -> None:
+    def end_with_parent() -> None:
+        """A fork that outlived a killed command would hold the output folder's lock."""
+        if parent := multiprocessing.parent_process():
+            parent.join()
+        os._exit(1)
+
+    _adopted.append(renderer)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+def _make(number: int) -> str:
+    return _adopted[0].make(number)
 
 
 def recipe(*inputs: Any) -> str:

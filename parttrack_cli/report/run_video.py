@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from parttrack_cli.datasets.sequence import Sequence
-from parttrack_cli.evaluation.storage.records import Run
+from parttrack_cli.evaluation.store.records import Run
 from parttrack_cli.media import overlay
 
 FPS = 25  # image folders state no rate

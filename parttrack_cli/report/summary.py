@@ -8,12 +8,12 @@ from functools import cached_property
 from parttrack_cli.evaluation.measures import statistics
 from parttrack_cli.evaluation.measures.rules import measure_name
 from parttrack_cli.evaluation.metrics import Score
-from parttrack_cli.evaluation.sections.section import Section, some
+from parttrack_cli.evaluation.section import Section
+from parttrack_cli.evaluation.wording import capital, counted, sentences, some
 from parttrack_cli.report.document import STAND_IN, TUNED, Column, Name, Number
 from parttrack_cli.report.figures.style import Pens
 from parttrack_cli.report.presentation import Presentation
 from parttrack_cli.report.terminal import DECIMALS
-from parttrack_cli.report.wording import capital, counted, sentences
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Summary:
         """The benchmark's name, which says so if only a part of it was run."""
         section = self.section
         if (name := self.presentation.name(section.title)) == section.title and section.benchmark:
-            protocol = section.request.protocol
+            protocol = section.protocol
             name = section.benchmark.title + (
                 "" if protocol == "ope" else f", {_PROTOCOLS.get(protocol, protocol)}"
             )
@@ -78,7 +78,7 @@ class Summary:
     def caption(self, *parts: str, labels: Iterable[str] | None = None) -> str:
         """The parts, between the section's scope and what its marks mean."""
         unit = "Scores are percentages." if self.presentation.percent else ""
-        return sentences(self.scope, unit, *parts, self.tuning(labels))
+        return sentences(self.scope, unit, self.section.repeats_note, *parts, self.tuning(labels))
 
     def tuning(self, labels: Iterable[str] | None = None, brief: bool = False) -> str:
         """Which of the trackers were tuned on which of the sequences. `brief` only counts the sequences."""

@@ -10,11 +10,12 @@ from parttrack_cli.evaluation.measures import statistics
 from parttrack_cli.evaluation.measures.rules import Rules, measure_name
 from parttrack_cli.evaluation.metrics import Score, rules_of
 from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.storage.records import Run
+from parttrack_cli.evaluation.store.records import Run
 from parttrack_cli.trackers.names import text_of
 
-if TYPE_CHECKING:  # `run` starts without it
-    from parttrack_cli.evaluation.sections.section import Section
+if TYPE_CHECKING:  # `run` starts without pandas
+    from parttrack_cli.evaluation.comparison import Comparison
+    from parttrack_cli.evaluation.section import Section
 
 DECIMALS = {"centre_error": 1, "failures": 1, "fps": 0}
 
@@ -43,7 +44,7 @@ def as_json(value: Any) -> str:
     return json.dumps(json.loads(loose, parse_constant=lambda _: None), separators=(",", ":"))
 
 
-def run_text(run: Run, score: Score) -> str:
+def run_text(label: str, run: Run, score: Score) -> str:
     """What `run` prints: its figures, beside the paper's where it has any."""
     source, rules = run.source, rules_of(run)
     origin = source.origin
@@ -57,13 +58,9 @@ def run_text(run: Run, score: Score) -> str:
             rows, ["the paper's", *("-" if v is None else f"{v:g}" for v in printed)], strict=True
         ):
             row.append(cell)
-    tuned = (
-        f"{run.setup.label} was tuned on this footage.\n"
-        if tuned_on(run.setup.tracker, source.annotation)
-        else ""
-    )
+    tuned = f"{label} was tuned on this footage.\n" if tuned_on(run.setup.tracker, source.annotation) else ""
     return (
-        f"{run.setup.label} on {origin}\n"
+        f"{label} on {origin}\n"
         f"{len(source.annotation.truth)} frames, {score.frames} scored by {_rules_text(rules)}\n\n"
         f"{table(rows)}\n{tuned}"
     )
@@ -80,7 +77,7 @@ def section_text(section: "Section", swept: Sequence[str] = ()) -> str:
         for label, total in section.totals.items():
             low, high = statistics.interval(section.scores(label), lead)
             span = "-" if math.isnan(low) else f"{number(low)} to {number(high)}"
-            settings = _overrides(section, label)
+            settings = section.versions[label].setup.overrides
             values = [text_of(settings[key]) if key in settings else "-" for key in swept]
             rows.append([label, *values, number(total[lead]), span, *(number(total[m], m) for m in others)])
         lines += ["", table(rows), ""]
@@ -94,24 +91,35 @@ def section_json(section: "Section", swept: Sequence[str] = ()) -> list[dict[str
     return [
         {
             "tracker": label,
-            "settings": _overrides(section, label),
-            "suite": section.request.name,
-            "protocol": section.request.protocol,
+            "version": section.versions[label].numbered,
+            "settings": section.versions[label].setup.overrides,
+            "suite": section.name,
+            "protocol": section.protocol,
             "rules": section.rules.title,
             **section.totals[label].summary(),
             "intervals": {m: statistics.interval(section.scores(label), m) for m in section.rules.headline},
+            "repeats": section.repeats[label],
             "sequences": len(section.keys),
             "benchmark": section.benchmark.title if section.benchmark else None,
             "benchmark_sequences": section.size,
-            "missing": list(section.request.missing),
+            "missing": list(section.experiment.missing),
             "tuned_on": [section.names[key] for key in section.tuned.get(label, ())],
         }
         for label in (section.totals if swept else section.complete)
     ]
 
 
-def _overrides(section: "Section", label: str) -> dict[str, Any]:
-    return section.cells[label, section.keys[0]].scored[0].setup.overrides
+def comparison_text(comparison: "Comparison") -> str:
+    """What `compare` prints: its verdict, and each sequence, the one that got worst first."""
+    rows = [["sequence", comparison.old, comparison.new, "difference", "behind on frames"]]
+    for name, old, new, difference, behind in comparison.table.itertuples(index=False):
+        rows.append([name, number(old), number(new), f"{difference:+z.3f}", spans_text(behind)])
+    return "\n".join([*comparison.lines, "", table(rows)])
+
+
+def spans_text(spans: list[tuple[int, int]]) -> str:
+    """Spell stretches of frames as `draw --seq NAME:FRAMES` takes them."""
+    return ",".join(f"{first}-{last}" for first, last in spans)
 
 
 def _rules_text(rules: Rules) -> str:

@@ -1,4 +1,4 @@
-"""Hashes code, so that a change to it outdates stored runs."""
+"""Hashes code, so that a change to it makes a new version of a tracker."""
 
 import ast
 import re
@@ -8,20 +8,19 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from parttrack_cli import fingerprints
-from parttrack_cli.files import digest, file_digest
+from parttrack_cli.files import digest
 
 _OUR_IMPORT = re.compile(r"^ *from (parttrack_cli[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def code_digest(path: str | Path) -> str:
-    """A hash of a user's module. In Python source, comments and layout do not count."""
+    """Hash a file's content. In Python source, comments and layout do not count."""
     if not str(path).endswith(".py"):
         return fingerprints.of_files([path])
-    return fingerprints.remembered("code", [path], lambda: source_digest(Path(path).read_bytes()))
+    return fingerprints.remembered("code", [path], lambda: _source_digest(Path(path).read_bytes()))
 
 
-def source_digest(source: bytes) -> str:
-    """`code_digest` of source that has been read already."""
+def _source_digest(source: bytes) -> str:
     try:
         return digest(ast.unparse(ast.parse(source)).encode(errors="backslashreplace"))
     except (SyntaxError, ValueError, RecursionError):
@@ -38,7 +37,7 @@ def module_digest(*names: str, within: tuple[str, ...]) -> str:
         if (name := waiting.pop()) in hashes:
             continue
         path = module_file(name)  # None for a name inside a module
-        hashes[name] = file_digest(path) if path else ""
+        hashes[name] = code_digest(path) if path else ""
         if path and path.endswith(".py"):
             for module, members in _OUR_IMPORT.findall(Path(path).read_text("utf-8")):
                 imported = [module, *(f"{module}.{member}" for member in re.findall(r"\w+", members))]

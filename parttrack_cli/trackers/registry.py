@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterator
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
-
-import cv2
 
 from parttrack_cli import config, files
 from parttrack_cli.errors import InputError
@@ -35,17 +34,23 @@ def create(name: str, /, seed: int = 0, **settings: Any) -> Tracker[Any]:
         ours: type[Tracker[Any]] = getattr(import_module(f"parttrack_cli.trackers.{path}"), attribute)
         return ours(validate(name, ours.settings_type, _preset(name, ours) | settings), seed)
 
-    from parttrack_cli.trackers.adapters import loading, plugin, trax  # our own trackers start without them
+    from parttrack_cli.trackers.adapters import loading, trax  # our own trackers start without them
 
     if name.startswith(TRAX):
         return trax.TraxTracker(name.removeprefix(TRAX), settings, seed)
     if ":" in name:
-        kind, module = loading.load(name)
-    else:
-        point = _entry_point(name)
-        module = loading.import_named(point.module)
-        kind = loading.class_in(module, point.attr or "", point.module)
-    return plugin.Plugin(kind, module, _inherited_preset(kind) | settings, seed)
+        return from_class(loading.load(name), seed, settings)
+    point = _entry_point(name)
+    return from_class(
+        loading.class_in(loading.import_named(point.module), point.attr or "", point.module), seed, settings
+    )
+
+
+def from_class(kind: Callable[..., Any], seed: int, settings: dict[str, Any]) -> Tracker[Any]:
+    """Make a tracker of a user's class, or of a function that returns one of its objects."""
+    from parttrack_cli.trackers.adapters.plugin import Plugin
+
+    return Plugin(kind, _inherited_preset(kind) | settings, seed)
 
 
 def installed() -> list[str]:
@@ -78,50 +83,38 @@ def label(name: str) -> str:
     return names.join(name.rpartition(":")[2], settings)
 
 
-def identity(name: str) -> str:
-    """Tells trackers apart, whatever the current folder. It runs none of their code."""
-    if name in TRACKERS:
-        return name
-    if name.startswith(TRAX):
-        return f"{name} in {Path.cwd()}"
-    place, _, kind = name.rpartition(":")
-    file = file_of(name)
-    if not place.endswith(".py"):
-        return f"{name} from {file}" if file else name
-    if not Path(file or place).is_file():
-        raise InputError(f"{place}: no such file")
-    return f"{file}:{kind}"
-
-
-def code_version(tracker: Tracker[Any]) -> str:
-    """A hash of the tracker's code. Its settings are not part of it."""
-    if isinstance(version := getattr(tracker, "code_version", None), str):  # a plug-in or a TraX program
-        return version
-    kind = type(tracker)
-    code = module_digest(kind.__module__, within=_TRACKING_CODE)
-    library = cv2.__version__ if kind.__module__.endswith(".adapters.opencv") else ""
-    return files.digest(kind.__name__.encode(), code.encode(), library.encode())
+@cache
+def code_version(name: str) -> str:
+    """Hash the code of one of our trackers. Any other tracker has none."""
+    if name not in TRACKERS:
+        return ""
+    return module_digest(
+        f"parttrack_cli.trackers.{TRACKERS[name].target.partition(':')[0]}", within=_TRACKING_CODE
+    )
 
 
 def protect_inputs(name: str, settings: dict[str, Any]) -> None:
     """Keep the command from replacing the tracker's file, or one that its command or settings name."""
+    own = [] if name in TRACKERS or name.startswith(TRAX) else [file_of(name) or ""]
+    files.protect([path for path in own + paths_named(name, settings) if os.path.isfile(path)])  # noqa: PTH113
+
+
+def paths_named(name: str, settings: dict[str, Any]) -> list[str]:
+    """List every string in a tracker's settings and its TraX command, as any of them may name a file."""
     words = []
     if name.startswith(TRAX):
         from parttrack_cli.trackers.adapters.trax import split
 
         words = split(name.removeprefix(TRAX))
-    elif name not in TRACKERS:
-        words = [file_of(name) or ""]
-    files.protect([path for path in paths_in([words, settings]) if Path(path).is_file()])
+    return list(_strings_in([words, settings]))
 
 
-def paths_in(value: Any) -> Iterator[str]:
-    """The files and folders that the strings in a setting name."""
+def _strings_in(value: Any) -> Iterator[str]:
     if isinstance(value, dict | list | tuple):
-        for one in value.values() if isinstance(value, dict) else value:
-            yield from paths_in(one)
-    elif isinstance(value, str | Path) and os.path.exists(path := os.path.expanduser(value)):  # noqa: PTH110, PTH111
-        yield path
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _strings_in(member)
+    elif isinstance(value, str | Path):
+        yield os.path.expanduser(value)  # noqa: PTH111
 
 
 _TRACKING_CODE = ("parttrack_cli.trackers", "parttrack_cli._ext", "parttrack_cli.geometry")
@@ -130,6 +123,8 @@ _TRACKING_CODE = ("parttrack_cli.trackers", "parttrack_cli._ext", "parttrack_cli
 def file_of(name: str) -> str | None:
     place = name.rpartition(":")[0]
     if place.endswith(".py"):
+        if not Path(place).expanduser().is_file():
+            raise InputError(f"{place}: no such file")
         return str(Path(place).expanduser().resolve())
     return module_file(place, Path.cwd()) if ":" in name else module_file(_entry_point(name).module)
 

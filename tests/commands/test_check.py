@@ -33,7 +33,7 @@ def test_a_damaged_learner_fails(check, monkeypatch):
 def test_other_pixels_are_not_compared_with_the_reference_and_fail_if_required(check):
     assert check("--write-reference", "mine.json").exit_code == 0
     entry = json.loads(Path("mine.json").read_text())["dollar"][0]
-    Path("mine.json").write_text(json.dumps({"dollar": entry | {"fingerprint": "other"}}))
+    Path("mine.json").write_text(json.dumps({"dollar": [entry | {"fingerprint": "other"}]}))
     result = check("--reference", "mine.json", "--require", "miltrack")
     assert result.exit_code == 1
     assert "required, but not compared with the reference: dollar" in result.stderr

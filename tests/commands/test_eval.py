@@ -10,8 +10,8 @@ from clips import PLUGINS, box_files, launch, scene, wait_for, write_clip
 
 from parttrack_cli.datasets.catalog import DataRoot, find_sequence
 from parttrack_cli.evaluation.paper import experiments, published
-from parttrack_cli.evaluation.running.plan import Plan
 from parttrack_cli.evaluation.store import Store
+from parttrack_cli.evaluation.running.jobs import Job, source_of
 from parttrack_cli.geometry import overlap
 from parttrack_cli.trackers import registry
 
@@ -175,6 +175,10 @@ def test_dask_gives_the_same_boxes_though_a_worker_is_killed(cli):
         (("--suite", "clips", "--tracker", "frag", "--sweep", "a=1,,2"), "key=a,b,c"),
         (("--suite", "clips", "--gpus", "all"), "0,1"),
         (("--suite", "clips", "--jobs", 0), "--jobs"),
+        (("--suite", "clips", "--name", "two trackers"), "exactly one"),
+        (("--suite", "clips", "--tracker", "frag", "--name", "plus"), "another name"),
+        (("--suite", "clips", "--tracker", "frag", "--name", "a@1"), "without any of"),
+        (("--suite", "clips", "--force", "--reuse"), "does not go with"),
         (("--suite", "clips", "--out", "mine.py/out"), "mine.py"),
     ],
 )
@@ -209,15 +213,16 @@ def test_the_papers_experiments_get_their_parts_and_snapshots():
         plain = find_sequence(f"./{name}", DataRoot())
         about = dict(zip(("set", "name"), source.split("/"), strict=True))
         tracked[name] = replace(plain, annotation=replace(plain.annotation, **about), alias=name)
-    plan = Plan(list(tracked.values()))
-    experiments.add_experiments(plan)
-    (labelled,) = (job for job in plan.jobs if job.tracker.label == published.LABELLED_PARTS)
-    assert (labelled.sequence.alias, len(labelled.tracker.settings["parts"])) == ("fskater", 3)
+    labelled = experiments.side_experiments(list(tracked.values()))[-1]
+    assert labelled.label == published.LABELLED_PARTS
+    assert len(labelled.create(0, "otb/Skater").settings.parts) == 3
+    assert labelled not in experiments.side_experiments([tracked["david"]])
+    job = Job(labelled, tracked["david"], source_of(tracked["david"], Store(OUT)))
     frames, boxes = scene(2)
     tracker = registry.create("parttrack")
     tracker.init(frames[0], boxes[0])
     tracker.update(frames[1])
-    snapshots = [experiments.take_snapshot(plan.jobs[0], tracker, row) for row in (110, 111)]
+    snapshots = [experiments.take_snapshot(job, tracker, row) for row in (110, 111)]
     assert (snapshots[0], len(snapshots[1].scores)) == (None, experiments.CANDIDATES)
 
 
@@ -230,14 +235,15 @@ def test_namesakes_keep_their_own_runs(cli):
     assert {run.setup.label for run in Store(OUT).runs()[0]} == {"Still", "other.py:Still"}
 
 
-def test_a_module_of_one_name_in_two_folders_is_two_trackers(monkeypatch):
-    identities = set()
+def test_a_module_of_one_name_in_two_folders_is_two_trackers(cli, monkeypatch):
+    labels = []
     for folder in (Path("one").absolute(), Path("two").absolute()):
         folder.mkdir()
-        (folder / "t.py").write_text("raise SystemExit")
+        (folder / "t.py").write_text(PLUGINS)
         monkeypatch.chdir(folder)
-        identities.add(registry.identity("t:T"))
-    assert len(identities) == 2
+        result = cli("run", "--seq", "../clips/a", "--tracker", "t:Still", "--out", "../o", "--json")
+        labels.append(json.loads(result.stdout)["tracker"])
+    assert labels == ["Still", "t:Still"]
 
 
 def test_it_prints_what_was_asked_and_nothing_old(cli):

@@ -9,9 +9,10 @@ import cv2
 import numpy as np
 import pytest
 from clips import PLUGINS, scene
+from stored_runs import means
+from stored_runs import sections as stored
 
 from parttrack_cli import InputError, score_boxes
-from parttrack_cli.evaluation.sections.outlines import stored_sections
 from parttrack_cli.evaluation.store import Store
 
 ROWS = ["10,10,20,20", "12,10,20,20", "14,10,20,20"]
@@ -20,10 +21,6 @@ ROWS = ["10,10,20,20", "12,10,20,20", "14,10,20,20"]
 def write(path, rows):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_text("\n".join(rows) + "\n")
-
-
-def stored():
-    return {one.title: one for one in stored_sections(Store("parttrack-out"))[0]}
 
 
 def snapshot(folder):
@@ -216,7 +213,7 @@ def test_a_tracker_that_lacks_a_sequence_or_a_repeat_has_no_mean(cli, score):
     assert sorted(path.name for path in Path("ex").iterdir()) == ["same", "whole"]
 
 
-def test_two_truths_keep_their_own_results_and_a_correction_outdates_the_old(score):
+def test_two_truths_keep_their_own_results_and_so_does_a_corrected_one(score):
     write("second/truth/Alpha.txt", ROWS[:1] * 3)
     for tracker in "AB":
         write(f"{tracker}/Alpha.txt", ROWS)
@@ -225,16 +222,17 @@ def test_two_truths_keep_their_own_results_and_a_correction_outdates_the_old(sco
     assert expected[0] < expected[1]
     write("truth/Alpha.txt", ROWS[::-1])
     assert score("B")["tracker"] == "B"
-    assert sorted(one.complete for one in stored().values()) == [["A"], ["B"]]
+    assert sorted(one.complete for one in stored().values()) == [["A"], ["A"], ["B"]]
 
 
-def test_scoring_again_leaves_nothing_of_the_folders_earlier_state(score):
+def test_scoring_a_changed_folder_makes_a_new_version(score):
     write("mine/Alpha/Alpha_001.txt", ROWS)
     write("mine/Alpha/Alpha_002.txt", ROWS[:1] * 3)
     score("mine")
     Path("mine/Alpha/Alpha_002.txt").unlink()
     assert score("mine")["overlap"] == stored()["truth"].totals["mine"]["overlap"] == 1
-    assert len(Store("parttrack-out").runs()[0]) == 1
+    assert means()["truth"]["mine@1"] < 1
+    assert (score("mine")["version"], len(Store("parttrack-out").runs()[0])) == ("mine@2", 3)
 
 
 def test_a_score_that_stops_halfway_stores_nothing(cli, score):
@@ -335,7 +333,7 @@ def test_score_boxes_gives_what_the_command_prints(score, rules):
     Path("truth/Beta.txt").unlink()
     write("mine/Alpha.txt", [",".join(map(str, box)) for box in boxes])
     printed = score("mine", "truth", "--rules", rules)
-    unknown = {key: printed[key] for key in ("tracker", "suite", "benchmark", "benchmark_sequences")}
+    unknown = {key: printed[key] for key in ("tracker", "version", "suite", "benchmark", "benchmark_sequences")}
     ours = score_boxes(boxes, truth, rules)
     assert ours.keys() == printed.keys()
     assert ours | unknown == printed
@@ -355,6 +353,11 @@ def test_score_boxes_gives_what_the_command_prints(score, rules):
 def test_score_boxes_names_what_is_wrong(boxes, rules, says):
     with pytest.raises(InputError, match=says):
         score_boxes(boxes, [[1, 1, 2, 2]] * 2, rules)
+
+
+def test_score_boxes_gives_a_perfect_tracker_at_the_left_edge_its_due():
+    boxes = [[0, 5, 16, 16]] * 4
+    assert score_boxes(boxes, boxes)["auc"] == pytest.approx(20 / 21)
 
 
 def test_an_export_replaces_its_own_files_and_no_others(cli, score):

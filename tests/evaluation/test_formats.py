@@ -5,11 +5,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+from clips import PLUGINS, write_clip
+from stored_runs import means, sections
 from report.conftest import sketched  # noqa: F401
 
 from parttrack_cli import load_boxes, load_results
 from parttrack_cli.evaluation import metrics
-from parttrack_cli.evaluation.sections.outlines import stored_sections
 from parttrack_cli.evaluation.store import Store
 
 HERE = Path(__file__).parent
@@ -21,9 +22,8 @@ def rows(path):
 
 
 def test_a_run_of_format_1_opens():
-    (section,), damaged = stored_sections(Store(HERE / "format1"))
-    (run,) = section.cells["parttrack", "clips/square"].runs
-    assert (damaged, run.format, run.passes[0].parts.shape) == ([], 1, (4, 4, 4))
+    (run,) = sections(HERE / "format1")["clips"].cells["parttrack", "clips/square"].runs
+    assert (run.format, run.passes[0].parts.shape) == (1, (4, 4, 4))
     assert run.passes[0].boxes[-1].tolist() == [16, 30, 48, 48]
     assert metrics.score(run)["overlap"] == 1
 
@@ -32,14 +32,13 @@ def test_a_run_of_format_1_opens():
 def test_a_whole_folder_opens_with_the_figures_that_it_had(sample):
     """It comes from `eval` with repeats, `eval` with resets, `run`, `score` and `report`."""
     folder = HERE / sample
-    sections, damaged = stored_sections(Store(folder))
-    assert (len(sections), damaged, len(load_results(folder))) == (4, [], len(rows(folder / "runs.csv")))
-    for section in sections:
-        name = f"{section.request.name}-{section.request.protocol}"
+    assert (len(sections(folder)), len(load_results(folder))) == (4, len(rows(folder / "runs.csv")))
+    for section in sections(folder).values():
+        name = f"{section.name}-{section.protocol}"
         printed = rows(folder / "sections" / name / "summary.csv")
         assert [row["tracker"] for row in printed] == list(section.totals)
         # Release 0.1.0 had its own definition of the reset protocol's accuracy.
-        for measure in ["failures"] if section.request.protocol == "reset" else section.rules.headline:
+        for measure in ["failures"] if section.protocol == "reset" else section.rules.headline:
             ours = [total[measure] for total in section.totals.values()]
             assert ours == pytest.approx([float(row[measure]) for row in printed], abs=1e-6)
     (box_file,) = folder.glob("runs/frag/*/ope-exact/b.txt")
@@ -48,13 +47,22 @@ def test_a_whole_folder_opens_with_the_figures_that_it_had(sample):
 
 
 @pytest.mark.usefixtures("sketched")
-def test_a_folder_of_format_1_takes_new_runs_and_a_new_report(cli):
-    out = shutil.copytree(HERE / "format1-folder", Path("out"))
-    old = {path: path.read_bytes() for path in out.glob("runs/*/*/*/*")}
-    for name in ("New", "truth"):
-        Path(name).mkdir()
-        Path(name, "x.txt").write_text("1,1,9,9\n" * 3)
-    assert cli("score", "New", "--truth", "truth", "--out", out).exit_code == 0
-    assert cli("report", out, "--no-pictures").exit_code == 0
-    assert len(rows(out / "results.csv")) == len(rows(out / "runs.csv")) == 14
+@pytest.mark.parametrize("sample", ["format1-folder", "format2-folder"])
+def test_an_old_folder_keeps_its_files_and_its_means_through_new_commands(cli, sample):
+    out = shutil.copytree(HERE / sample, Path("parttrack-out"))
+    shutil.rmtree(out / "sections")
+    (out / "runs.csv").unlink()
+    old = {path: path.read_bytes() for path in [*out.glob("runs/*/*/*/*"), *out.glob("suites/*")]}
+    before = means()
+    Path("still.py").write_text(PLUGINS)
+    for name in "ab":
+        write_clip(Path("clips", name), count=3)
+    result = cli("eval", "--suite", "clips", "--tracker", "still.py:Still", "--tracker", "frag")
+    assert "Still is a new version: since Still@1, it was stored by an earlier release" in result.stderr
+    after = {title: {label.removesuffix("@1"): mean for label, mean in own.items()} for title, own in means().items()}
+    assert after.pop("clips").keys() == {"Still", "frag"}
+    assert {title.replace("clips-1", "clips"): own for title, own in after.items()} == before
+    assert len(rows(out / "results.csv")) == len(rows(HERE / sample / "runs.csv")) + 4
     assert old == {path: path.read_bytes() for path in old}
+    assert cli("clean", "Still@1", "--yes").exit_code == 0
+    assert "Still@1" not in set(load_results().tracker) and not list(out.glob("runs/Still/clips-48c20ea4"))

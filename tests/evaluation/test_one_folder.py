@@ -1,6 +1,7 @@
 """Random histories of commands, edits, crashes and kills on one output folder.
 
-A figure that is shown must be that of a fresh folder, and the user's files must stay as they are.
+A figure that is shown must be that of a fresh folder, no finished figure may vanish, no stored run may
+change, and the user's files must stay as they are.
 PARTTRACK_SEEDS=FIRST:LAST tries more histories.
 """
 
@@ -9,6 +10,7 @@ import itertools
 import json
 import os
 import random
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -16,10 +18,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+import stored_runs
 from report.conftest import sketched  # noqa: F401
 
 from parttrack_cli import score_boxes
-from parttrack_cli.evaluation.sections.outlines import stored_sections
 from parttrack_cli.evaluation.store import Store
 
 SEEDS = range(*map(int, os.environ.get("PARTTRACK_SEEDS", "6:8").split(":")))
@@ -73,7 +75,7 @@ class World:
         self.cli, self.rng, self.log = cli, random.Random(seed), []
         self.inputs = {"code": 0, "weights": 0, "late": 0}
         self.truths = {name: set() for name in NAMES}  # the speeds that each sequence's truth has had
-        self.exported = {}
+        self.exported, self.finished, self.runs = {}, set(), {}
         self.speeds = {"T": set(), "Theirs": set()}
         for folder, name in itertools.product(("one/clips", "two/clips"), NAMES):
             self.edit_truth(folder, name)
@@ -123,7 +125,7 @@ class World:
         self.command("score", "Theirs", "--truth", self.suite())
 
     def export(self):
-        sections = [one for one in stored_sections(Store("out"))[0] if one.complete]
+        sections = [one for one in stored_sections() if one.complete]
         if not sections:
             return
         section = self.rng.choice(sections)
@@ -133,7 +135,7 @@ class World:
         written = {
             path.stem: np.loadtxt(path, delimiter=",") for path in Path(done.stdout.strip()).glob("*.txt")
         }
-        (suites := self.exported.setdefault(label, set())).add(section.title)
+        (suites := self.exported.setdefault(label, set())).add(section.experiment.name)
         assert len(written) == len(section.keys) or len(suites) > 1  # several suites may share a folder
         for key, source in section.sources.items():
             np.testing.assert_array_equal(
@@ -141,7 +143,7 @@ class World:
             )
 
     def report(self):
-        if Store("out").has_runs():
+        if stored_sections():
             done = self.call("report", "out", "--no-pictures")
             assert done.exit_code == 0, done.stderr
             self.check_report()
@@ -174,10 +176,10 @@ class World:
         fresh = figures(self.cli(*quick, "--json", "--out", "fresh").stdout)
         assert shown == fresh if done.exit_code == 0 else shown.items() < fresh.items()
         if words[0] != "run":
-            name = "selected" if "--seq" in words else "clips"
-            stored = {one.title: one.totals for one in stored_sections(Store("out"))[0]}.get(name, {})
-            means = {label: round(stored[label]["overlap"], 9) for label in fresh if label in stored}
-            assert means == shown
+            stored = {one.title: one.totals for one in stored_sections()}
+            rows = json.loads(done.stdout or "[]")
+            for row in rows if isinstance(rows, list) else [rows]:
+                assert stored[row["suite"]][row["tracker"]]["overlap"] == row["overlap"]
         if "--report" in words and shown:
             self.check_report()
         return None
@@ -198,18 +200,25 @@ class World:
 
     def check_sections(self):
         """Each table is what a fresh folder gives for one state of each tracker and of each truth."""
-        sections, damaged = stored_sections(Store("out"))
-        assert not damaged
-        assert len({section.title for section in sections}) == len(sections)
-        for section in sections:
+        for section in stored_sections():
             names = [source.name for source in section.sources.values()]
             states = itertools.product(*(self.truths[name] for name in names))
             truths = (dict(zip(names, state, strict=True)) for state in states)
             assert any(all(self.fits(section, one, truth) for one in section.trackers) for truth in truths)
-            for label in section.complete:
-                cells = [section.cells[label, key] for key in section.request.sequences]
-                if asked := section.request.trackers.get(label):
-                    assert all([run.variant for run in cell.scored] == asked.variants for cell in cells)
+
+    def check_nothing_vanished(self):
+        """Each run is as it was, and each mean is still there. Only a later choice of repeats changes one."""
+        assert self.runs == {path: path.read_bytes() for path in self.runs}
+        self.runs = {path: path.read_bytes() for path in Store("out").run_files()}
+        found = set()
+        for section in stored_sections():
+            truths = {source.name: source.truth_id for source in section.experiment.sequences.values()}
+            table = section.table
+            found |= set(zip(table.version, table.sequence, table.truth, table["repeat"], table.overlap, strict=True))
+            if not section.experiment.by_run:  # That table grows, so its figures are those of single runs.
+                found |= {(section.versions[label].numbered, *truths.items()) for label in section.complete}
+        assert self.finished <= found
+        self.finished = found
 
     def fits(self, section, label, truths):
         runs = [run for (own, _), cell in section.cells.items() if own == label for run in cell.scored]
@@ -222,7 +231,7 @@ class World:
                 )
                 for run in runs
             )
-            for speed in self.speeds[label.partition("[")[0]]
+            for speed in self.speeds[re.match(r"\w+", label)[0]]
         )
 
     def check_report(self):
@@ -231,9 +240,13 @@ class World:
         for path in Path("out").glob("sections/*/summary.csv"):
             rows = csv.DictReader(path.read_text().splitlines())
             written[path.parent.name] = {row["tracker"]: float(row["overlap"]) for row in rows}
-        stored = [one.totals for one in stored_sections(Store("out"))[0] if one.totals]
+        stored = [one.totals for one in stored_sections() if one.totals]
         expected = [{label: round(total["overlap"], 6) for label, total in one.items()} for one in stored]
         assert sorted(map(sorted_items, written.values())) == sorted(map(sorted_items, expected))
+
+
+def stored_sections():
+    return list(stored_runs.sections("out").values()) if Store("out").experiments()[0] else []
 
 
 def sorted_items(mapping):
@@ -263,5 +276,6 @@ def test_no_history_gives_a_wrong_figure_or_loses_a_file(cli, seed):
             getattr(world, step)()
             assert step in edits or users_files() == before
             world.check_sections()
+            world.check_nothing_vanished()
     finally:
         print("\n".join(world.log))

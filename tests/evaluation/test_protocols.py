@@ -4,7 +4,7 @@ import pytest
 from parttrack_cli import InputError
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.evaluation import protocols
-from parttrack_cli.evaluation.storage.records import Pass
+from parttrack_cli.evaluation.store.records import Pass
 
 
 def annotation(count, box=(21, 31, 45, 20), **extra):

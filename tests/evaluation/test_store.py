@@ -13,17 +13,12 @@ from clips import make_run
 from msgspec.structs import replace
 
 from parttrack_cli import InputError
-from parttrack_cli.evaluation.sections.history import requests_of
-from parttrack_cli.evaluation.sections.outlines import stored_sections
-from parttrack_cli.evaluation.storage import encoding
-from parttrack_cli.evaluation.storage.encoding import Damaged
-from parttrack_cli.evaluation.storage.records import Setup, TrackerChoice
-from parttrack_cli.evaluation.storage.transaction import transaction
-from parttrack_cli.evaluation.store import Store
+from parttrack_cli.evaluation.store import Store, encoding
+from parttrack_cli.evaluation.store.encoding import Damaged
+from parttrack_cli.evaluation.store.records import Setup
 
 TRUTH = [[1, 2, 30, 40], [np.nan] * 4, [1 / 3, 2, 30, 40]]
 BOXES = [[1, 2, 30, 40]] * 3
-CHANGES = ("os.rename", "os.remove", "os.rmdir")
 
 
 def test_a_run_comes_back_exactly(tmp_path):
@@ -51,11 +46,9 @@ def test_odd_settings_and_names_come_back_and_stay_apart(tmp_path):
     values = [math.inf, -math.inf, None, "caf\udce9", "caf\udce8", 1e-5]
     setups = [Setup("t", f"t{number}", settings={"k": value}) for number, value in enumerate(values)]
     for setup in setups:
-        Store(tmp_path).save(replace(make_run(BOXES, TRUTH), setup=setup, dependencies={"\udce9": "1"}))
+        Store(tmp_path).save(replace(make_run(BOXES, TRUTH), setup=setup))
     runs, _ = Store(str(tmp_path)).runs()
     assert [run.setup for run in runs] == setups
-    assert runs[0].dependencies == {"\udce9": "1"}
-    assert len({run.setup.version for run in runs}) == len(values)
 
 
 def test_a_truth_is_stored_once_and_boxes_take_little_room(tmp_path):
@@ -72,24 +65,18 @@ def test_a_lost_truth_is_damage_that_saving_again_mends(tmp_path, harm):
     run = make_run(BOXES, TRUTH)
     Store(tmp_path).save(run)
     harm(next(tmp_path.glob("runs/.shared/*")))
-    assert Store(tmp_path).find("tracker", run.source, "ope", "exact") is None
     assert ".shared" in Store(tmp_path).runs()[1][0]
     Store(tmp_path).save(run)
     assert Store(tmp_path).runs()[1] == []
 
 
-def test_runs_on_two_truths_are_both_kept_and_the_box_file_is_the_last_one_used(tmp_path):
-    store = Store(tmp_path)
-    first, second = make_run(BOXES, TRUTH), make_run([[5, 5, 5, 5]] * 3, BOXES)
-    for run in (first, second):
-        store.save(run)
-        store.save_boxes(run)
-    found = store.find("tracker", first.source, "ope", "exact")
-    store.save_boxes(found)
-    path = store.path_of(found).with_suffix(".txt")
-    assert path.read_text() == "1,2,30,40\n" * 3
-    assert store.load(path.with_suffix(".json")).created == first.created
-    assert sorted(run.created for run in store.runs()[0]) == [first.created, second.created]
+def test_a_stored_run_never_changes(tmp_path):
+    first = make_run(BOXES, TRUTH)
+    path = Store(tmp_path).save(first)
+    before = path.read_bytes()
+    assert Store(tmp_path).save(make_run([[5, 5, 5, 5]] * 3, TRUTH)) == path
+    assert Store(tmp_path).save(make_run(BOXES, BOXES)) != path
+    assert path.read_bytes() == before
 
 
 def test_a_users_files_are_neither_replaced_nor_taken_for_damage(tmp_path):
@@ -100,59 +87,34 @@ def test_a_users_files_are_neither_replaced_nor_taken_for_damage(tmp_path):
     Store(tmp_path).prepare()
     stored_runs.store(tmp_path, [make_run(BOXES, TRUTH)])
     assert [(tmp_path / name).read_text() for name in names] == ["mine"] * 4
-    (section,), damaged = stored_sections(Store(tmp_path))
-    assert (section.title, section.complete, damaged) == ("suite", ["tracker"], [])
+    assert stored_runs.sections(tmp_path)["suite"].complete == ["tracker"]
 
 
-def imported(store, off, names, truth=BOXES):
-    runs = [make_run(np.add(BOXES, off), truth, name=name) for name in names]
-    choice = TrackerChoice(runs[0].setup.version, ["exact"])
-    (request,) = requests_of([run.source for run in runs], "set", "ope", {}, {"tracker": choice})
-    with transaction(store) as staged:
-        for run in runs:
-            staged.save(run)
-        staged.save_request(request)
+def test_an_import_that_is_killed_at_any_step_is_whole_or_absent(cli):
+    def put(folder, off):
+        Path(folder).mkdir(exist_ok=True)
+        for name in "ab":
+            np.savetxt(f"{folder}/{name}.txt", np.add(BOXES, off), "%d", ",")
 
-
-def contents(folder):
-    runs, damaged = Store(folder).runs()
-    shown = [(one.title, one.keys, one.complete) for one in stored_sections(Store(folder))[0]]
-    return [(run.source.key, run.source.truth_id, run.passes[0].boxes[1, 0]) for run in runs], shown, damaged
-
-
-@pytest.mark.parametrize("truth", [BOXES, TRUTH])
-def test_a_transaction_that_is_killed_at_any_step_is_whole_or_absent(tmp_path, truth):
-    imported(Store(tmp_path / "before"), 0, "abc")
-    imported(Store(shutil.copytree(tmp_path / "before", tmp_path / "after")), 7, "abd", truth)
-    states = [contents(tmp_path / "before"), contents(tmp_path / "after")]
-    assert [key for key, _, x in states[1][0] if x == 8] == ["set/a", "set/b", "set/d"]
+    put("truth", 0)
+    put("mine", 0)
+    cli("score", "mine", "--truth", "truth", "--out", "before")
+    put("mine", 7)
     seen = set()
     for steps in itertools.count():
-        folder = shutil.copytree(tmp_path / "before", tmp_path / str(steps))
+        folder = shutil.copytree("before", str(steps))
         if not (pid := os.fork()):
             left = iter(range(steps))
-            sys.addaudithook(
-                lambda event, _, left=left: event in CHANGES and next(left, None) is None and os._exit(1)
-            )
+            sys.addaudithook(lambda event, _, left=left: event == "os.rename" and next(left, None) is None and os._exit(1))
             try:
-                imported(Store(folder), 7, "abd", truth)
+                cli("score", "mine", "--truth", "truth", "--out", folder)
             finally:
                 os._exit(0)
         killed = os.waitpid(pid, 0)[1]
-        seen.add(state := states.index(contents(folder)))
+        seen.add(tuple(stored_runs.means(folder)["truth"]))
         if not killed:
             break
-    assert (seen, state) == ({0, 1}, 1)
-
-
-def test_a_transaction_that_cannot_finish_does_not_begin(tmp_path):
-    store = Store(tmp_path)
-    imported(store, 0, "a")
-    before = contents(tmp_path)
-    store.path("tracker", "set/b", "ope", "exact").mkdir()
-    with pytest.raises(InputError, match=r"b\.json"):
-        imported(store, 7, "ab")
-    assert contents(tmp_path) == before
+    assert seen == {("mine",), ("mine@1", "mine")}
 
 
 def test_no_damage_goes_unseen_or_raises_anything_else(tmp_path):
@@ -164,7 +126,7 @@ def test_no_damage_goes_unseen_or_raises_anything_else(tmp_path):
         place = rng.integers(len(whole))
         flipped = whole[:place] + bytes([whole[place] ^ 1 << rng.integers(8)]) + whole[place + 1 :]
         path.write_bytes(whole[:place] if rng.random() < 0.2 else flipped)
-        with pytest.raises(InputError, match=r"clip\.json"):
+        with pytest.raises(InputError, match=r"clip@.*json"):
             store.load(path)
 
 
@@ -208,7 +170,7 @@ def test_a_full_disk_keeps_the_old_run(tmp_path, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(Path, "write_bytes", fills_up)
-    with pytest.raises(OSError, match=r"clip\.json"):
+    with pytest.raises(OSError, match=r"clip@.*json"):
         store.save(replace(run, seed=1))
     assert [one.seed for one in store.runs()[0]] == [0]
     assert list(store.path_of(run).parent.iterdir()) == [store.path_of(run)]

@@ -10,7 +10,7 @@ from clips import make_run
 from parttrack_cli.evaluation import protocols
 from parttrack_cli.evaluation.measures import statistics
 from parttrack_cli.evaluation.metrics import frame_scores, score
-from parttrack_cli.evaluation.storage.records import Pass
+from parttrack_cli.evaluation.store.records import Pass
 
 BOX, FAR = [10, 10, 20, 20], [200, 10, 20, 20]
 

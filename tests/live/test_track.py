@@ -181,8 +181,9 @@ def test_never_overwrites_a_frame_or_the_other_output(track):
 
 
 def test_only_its_own_unchanged_output_is_replaced(track):
-    Path("released.csv").write_text(track("frames", "--box", BOX, "--end", 1).stdout)
-    for name in ("released.csv", "o.xml", "o.xml"):
+    Path("copied.csv").write_text(track("frames", "--box", BOX, "--end", 1).stdout)
+    assert refused(track("frames", "--box", BOX, "--out", "copied.csv"), "--force")
+    for name in ("o.csv", "o.xml", "o.xml"):
         assert track("frames", "--box", BOX, "--out", name, "--video", "o.mp4").exit_code == 0
     Path("o.xml").write_text("corrected")
     assert refused(track("frames", "--box", BOX, "--out", "o.xml"), "--force")

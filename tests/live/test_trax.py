@@ -122,12 +122,11 @@ def test_interrupt_ends_the_program_quietly():
     assert_ended()
 
 
-def test_a_program_is_tracked_again_each_time(cli):
+def test_a_program_is_tracked_again_unless_reuse_is_asked_for(cli):
     write_clip(Path("clip"), count=2)
-    for _ in range(2):
-        result = cli("eval", "--seq", "clip", "--tracker", named() + "[rate=2]", "--no-report")
-        assert "my program[rate=2] will be tracked again each time" in result.stderr
-        assert "1 tracked, 0 reused" in result.stderr
+    command = ("eval", "--seq", "clip", "--tracker", named() + "[rate=2]", "--no-report")
+    said = [cli(*command, *extra).stderr for extra in ((), (), ["--reuse"])]
+    assert said == ["1 tracked, 0 reused, 0 failed\n"] * 2 + ["0 tracked, 1 reused, 0 failed\n"]
     assert Path("given").read_text() == "rectangle {'rate': '2'}"
 
 

@@ -4,7 +4,7 @@ import pytest
 from headless_browser import CHROMIUM, browser
 from stored_runs import AWKWARD, find_frames, paper_source, report, run, source, store
 
-from parttrack_cli.evaluation.storage.locate import Locator
+from parttrack_cli.evaluation.store.locate import Locator
 
 TABLE = 'table[data-name="sections/suite-ope/sequences_auc"]'
 

@@ -22,11 +22,13 @@ from stored_runs import (
 )
 
 from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.storage.locate import Locator
-from parttrack_cli.evaluation.storage.records import Pass, Snapshot
-from parttrack_cli.report.figures import charts, series
+from parttrack_cli.evaluation.store.locate import Locator
+from parttrack_cli.evaluation.store.records import Pass, Snapshot
+from parttrack_cli.report.figures import charts
+from parttrack_cli.evaluation.measures import series
 from parttrack_cli.report.paper import tracker_internals
 
+SIDE = ["parttrack-noparts", "parttrack-pegasos", published.LABELLED_PARTS]
 DAVID, FACE, COKE = paper_source("david"), paper_source("faceocc2"), paper_source("coke", stand_in=True)
 
 
@@ -49,7 +51,7 @@ def save_all(folder):
         with_parts("parttrack-pegasos", DAVID, 30),
         with_parts(published.LABELLED_PARTS, DAVID),
     ]
-    store(folder, runs, "paper", listed=["mine", "ivt", "struck", "parttrack"], missing=["threemen"])
+    store(folder, runs, "paper", side=SIDE, missing=["threemen"])
 
 
 @pytest.fixture
@@ -61,7 +63,7 @@ def out(tmp_path, sketched):
 
 def test_a_table_has_the_thirteen_rows_and_the_papers_order_of_trackers(out):
     overlap = table(out / "table1_overlap.csv")
-    labels = ["parttrack", "struck", "ivt", "mine"]
+    labels = ["parttrack", "struck", "mine"]
     assert list(overlap) == [*published.sequences(), "Average"]
     assert list(overlap["david"]) == [
         "sequence",
@@ -80,18 +82,17 @@ def test_what_is_missing_is_empty_and_stays_out_of_averages(out):
     overlap = table(out / "table1_overlap.csv")
     assert set(overlap["threemen"].values()) == {"threemen", ""}
     assert overlap["Average"]["parttrack"] == "0.75"
-    assert overlap["coke"]["struck"] == overlap["Average"]["struck"] == overlap["david"]["ivt"] == ""
+    assert overlap["coke"]["struck"] == overlap["Average"]["struck"] == ""
     notes = (out / "sections/paper-ope/notes.md").read_text()
     assert "threemen" in notes and "struck has no mean, as it has no run on coke" in notes
-    assert "ivt has no mean, as it has no run on any sequence" in notes
 
 
 def test_markdown_and_latex_have_the_papers_look(out):
     markdown, latex = ((out / f"table1_overlap.{suffix}").read_text("utf-8") for suffix in ("md", "tex"))
-    assert "| david | 0.75 ± 0.25 | 0.50 ± 0.50 |  | **0.83 ± 0.17** |" in markdown
+    assert "| david | 0.75 ± 0.25 | 0.50 ± 0.50 | **0.83 ± 0.17** |" in markdown
     assert "| coke† |" in markdown and "coke is set/coke" in markdown
-    assert r"david & 0.75$\pm$0.25 & 0.50$\pm$0.50 &  & \textbf{0.83$\pm$0.17} \\" in latex
-    assert "| david | 5.0 ± 5.0 | 15.0 ± 15.0 |  | **3.0 ± 3.0** |" in (
+    assert r"david & 0.75$\pm$0.25 & 0.50$\pm$0.50 & \textbf{0.83$\pm$0.17} \\" in latex
+    assert "| david | 5.0 ± 5.0 | 15.0 ± 15.0 | **3.0 ± 3.0** |" in (
         out / "table3_centre_error.md"
     ).read_text("utf-8")
 
@@ -156,8 +157,7 @@ def test_figures_are_given_the_runs_values(out, sketched):
 
 
 def test_a_variant_alone_gets_the_tables(tmp_path, sketched):
-    made = store(tmp_path, [run("parttrack-noparts", DAVID)], "paper")
-    shutil.rmtree(made.folder / "suites")  # as after `parttrack run`
+    store(tmp_path, [run("parttrack-noparts", DAVID)], "paper", side=SIDE)
     report(tmp_path)
     assert table(tmp_path / "table1_overlap.csv")["david"]["parttrack-noparts"] == "1"
     assert not list(tmp_path.glob("fig[2-5]*"))
@@ -166,7 +166,8 @@ def test_a_variant_alone_gets_the_tables(tmp_path, sketched):
 def test_every_figure_is_drawn_and_frames_stay_under_pictures(tmp_path, monkeypatch):
     monkeypatch.setattr(Locator, "find", find_frames)
     save_all(tmp_path)
-    made = {path.relative_to(tmp_path).as_posix() for path in report(tmp_path).files}
+    report(tmp_path)
+    made = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*")}
     plain = "fig16_centre_error fig17_overlap fig2_weights fig3_training fig4_parts fig5_initialisation"
     pictures = "fig1_frames fig2_weights fig3_training fig5_initialisation strip_coke"
     assert made >= {f"{name}.{suffix}" for name in plain.split() for suffix in ("png", "pdf")}
@@ -186,7 +187,8 @@ def test_latex_compiles_whatever_the_names(tmp_path, sketched, need):
     store(tmp_path, [run(label, DAVID) for label in (*AWKWARD, "λ≥Ω")], "paper")
     long = [msgspec.structs.replace(DAVID, key=f"set/{n}", alias=f"{AWKWARD[n % 5]}{n}") for n in range(50)]
     store(tmp_path, [run(label, on) for on in long for label in AWKWARD[3:]])
-    tables = [path.relative_to(tmp_path) for path in report(tmp_path).files if path.suffix == ".tex"]
+    report(tmp_path)
+    tables = [path.relative_to(tmp_path) for path in tmp_path.rglob("*.tex")]
     body = "".join(rf"\input{{{path.as_posix()}}}\clearpage" for path in tables)
     (tmp_path / "all.tex").write_text(
         rf"\documentclass{{article}}\usepackage{{graphicx}}\begin{{document}}{body}\end{{document}}"
@@ -197,11 +199,18 @@ def test_latex_compiles_whatever_the_names(tmp_path, sketched, need):
 
 
 def test_a_variant_from_older_code_is_not_compared(tmp_path, sketched):
-    older = run("parttrack-noparts", DAVID)
-    older = msgspec.structs.replace(older, setup=msgspec.structs.replace(older.setup, code_version="older"))
-    store(tmp_path, [run("parttrack", DAVID), older], "paper", listed=["parttrack"])
+    older = run("parttrack-noparts", DAVID, code="older")
+    store(tmp_path, [run("parttrack", DAVID), older], "paper", side=SIDE)
     report(tmp_path)
     assert (tmp_path / "table1_overlap.csv").exists() and not list(tmp_path.glob("*_parts.*"))
+
+
+def test_the_comparison_survives_a_newer_version_that_has_not_finished_the_table(tmp_path, sketched):
+    save_all(tmp_path)
+    store(tmp_path, [run("parttrack", DAVID, code="edited")], "paper")
+    report(tmp_path)
+    assert table(tmp_path / "table1_overlap.csv")["Average"]["parttrack@1"] == "0.75"
+    assert "parttrack is parttrack@1" in (tmp_path / "comparison.md").read_text("utf-8")
 
 
 def test_a_running_mean_goes_by_frames_and_not_by_points():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from stored_runs import TRUTH, boxes, find_frames, run, source, store
 
-from parttrack_cli.evaluation.storage.locate import Locator
+from parttrack_cli.evaluation.store.locate import Locator
 from parttrack_cli.report.figures import style
 
 A, B = source("A"), source("B")

@@ -24,10 +24,10 @@ from stored_runs import (
 from parttrack_cli.datasets.demo import demo_sequence
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.running.jobs import source_of
-from parttrack_cli.evaluation.storage.locate import Locator
-from parttrack_cli.evaluation.storage.records import Pass
 from parttrack_cli.evaluation.store import Store
-from parttrack_cli.report import build
+from parttrack_cli.evaluation.store.locate import Locator
+from parttrack_cli.evaluation.store.records import Pass
+from parttrack_cli.evaluation.store import Store
 from parttrack_cli.report.build import LEDGER
 from parttrack_cli.report.figures import elements, failures
 
@@ -55,7 +55,7 @@ def test_only_figures_that_changed_are_drawn_again(tmp_path, sketched):
     (tmp_path / "sections/suite-ope/success.pdf").unlink()
     report(tmp_path)
     assert len(sketched) == 3
-    store(tmp_path, [run("one", A, 30)])
+    store(tmp_path, [run("one", A, 30, code="edited")])
     report(tmp_path)
     assert len(sketched) == 5
 
@@ -68,7 +68,8 @@ def test_stale_files_go_and_the_users_stay(tmp_path, sketched):
     ]
     for path in theirs:
         path.write_text("my own")
-    (tmp_path / "suites/old-ope.json").unlink()
+    (tmp_path / "suites/old-ope@1.json").unlink()
+    store(tmp_path, [run("one", A)], "new")
     report(tmp_path)
     assert {path.name for path in (tmp_path / "sections/old-ope").iterdir()} == {"mine.csv", "summary.tex"}
     assert {path.read_text() for path in theirs} == {"my own"}
@@ -85,7 +86,8 @@ def test_files_of_an_interrupted_report_are_still_known(tmp_path, sketched, monk
     assert (tmp_path / "sections/old-ope/summary.csv").exists()
     with (tmp_path / LEDGER).open("a") as ledger:
         ledger.write('\n{"name": "cut sho')
-    (tmp_path / "suites/old-ope.json").unlink()
+    (tmp_path / "suites/old-ope@1.json").unlink()
+    store(tmp_path, [run("one", A)], "new")
     report(tmp_path)
     assert not (tmp_path / "sections/old-ope").exists()
 
@@ -101,24 +103,24 @@ def test_a_users_file_is_replaced_only_with_force(tmp_path, sketched, cli, name)
     assert cli("report", tmp_path, "--force").exit_code == 0 and (tmp_path / name).read_bytes() != b"mine"
 
 
-def test_a_small_eval_in_a_large_folder_reads_only_its_own_runs(tmp_path, sketched, monkeypatch):
-    def report_after_eval():
-        made = store(tmp_path, [run("new", source("Z"))], "small")
-        return report(tmp_path, asked=[one for one in made.requests()[0] if one.name == "small"])
+def test_eval_never_replaces_an_edited_table_even_with_force(tmp_path, sketched, cli):
+    command = ("eval", "--seq", "demo", "--tracker", "parttrack")
+    cli(*command)
+    (tmp_path / "parttrack-out/benchmarks.tex").write_text("mine")
+    result = cli(*command, "--force")
+    assert result.exit_code == 2 and "`parttrack report`" in result.stderr
+    assert (tmp_path / "parttrack-out/benchmarks.tex").read_text() == "mine"
 
-    monkeypatch.setattr(build, "SMALL", 3)
-    store(tmp_path, [run(f"t{number}", A) for number in range(4)], "large")
-    assert "large-ope" in report_after_eval().deferred[0]
-    assert "large-ope" in (tmp_path / "report.html").read_text("utf-8")
+
+def test_only_the_summary_shows_earlier_versions_unless_they_are_chosen(tmp_path, sketched, cli):
+    store(tmp_path, [run("one", A, 30)])
+    store(tmp_path, [run("one", A, code="edited")])
     report(tmp_path)
-    whole = {name: (tmp_path / name).read_bytes() for name in ("report.html", "runs.csv", "benchmarks.tex")}
-    read, load = [], Store.load
-    monkeypatch.setattr(Store, "load", lambda self, path: read.append(path.stem) or load(self, path))
-    assert not report_after_eval().deferred and set(read) == {"Z"}
-    assert whole == {name: (tmp_path / name).read_bytes() for name in whole}
-    assert (tmp_path / "sections/large-ope/success.pdf").exists()
-    store(tmp_path, [run("t0", A, 30)], "large")
-    assert report_after_eval().deferred
+    assert list(table(tmp_path / "sections/suite-ope/summary.csv")) == ["one", "one@1"]
+    assert list(table(tmp_path / "results.csv")) == ["one", "one@1"]
+    assert list(table(tmp_path / "benchmarks.csv")) == ["one"]
+    cli("report", tmp_path, "--tracker", "one@1", "--tracker", "one@2")
+    assert list(table(tmp_path / "benchmarks.csv")) == ["one@1", "one"]
 
 
 def test_a_damaged_run_is_named_and_the_rest_is_reported(tmp_path, sketched, cli):
@@ -132,7 +134,7 @@ def test_a_damaged_run_is_named_and_the_rest_is_reported(tmp_path, sketched, cli
 
     shutil.rmtree(tmp_path / "runs/whole")
     assert cli("report", tmp_path).exit_code == 1
-    assert not (tmp_path / "sections").exists()
+    assert not (tmp_path / "sections/suite-ope/summary.csv").exists()
 
 
 @pytest.mark.parametrize(
@@ -165,10 +167,10 @@ def test_lost_or_damaged_frames_cost_only_the_pictures(tmp_path, sketched, monke
         raise InputError("7.jpg is damaged")
 
     store(tmp_path, [run("one", A, 30)])
-    assert report(tmp_path).notes == ["No pictures of set/A: the frames were not found, or have changed."]
+    assert report(tmp_path) == ["No pictures of set/A: the frames were not found, or have changed."]
     monkeypatch.setattr(Locator, "find", find_frames)
     monkeypatch.setattr(NumberedFrames, "read", damaged)
-    assert report(tmp_path, other_videos=True).notes == ["A picture was left out: 7.jpg is damaged"]
+    assert report(tmp_path, other_videos=True) == ["A picture was left out: 7.jpg is damaged"]
     assert not list(tmp_path.glob("pictures/**/*.*"))
 
 
@@ -188,14 +190,14 @@ def test_a_video_is_encoded_once_and_goes_when_its_runs_change(tmp_path, sketche
     for videos in (True, False):
         report(tmp_path, videos=videos)
         assert (video.stat().st_ino, video.stat().st_mtime_ns) == before
-    store(tmp_path, [run("parttrack", paper_source("david"), 5)], "paper")
+    store(tmp_path, [run("parttrack", paper_source("david"), 5, code="edited")], "paper")
     report(tmp_path)
     assert not video.exists()
 
 
 def test_the_command_finds_the_frames_again(tmp_path, sketched, cli):
     demo = demo_sequence()
-    on = source_of(demo)
+    on = source_of(demo, Store(tmp_path))
     still = np.tile(demo.annotation.truth[0], (len(demo.frames), 1))
     store(tmp_path, [run("still", on, passes=[Pass(0, still)])])
     assert cli("report", tmp_path, "--videos").stderr == ""

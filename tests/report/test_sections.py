@@ -11,7 +11,7 @@ from PIL import Image
 from stored_runs import AWKWARD, TRUTH, boxes, report, rows, run, source, store, table
 
 from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.storage.records import Pass
+from parttrack_cli.evaluation.store.records import Pass
 from parttrack_cli.report.figures import charts, elements, style
 
 A, B = source("A", attributes=("OCC", "IV")), source("B", attributes=("OCC",))
@@ -69,7 +69,7 @@ def test_the_reset_protocol_is_accuracy_against_failures(tmp_path):
 def test_what_is_left_out_is_named(tmp_path, sketched):
     short = run("short", A, passes=[Pass(0, TRUTH[:15])])
     store(tmp_path, [run("whole", A), run("whole", B), short], missing=["C"])
-    notes = report(tmp_path).notes
+    notes = report(tmp_path)
     assert notes == [
         "suite: Missing, and left out of every mean: C.",
         "suite: short has no mean, as it has no run on B.",
@@ -91,7 +91,7 @@ def test_a_test_set_has_nothing_to_score(tmp_path):
 
 
 def test_sections_and_sequences_of_one_name_stay_apart(tmp_path, sketched):
-    twin = type(A)("other/A", A.annotation)
+    twin = type(A)("other/A", A.annotation, frames="other")
     store(tmp_path, [run("one", A), run("one", twin, 30)], "x-tre")
     store(tmp_path, [run("one", A, protocol="tre")], "x")
     report(tmp_path)
@@ -102,7 +102,8 @@ def test_sections_and_sequences_of_one_name_stay_apart(tmp_path, sketched):
 def test_names_stay_text_and_stay_inside(tmp_path, sketched):
     out = tmp_path / "a/b/out"
     store(out, [run(label, source(name)) for label in AWKWARD for name in AWKWARD], "../../runs")
-    assert all(path.resolve().is_relative_to(out) for path in report(out).files)
+    report(out)
+    assert all(path.is_relative_to(out) for path in tmp_path.rglob("*") if path.is_file())
     (folder,) = (out / "sections").iterdir()
     found = table(folder / "sequences_auc.csv")
     assert list(found)[:-1] == list(found["Overall"])[1:] == ["'=1+1", *AWKWARD[1:]]

@@ -261,20 +261,20 @@ def test_labels():
     assert [registry.label(name) for name in names] == ["plus", "Mine", "Mine", "run", "kcf", "x"]
 
 
-def test_code_version_of_a_plugin_ignores_comments():
-    def version(text):
+def test_the_hash_of_code_ignores_comments():
+    def hashed(text):
         save("mine.py", text)
-        return registry.code_version(create("mine.py:Finder"))
+        return code_hash.code_digest("mine.py")
 
-    assert version(FINDER) == version(FINDER + "# a comment") != version(FINDER.replace("160", "161"))
+    assert hashed(FINDER) == hashed(FINDER + "# a comment") != hashed(FINDER.replace("160", "161"))
 
 
 @pytest.mark.parametrize("name", ["parttrack", "plus", "struck", "vtd"])
 def test_code_version_of_ours_covers_the_tracking_code_that_it_imports(name, monkeypatch):
     read = []
-    monkeypatch.setattr(code_hash, "file_digest", lambda path: read.append(path) or "0")
+    monkeypatch.setattr(code_hash, "code_digest", lambda path: read.append(path) or "0")
     tracker = create(name)
-    registry.code_version(tracker)
+    registry.code_version.__wrapped__(name)
     waiting, used = [sys.modules[type(tracker).__module__]], set()
     while waiting:
         used.add(module := waiting.pop())
@@ -283,12 +283,6 @@ def test_code_version_of_ours_covers_the_tracking_code_that_it_imports(name, mon
     assert {module.__file__ for module in used} <= set(read)
     assert any("_ext" in path for path in read)
     assert not any(part in path for path in read for part in ("registry", "adapters", "version"))
-
-
-def test_code_version_of_opencv(monkeypatch):
-    before = registry.code_version(create("cv-kcf"))
-    monkeypatch.setattr(cv2, "__version__", "99")
-    assert registry.code_version(create("cv-kcf")) != before
 
 
 def test_drop_in_answers_as_opencv_does():

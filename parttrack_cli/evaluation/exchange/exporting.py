@@ -11,8 +11,9 @@ import numpy as np
 from parttrack_cli import files
 from parttrack_cli.datasets.boxes.reader import format_boxes
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.sections.section import Section, some
-from parttrack_cli.evaluation.storage.records import Run, SequenceRecord
+from parttrack_cli.evaluation.section import Section
+from parttrack_cli.evaluation.store.records import Run, SequenceRecord
+from parttrack_cli.evaluation.wording import some
 
 SERVERS = {"got10k-zip": "got10k", "trackingnet-zip": "trackingnet"}  # format -> the rules of its sequences
 
@@ -29,7 +30,7 @@ def to_folders(section: Section, labels: list[str], folder: Path) -> list[Path]:
         for label, ledger in zip(labels, ledgers, strict=True):
             written = set()
             for name, text in _got10k_files(section, label):
-                drafts.enter_context(ledger.draft(name, section.title)).write_text(text)
+                drafts.enter_context(ledger.draft(name, section.experiment.name)).write_text(text)
                 written.add(name)
             others = {one for name in names.values() for one in _files_of(name, ledger.folder)} - written
             ledger.check(*sorted(others))
@@ -37,7 +38,7 @@ def to_folders(section: Section, labels: list[str], folder: Path) -> list[Path]:
     for path in leftovers:
         path.unlink()
     for ledger in ledgers:
-        ledger.remove_stale(recipe=section.title)
+        ledger.remove_stale(recipe=section.experiment.name)
     return [ledger.folder for ledger in ledgers]
 
 
@@ -45,7 +46,7 @@ def to_zip(section: Section, label: str, server: str, path: Path) -> Path:
     """A submission, which has to be whole: servers score a missing sequence as zero, or refuse it."""
     if any(source.annotation.rules != SERVERS[server] for source in section.sources.values()):
         raise InputError(f"{section.title} is not a suite of the {server.removesuffix('-zip')} data set")
-    if missing := section.request.missing:
+    if missing := section.experiment.missing:
         raise InputError(
             f"{label} has no run on {len(missing)} sequences of {section.title}: {some(missing)}"
         )

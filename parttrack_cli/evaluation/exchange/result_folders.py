@@ -13,7 +13,7 @@ from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.exchange.result_files import BINARY, is_trajectory
 from parttrack_cli.evaluation.measures.rules import RULES
-from parttrack_cli.evaluation.storage.records import Protocol
+from parttrack_cli.evaluation.store.records import Protocol
 
 NUMBERED = re.compile(r"(.+)_(\d{3}|\d{8})")  # NAME_001 is a repeat, and NAME_00000050 an anchor
 SIDE_FILES = ("_time.txt", ".value")

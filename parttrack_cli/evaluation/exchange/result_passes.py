@@ -14,8 +14,8 @@ from parttrack_cli.evaluation.exchange.result_files import FAILED, REGION, SKIPP
 from parttrack_cli.evaluation.exchange.result_folders import NUMBERED, Results
 from parttrack_cli.evaluation.measures.regions import as_polygons
 from parttrack_cli.evaluation.measures.rules import RULES, under_protocol
-from parttrack_cli.evaluation.sections.section import some
-from parttrack_cli.evaluation.storage.records import Pass
+from parttrack_cli.evaluation.store.records import Pass
+from parttrack_cli.evaluation.wording import some
 from parttrack_cli.geometry import Floats
 
 

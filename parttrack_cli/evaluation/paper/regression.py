@@ -14,10 +14,11 @@ from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.paper.experiments import TRACKER, built_in
+from parttrack_cli.evaluation.paper.experiments import TRACKER
 from parttrack_cli.evaluation.running.frames import Held
-from parttrack_cli.evaluation.running.jobs import Job, light_setup, source_of
+from parttrack_cli.evaluation.running.jobs import Job, TrackerSpec, repeats_of
 from parttrack_cli.evaluation.running.tracking import Progress, perform
+from parttrack_cli.evaluation.store.records import SequenceRecord
 
 STARTS = 5
 
@@ -50,9 +51,15 @@ class Verdict:
 
 def measure(sequence: Sequence, progress: Progress) -> Measured:
     """Track in this process, from each start."""
-    tracker, source = built_in(TRACKER), source_of(sequence)
-    sequence, setup = replace(sequence, frames=Held(sequence.frames)), light_setup(tracker)
-    runs = [perform(Job(tracker, setup, sequence, source, number=one), progress) for one in range(STARTS)]
+    tracker, source = (
+        TrackerSpec(TRACKER, {}, TRACKER),
+        SequenceRecord(sequence.key, sequence.annotation, scale=sequence.scale),
+    )
+    sequence = replace(sequence, frames=Held(sequence.frames))
+    runs = [
+        perform(Job(tracker, sequence, source, repeat=start), progress)[1]
+        for start in repeats_of(True, 0, STARTS)
+    ]
     return Measured(
         source=sequence.source,
         fingerprint=sequence.pixel_fingerprint(),
@@ -65,22 +72,10 @@ def read_reference(path: Path | None) -> Reference:
     """From `path`, or else results/reference.json, which is installed with the package."""
     source = path or package_files("parttrack_cli.results") / "reference.json"
     try:
-        entries = msgspec.json.decode(source.read_bytes(), type=dict[str, list[Measured] | Measured])
+        entries = msgspec.json.decode(source.read_bytes(), type=dict[str, list[Measured]])
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{source} is not a reference file: {error}") from None
-    return {
-        (name, one.source): one
-        for name, sources in entries.items()
-        for one in (sources if isinstance(sources, list) else [sources])
-    }
-
-
-def is_reference(path: Path) -> bool:
-    """Whether a file may be renewed without --force."""
-    try:
-        return bool(read_reference(path))
-    except InputError:
-        return False
+    return {(name, one.source): one for name, sources in entries.items() for one in sources}
 
 
 def reference_text(reference: Reference) -> bytes:

@@ -1,31 +1,28 @@
 """Runs jobs: side by side on this machine, on Dask workers, or one by one in this process."""
 
-import math
+import itertools
 import os
-import queue
 import sys
 import threading
 import traceback
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager, redirect_stdout, suppress
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, contextmanager, redirect_stdout, suppress
 from dataclasses import replace
 
 import cv2
-import msgspec
 
 from parttrack_cli import config
 from parttrack_cli.errors import InputError, RunError, foreign_code
 from parttrack_cli.evaluation.running import tracking
-from parttrack_cli.evaluation.running.dependencies import UNKNOWN
 from parttrack_cli.evaluation.running.frames import ReadAhead
-from parttrack_cli.evaluation.running.jobs import Conditions, Job, Outcome
+from parttrack_cli.evaluation.running.jobs import Conditions, Job, Outcome, TrackerSpec
 from parttrack_cli.evaluation.running.supervisor import Supervisor
 from parttrack_cli.evaluation.running.tracking import Progress
-from parttrack_cli.evaluation.storage.records import Setup
 
-Outcomes = Generator[Outcome, None, None]  # in the order of finishing
-Executor = Callable[[list[Job], Progress], Outcomes]
+Outcomes = Generator[Outcome, None, None]  # In the order of finishing. More jobs may be queued after each.
+Executor = Callable[["JobQueue", Progress], Outcomes]
 
 
 def cores() -> int:
@@ -33,121 +30,106 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _grouped(jobs: list[Job]) -> dict[str, deque[Job]]:
-    """Jobs that are best run by one worker: a heavy tracker's, or the light ones on one sequence.
+class JobQueue:
+    """Waiting jobs, in groups that are best run by one worker: a heavy tracker's, or light ones on one clip."""
 
-    The longest go first, so that no core is left with a long job at the end. A heavy tracker's go repeat by
-    repeat, since each seed needs a load of its own.
-    """
-    groups: dict[str, deque[Job]] = {}
-    for job in sorted(jobs, key=lambda job: (job.number if job.tracker.heavy else math.inf, -job.frames)):
-        groups.setdefault(_group(job), deque()).append(job)
-    return groups
+    def __init__(self) -> None:
+        self.frames = 0  # Of all the jobs that were ever added.
+        self._groups: dict[str, deque[Job]] = {}
+        self._begun: set[str] = set()
 
+    def add(self, jobs: list[Job]) -> None:
+        # Each seed needs a load of its own. The longest go first, so that no core is left with one at the end.
+        for job in sorted(jobs, key=lambda job: (job.repeat.seed, -job.frames)):
+            self._groups.setdefault(_group(job), deque()).append(job)
+            self.frames += job.frames
 
-class _Queue:
-    """A worker stays with its group, then takes an untouched one, and at last helps with the largest."""
+    def drop(self, tracker: TrackerSpec) -> None:
+        self._groups = {
+            name: deque(job for job in jobs if job.tracker is not tracker)
+            for name, jobs in self._groups.items()
+        }
 
-    def __init__(self, jobs: list[Job]) -> None:
-        self._groups = _grouped(jobs)
-        self._untouched = deque(self._groups)
-        self._setups: dict[str, Setup | None] = {}
-        self._lock = threading.Lock()
+    def take(self, last: Job | None = None) -> Job | None:
+        """Give a worker a job of its `last` job's group, or else of an untouched one, or else of the largest."""
 
-    def take(self, last: Outcome | None) -> tuple[Job, bool] | None:
-        """The job to follow the `last` one of a worker, and whether its group has more."""
-        with self._lock:
-            name = _group(last.job) if last else ""
-            if last and last.job.tracker.heavy:
-                self._setups.setdefault(name, last.setup)
-                if not last.setup:  # it cannot be loaded
-                    self._groups[name].clear()
-            if not self._groups.get(name):
-                groups = self._groups
-                name = (
-                    self._untouched.popleft()
-                    if self._untouched
-                    else max(groups, key=lambda n: len(groups[n]))
-                )
-            if not self._groups[name]:
-                return None
-            job = self._groups[name].popleft()
-            if name in self._setups:
-                job = replace(job, setup=self._setups[name])
-            return job, bool(self._groups[name])
+        def rank(name: str) -> tuple[bool, int]:
+            jobs, is_untouched = self._groups[name], name not in self._begun
+            return is_untouched, (
+                sys.maxsize if jobs[0].tracker.heavy else jobs[0].frames
+            ) if is_untouched else len(jobs)
+
+        name = (
+            _group(last)
+            if last and self.has_more(last)
+            else max(filter(self._groups.get, self._groups), key=rank, default="")
+        )
+        self._begun.add(name)
+        return self._groups[name].popleft() if name else None
+
+    def has_more(self, job: Job) -> bool:
+        return bool(self._groups.get(_group(job)))
 
 
 def _group(job: Job) -> str:
     return f"tracker {job.tracker.label}" if job.tracker.heavy else f"sequence {job.source.key}"
 
 
-def on_workers(jobs: list[Job], progress: Progress, *, conditions: Conditions, count: int) -> Outcomes:
+def on_workers(queue: JobQueue, progress: Progress, *, conditions: Conditions, count: int) -> Outcomes:
     """In worker processes on this machine, up to `count` at a time."""
-    waiting, done = _Queue(jobs), queue.SimpleQueue[Outcome | int | BaseException | None]()
-
-    def serve(supervisor: Supervisor) -> None:
-        outcome = None
-        try:
-            with closing(supervisor):
-                while not supervisor.stop.is_set() and (taken := waiting.take(outcome)):
-                    done.put(outcome := supervisor.perform(taken[0], done.put, again=taken[1]))
-            done.put(None)
-        except BaseException as error:
-            done.put(error)
-
-    supervisors = [Supervisor(conditions, number) for number in range(min(count, len(jobs)))]
-    threads = [threading.Thread(target=serve, args=(supervisor,), daemon=True) for supervisor in supervisors]
-    try:
-        for thread in threads:
-            thread.start()
-        for _ in threads:
-            while (item := done.get()) is not None:
-                if isinstance(item, BaseException):
-                    raise item
-                if isinstance(item, int):
-                    progress(item)
-                else:
-                    yield item
-    finally:
+    supervisors = [Supervisor(conditions, number) for number in range(count)]
+    idle: list[tuple[Supervisor, Job | None]] = [(supervisor, None) for supervisor in reversed(supervisors)]
+    running: dict[Future[Outcome], Supervisor] = {}
+    with ExitStack() as stack:
         for supervisor in supervisors:
-            supervisor.stop.set()
-        for thread in filter(threading.Thread.is_alive, threads):
-            thread.join()
+            stack.callback(supervisor.close)
+        threads = stack.enter_context(ThreadPoolExecutor(count))
+        for supervisor in supervisors:
+            stack.callback(supervisor.stop.set)
+        while True:
+            # The worker that ended last chooses first, so a tracker's next job finds it loaded.
+            while idle and (job := queue.take(idle[-1][1])):
+                supervisor, _ = idle.pop()
+                running[threads.submit(supervisor.perform, job, progress, queue.has_more(job))] = supervisor
+            if not running:
+                return
+            future = wait(running, return_when=FIRST_COMPLETED).done.pop()
+            idle.append((running.pop(future), future.result().job))
+            yield future.result()
 
 
-def alone(job: Job, progress: Progress, conditions: Conditions, isolate: bool) -> Outcome:
-    """One job. Without `isolate` it runs in this process, which spares the start of a second one."""
-    if isolate:
-        with closing(Supervisor(conditions)) as supervisor:
-            return supervisor.perform(job, progress)
-    if cores() > conditions.threads:  # or the decoding would count towards the tracker's time
-        job = job.reading(ReadAhead(job.sequence.frames))
-    try:
-        with foreign_code():
-            return _here(job, progress, conditions)
-    except RunError as error:
-        return Outcome(
-            job, error=error, log="".join(traceback.format_exception(error.__cause__ or error)).encode()
+def in_process(queue: JobQueue, progress: Progress, *, conditions: Conditions, debug: bool) -> Outcomes:
+    """One tracker's single run in this process, which spares the start of a second one.
+
+    With `debug`, the tracker has the terminal for its prints, tracebacks and breakpoints.
+    """
+    tracker = None
+    while job := queue.take():
+        outcome = Outcome(job)
+        # Without a core of its own, the decoding would count towards the tracker's time.
+        reading = (
+            job.reading(ReadAhead(job.sequence.frames)) if cores() > conditions.threads and not debug else job
         )
-
-
-def debugged(job: Job, conditions: Conditions) -> Outcome:
-    """In this process, with the terminal. Nothing records what it reads, so the run is never reused."""
-    with config.environment(**conditions.variables(0)), redirect_stdout(sys.stderr), foreign_code():
         try:
-            outcome = _here(job, lambda frames: None, conditions)
-        except Exception:
-            traceback.print_exc()
-            raise
-    assert outcome.run
-    outcome.run = msgspec.structs.replace(outcome.run, dependencies={f"{UNKNOWN}it was debugged": ""})
-    return outcome
-
-
-def _here(job: Job, progress: Progress, conditions: Conditions) -> Outcome:
-    with closing(job.tracker.create(job.first_seed)) as tracker, limited_threads(conditions.threads):
-        setup = job.tracker.describe(tracker)
-        return Outcome(job, setup, tracking.track(job, setup, tracker, progress))
+            with config.environment(**conditions.variables(0)), redirect_stdout(sys.stderr), foreign_code():
+                tracker = tracker or job.tracker.create(job.repeat.seed)
+                outcome.loaded = job.tracker.describe(tracker)
+                if job.limit != 0:
+                    with closing(tracker), limited_threads(conditions.threads):
+                        outcome.run = tracking.track(
+                            reading,
+                            outcome.loaded.setup,
+                            tracker,
+                            (lambda frames: None) if debug else progress,
+                        )
+        except (InputError, RunError) as error:
+            outcome.error = error
+            outcome.log = (
+                "".join(traceback.format_exception(error.__cause__)).encode() if error.__cause__ else b""
+            )
+            if debug:
+                print(outcome.log.decode(), file=sys.stderr)
+        yield outcome
 
 
 @contextmanager
@@ -164,7 +146,7 @@ def limited_threads(count: int) -> Iterator[None]:
         cv2.setNumThreads(before)
 
 
-def on_dask(jobs: list[Job], progress: Progress, *, conditions: Conditions, scheduler: str) -> Outcomes:
+def on_dask(queue: JobQueue, progress: Progress, *, conditions: Conditions, scheduler: str) -> Outcomes:
     """Workers need the same installation, and the frames at the same paths. Only this process stores."""
     try:
         import distributed
@@ -174,25 +156,30 @@ def on_dask(jobs: list[Job], progress: Progress, *, conditions: Conditions, sche
         client = distributed.Client(scheduler, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler at {scheduler}: {error}") from None
-    with client:
-        # Dask starts jobs in this order, and gives those of a worker that dies to the others.
-        ordered = [job for group in _grouped(jobs).values() for job in group]
-        futures = {
-            client.submit(_remote, job, conditions, client.id, pure=False, priority=-place): job
-            for place, job in enumerate(ordered)
-        }
-        try:
-            for future in distributed.as_completed(futures, loop=client.loop):
-                job = futures.pop(future)
-                progress(job.frames)
-                try:
-                    yield replace(future.result(), job=job)
-                except Exception as error:  # Dask's own, such as KilledWorker
-                    message = " ".join(f"{type(error).__name__}: {error}".split())
-                    yield Outcome(job, job.setup, error=RunError(message))
-        finally:
-            with suppress(Exception):  # the cluster may be gone
-                client.run(_release, client.id)
+
+    def release() -> None:
+        with suppress(Exception):  # The cluster may be gone.
+            client.run(_release, client.id)
+
+    finished, jobs, order = distributed.as_completed(loop=client.loop), {}, itertools.count()
+    with client, ExitStack() as stack:
+        stack.callback(release)
+        while True:
+            # Dask starts jobs in this order, and gives those of a worker that dies to the others.
+            job = None
+            while job := queue.take(job):
+                future = client.submit(_remote, job, conditions, client.id, pure=False, priority=-next(order))
+                jobs[future] = job
+                finished.add(future)
+            if not jobs:
+                return
+            job = jobs.pop(future := next(finished))
+            progress(job.frames)
+            try:
+                outcome = replace(future.result(), job=job)
+            except Exception as error:  # Dask's own, such as KilledWorker
+                outcome = Outcome(job, error=RunError(" ".join(f"{type(error).__name__}: {error}".split())))
+            yield outcome
 
 
 _supervisors: dict[tuple[str, int], Supervisor] = {}  # on a Dask worker, by client and thread

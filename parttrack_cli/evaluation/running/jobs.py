@@ -3,21 +3,26 @@
 import json
 import os
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
-from parttrack_cli.datasets.sequence import Frames, Sequence
+from parttrack_cli.datasets.sequence import Frames, Sequence, fingerprint_of
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.evaluation import protocols
-from parttrack_cli.evaluation.storage.records import Protocol, Run, SequenceRecord, Setup, Snapshot
+from parttrack_cli.evaluation.running import dependencies
+from parttrack_cli.evaluation.running.dependencies import Dependencies
+from parttrack_cli.evaluation.store import Store
+from parttrack_cli.evaluation.store.records import Protocol, Run, SequenceRecord, Setup, Snapshot, Version
 from parttrack_cli.trackers import registry
 from parttrack_cli.trackers.base import Tracker
 from parttrack_cli.trackers.seeding import seed_globals
+
+if TYPE_CHECKING:
+    from parttrack_cli.evaluation.running.notebook import PickledClass
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
@@ -29,41 +34,65 @@ Observer = Callable[["Job", Tracker[Any], int], Snapshot | None]
 class TrackerSpec:
     """A tracker as it was asked for. Making one runs none of its code."""
 
-    name: str  # as `create` takes it, without settings
-    settings: dict[str, Any]  # as typed
-    identity: str  # `registry.identity`
+    name: str  # As `create` takes it, without settings.
+    settings: dict[str, Any]  # As typed.
     label: str
+    place: str = ""  # Tells it from another tracker of its short name.
+    pickled: "PickledClass | None" = None  # Takes the place of the name, for a class from a notebook.
+    only_version: str = ""  # If set, the id of the stored version that it must turn out to be.
+    side: bool = False  # Whether it runs only for one of the paper's side experiments.
+    # If given, it runs only on these sources. Their settings are input, as the first box is.
+    by_source: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @property
     def heavy(self) -> bool:
         return registry.is_heavy(self.name)
 
-    def create(self, seed: int) -> Tracker[Any]:
+    @property
+    def is_program(self) -> bool:
+        return self.name.startswith(registry.TRAX)
+
+    @cached_property
+    def file(self) -> Path:
+        """The file of a plug-in's class. For any other tracker, a name in the current folder."""
+        has_file = not (self.pickled or self.is_program or self.name in registry.TRACKERS)
+        return Path((has_file and registry.file_of(self.name)) or Path.cwd() / "none")
+
+    def create(self, seed: int, source: str = "") -> Tracker[Any]:
         seed_globals(seed)
-        return registry.create(self.name, seed, **self.settings)
+        if self.pickled:
+            return registry.from_class(self.pickled.load(), seed, self.settings)
+        return registry.create(self.name, seed, **self.settings | self.by_source.get(source, {}))
 
-    def describe(self, tracker: Tracker[Any]) -> Setup:
-        """The record of a tracker that `create` has made."""
-        # Through JSON, so that settings equal those of a stored run.
+    def describe(self, tracker: Tracker[Any]) -> Version:
+        """Describe a tracker that `create` has made. The version has no id yet, and none of its files."""
+        # Through JSON, so that the settings equal stored ones.
         overrides, settings = json.loads(json.dumps(msgspec.to_builtins([self.settings, tracker.settings])))
-        code = registry.code_version(tracker)
-        return Setup(self.identity, self.label, overrides, settings, code, tracker.deterministic)
-
-
-def light_setup(tracker: TrackerSpec) -> Setup | None:
-    """Check a light tracker's settings at once. A heavy one is left alone until a run needs it."""
-    if tracker.heavy:
-        return None
-    with closing(tracker.create(0)) as made:
-        return tracker.describe(made)
+        code = registry.code_version(self.name)
+        states = {
+            "its code": self.pickled.state if self.pickled else code,
+            "its settings for each sequence": self.by_source and json.dumps(self.by_source),
+        }
+        known = dependencies.of_runner() | {name: state for name, state in states.items() if state}
+        return Version(Setup(self.name, self.label, overrides, settings, code, tracker.deterministic), known)
 
 
 class Repeat(NamedTuple):
     """How one repeat differs from the others."""
 
-    variant: str  # its name in the store
-    seed: int
-    shift: tuple[int, int]  # of the start box, in the tracker's pixels
+    variant: str = "exact"  # Its name in the store.
+    seed: int = 0
+    shift: tuple[int, int] = (0, 0)  # Of the start box, in the tracker's pixels.
+
+
+def repeats_of(deterministic: bool, first_seed: int, count: int) -> list[Repeat]:
+    """A deterministic tracker is repeated from shifted starts, and any other with the next seeds."""
+    if not deterministic:
+        return [Repeat(f"seed{seed}", seed) for seed in range(first_seed, first_seed + count)]
+    return [
+        Repeat(f"shift{x:+d}{y:+d}" if x or y else "exact", first_seed, (x, y))
+        for x, y in protocols.shifts(count)
+    ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,31 +100,30 @@ class Job:
     """One run that is still to be made."""
 
     tracker: TrackerSpec
-    setup: Setup | None  # None until a heavy tracker has been loaded
     sequence: Sequence
     source: SequenceRecord
     protocol: Protocol = "ope"
-    first_seed: int = 0
-    number: int = 0  # of the repeat
+    repeat: Repeat = field(default_factory=Repeat)
     observer: Observer | None = None
-
-    def repeat(self, deterministic: bool) -> Repeat:
-        """A deterministic tracker is repeated from shifted starts, and any other with the next seeds."""
-        if not deterministic:
-            return Repeat(f"seed{self.first_seed + self.number}", self.first_seed + self.number, (0, 0))
-        shift = protocols.shifts(self.number + 1)[self.number]
-        return Repeat("shift{:+d}{:+d}".format(*shift) if self.number else "exact", self.first_seed, shift)
+    limit: int | None = None  # Track only this many frames of the first pass. With 0, only load the tracker.
 
     def reading(self, frames: Frames) -> "Job":
         """The same job, with another way to its frames."""
         return replace(self, sequence=replace(self.sequence, frames=frames))
 
     @cached_property
+    def run_id(self) -> str:
+        return self.source.run_id(self.protocol, self.repeat.variant, self.repeat.seed)
+
+    @cached_property
     def frames(self) -> int:
         """How many it will track, at most."""
         annotation = self.sequence.annotation
-        return sum(
-            len(one.rows(len(annotation.truth))) for one in protocols.starts(self.protocol, annotation)
+        starts = protocols.starts(self.protocol, annotation)
+        return (
+            sum(len(start.rows(len(annotation.truth))) for start in starts)
+            if self.limit is None
+            else self.limit
         )
 
 
@@ -106,7 +134,6 @@ class Conditions:
     timeout: float  # seconds for loading a tracker, and for each frame
     threads: int
     gpus: tuple[str, ...]  # the workers take them in turn
-    out: Path  # the output folder
     folder: Path = field(default_factory=Path.cwd)
 
     def variables(self, worker: int) -> dict[str, str]:
@@ -114,33 +141,31 @@ class Conditions:
         device = {"CUDA_VISIBLE_DEVICES": self.gpus[worker % len(self.gpus)]} if self.gpus else {}
         return dict.fromkeys(THREAD_VARIABLES, str(self.threads)) | device
 
-    @property
-    def hardware(self) -> str:
-        """As far as we choose it. Sums come out differently on other threads, or on a GPU."""
-        hidden = not self.gpus and os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
-        return f"{self.threads} threads" + (", no GPU" if hidden else "")
-
 
 @dataclass
 class Outcome:
     """How a job ended: with a run, or with an error."""
 
     job: Job
-    setup: Setup | None = None  # None if the tracker could not be loaded
+    loaded: Version | None = None  # The tracker as it was just after loading, if it got that far.
     run: Run | None = None
+    read: Dependencies = field(default_factory=dict)  # What the tracker read and wrote during the run.
     error: InputError | RunError | None = None
     log: bytes = b""
-    notes: list[str] = field(default_factory=list)
+    note: str = ""
 
 
-def source_of(sequence: Sequence) -> SequenceRecord:
-    """The record that a run keeps of its sequence."""
+def source_of(sequence: Sequence, store: Store) -> SequenceRecord:
+    """Make the record that a run keeps of its sequence."""
+    frames, address = sequence.frames.fingerprint(), sequence.alias or sequence.address
     return SequenceRecord(
         key=sequence.key,
         annotation=sequence.annotation,
-        fingerprint=sequence.fingerprint(),
+        fingerprint=fingerprint_of(frames, sequence.annotation, sequence.scale),
         scale=sequence.scale,
         alias=sequence.alias,
         stand_in=sequence.stand_in,
-        address=sequence.alias or sequence.address,
+        address=address,
+        nearby=store.place(address) if os.path.isabs(address) else "",  # noqa: PTH117
+        frames=frames,
     )

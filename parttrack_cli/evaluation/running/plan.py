@@ -1,69 +1,72 @@
-"""Turns what a command was asked for into jobs."""
+"""Turns the names that a command was given into trackers to run."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+import inspect
+from collections.abc import Callable, Iterable, Mapping
 from itertools import product
 from typing import Any
 
-from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.running.jobs import Job, Observer, TrackerSpec, light_setup, source_of
-from parttrack_cli.evaluation.storage.records import Protocol, Setup
-from parttrack_cli.evaluation.store import Store
+from parttrack_cli.evaluation.running.jobs import TrackerSpec
+from parttrack_cli.evaluation.store.names import Names
 from parttrack_cli.trackers import names, registry
+
+NOTEBOOK = "__main__"  # Stands for the file of a class that has none.
+TrackerLike = str | Callable[..., Any]  # A name, or else a class or a function that makes a tracker.
 
 
 def tracker_specs(
-    trackers: Iterable[str], settings: Mapping[str, Any], sweep: Mapping[str, list[Any]], store: Store
+    trackers: Iterable[TrackerLike],
+    settings: Mapping[str, Any],
+    sweep: Mapping[str, list[Any]],
+    stored: Names,
 ) -> list[TrackerSpec]:
-    """Each tracker at each point of the sweep's grid, under a label that no other tracker has in `store`.
+    """List each tracker at each point of the sweep's grid, under a label that no other tracker has.
 
     Settings in a tracker's name, and swept ones, override `settings`.
     """
-    specs: dict[str, TrackerSpec] = {}
-
-    def owner(label: str) -> str | None:
-        return specs[label].identity if label in specs else store.tracker_of(label)
-
-    for typed, point in product(trackers, product(*sweep.values())):
-        name, own = names.split(typed)
-        if both := own.keys() & sweep.keys():
-            raise InputError(f"{min(both)} is both swept and set in {typed}")
-        chosen = {**settings, **own, **dict(zip(sweep, point, strict=True))}
-        if "seed" in chosen:
+    specs: dict[tuple[str, str], TrackerSpec] = {}
+    for tracker, point in product(trackers, product(*sweep.values())):
+        spec = _spec(_name_of(tracker), {**settings}, dict(zip(sweep, point, strict=True)), stored)
+        if "seed" in spec.settings:
             raise InputError("the seed is not a tracker setting; pass --seed, or --repeats for several")
-        registry.protect_inputs(name, chosen)
-        identity = registry.identity(name)
-        # If another tracker has the short label, use the name as it was typed, or else the full path.
-        stems = [one for one in (registry.label(name), name) if one not in registry.TRACKERS] + [identity]
-        ours = (identity, name)  # format 1 has the name alone
-        kept = [one for one in stems if owner(names.join(one, chosen)) in ours]
-        free = [one for one in stems if not owner(names.join(one, chosen)) and owner(one) in (None, *ours)]
-        label = names.join([*kept, *free, identity][0], chosen)
-        specs[label] = TrackerSpec(name, chosen, identity, label)
+        specs[spec.label, spec.only_version] = spec
     return list(specs.values())
 
 
-@dataclass
-class Plan:
-    """The jobs of one command."""
+def _spec(
+    tracker: TrackerLike, settings: dict[str, Any], swept: dict[str, Any], stored: Names
+) -> TrackerSpec:
+    if not isinstance(tracker, str):
+        from parttrack_cli.evaluation.running.notebook import PickledClass
 
-    sequences: list[Sequence]
-    protocol: Protocol = "ope"
-    repeats: int = 1
-    seed: int = 0
-    observer: Observer | None = None
-    jobs: list[Job] = field(default_factory=list)
+        name, chosen = f"{NOTEBOOK}:{tracker.__name__}", settings | swept
+        return TrackerSpec(
+            name, chosen, stored.label_for(name, chosen, NOTEBOOK), NOTEBOOK, PickledClass.of(tracker)
+        )
+    version = stored.find(tracker)
+    if version and (version.is_imported or tracker == version.name or tracker.endswith(f"@{version.number}")):
+        if settings or swept:
+            raise InputError(f"{tracker} is a stored version, whose settings cannot be changed")
+        name = stored.command_of(names.split(version.label)[0])
+        return TrackerSpec(
+            name, version.setup.overrides, version.label, version.places[-1], only_version=version.id
+        )
+    name, own = names.split(tracker)
+    if both := own.keys() & swept.keys():
+        raise InputError(f"{min(both)} is both swept and set in {tracker}")
+    if name not in registry.TRACKERS and ":" not in name and name not in registry.installed():
+        name = stored.command_of(name)
+    chosen = settings | own | swept
+    registry.protect_inputs(name, chosen)
+    return TrackerSpec(name, chosen, stored.label_for(name, chosen), stored.place_of(name))
 
-    def __post_init__(self) -> None:
-        self.sources = [source_of(sequence) for sequence in self.sequences]
 
-    def add(self, tracker: TrackerSpec, setup: Setup | None = None, only: Sequence | None = None) -> None:
-        """Add a tracker's repeats on every sequence, or on `only` one."""
-        setup = setup or light_setup(tracker)
-        self.jobs += [
-            Job(tracker, setup, sequence, source, self.protocol, self.seed, number, self.observer)
-            for sequence, source in zip(self.sequences, self.sources, strict=True)
-            if only in (None, sequence)
-            for number in range(self.repeats)
-        ]
+def _name_of(tracker: TrackerLike) -> TrackerLike:
+    """Name a class by its file if it has one, so that it is the same tracker as on the command line."""
+    if isinstance(tracker, str):
+        return tracker
+    if not (inspect.isclass(tracker) or inspect.isfunction(tracker)):
+        raise InputError(f"a tracker is a name, a class or a function, not a {type(tracker).__name__}")
+    file = getattr(inspect.getmodule(tracker), "__file__", None)
+    is_importable = file and tracker.__module__ != "__main__" and "<" not in tracker.__qualname__
+    return f"{file}:{tracker.__qualname__}" if is_importable else tracker

@@ -15,11 +15,12 @@ from dataclasses import replace
 from typing import Any
 
 from parttrack_cli.errors import InputError, RunError
-from parttrack_cli.evaluation.running.jobs import Conditions, Job, Outcome, light_setup
-from parttrack_cli.evaluation.running.tracking import CHANGED, Progress
-from parttrack_cli.evaluation.storage.records import Setup
+from parttrack_cli.evaluation.running.jobs import Conditions, Job, Outcome
+from parttrack_cli.evaluation.running.tracking import Progress, same_boxes
+from parttrack_cli.evaluation.store.records import Pass, Version
 
 START_SECONDS = 60  # for Python itself to start, however short the tracker's limit
+OPENING_FRAMES = 20  # of the replay that shows whether `init` resets a tracker
 LOG_BYTES = 1 << 20  # kept of what a tracker prints in one run: the first half of this, and the last
 
 
@@ -30,26 +31,33 @@ class Supervisor:
         self.stop = threading.Event()  # set it from another thread to abandon the job
         self._conditions, self._number = conditions, number
         self._worker: Worker | None = None
-        self._loaded: tuple[str, int, Setup] | None = None  # a heavy tracker's label, seed and setup
-        self._unloadable: dict[str, Outcome] = {}  # by label
+        self._kind: tuple[str, int] | None = None  # The heavy tracker's label and seed; None for light ones.
+        self._loaded: Version | None = None
+        self._resets = self._is_used = (
+            False  # Whether no run can leave a trace in the worker; and if any has.
+        )
+        self._opening: tuple[Job, Pass, Worker | None] | None = (
+            None  # How a newly loaded tracker began a run.
+        )
 
     def perform(self, job: Job, progress: Progress, again: bool = False) -> Outcome:
         """`again` says that more jobs on this sequence may follow."""
-        if failed := self._unloadable.get(job.tracker.label):
-            return replace(failed, job=job)
         outcome = Outcome(job)
         try:
-            outcome.setup = (
-                self._load(job, outcome) if job.tracker.heavy else job.setup or light_setup(job.tracker)
-            )
-            if not job.tracker.heavy and (self._loaded or not self._worker):
-                self._restart(heavy=False)
-            outcome.run = self._ask(outcome, progress, "run", replace(job, setup=outcome.setup), again)
+            self._prepare(job, outcome)
+            outcome.loaded = self._loaded
+            if job.limit == 0:
+                return outcome  # What it printed while loading goes into its first run's log.
+            self._is_used = True
+            outcome.loaded, outcome.run, outcome.read = self._ask(progress, "run", job, again)
+            if not self._resets and not self._opening:
+                first = outcome.run.passes[0]
+                opening = Pass(first.start, first.boxes[:OPENING_FRAMES])
+                self._opening = replace(job, limit=len(opening.boxes)), opening, self._worker
         except (InputError, RunError) as error:
             outcome.error = error
-        if not outcome.setup:
-            self._unloadable[job.tracker.label] = outcome
-        if self._worker and (self._worker.spent or not outcome.setup):
+        outcome.log = self._worker.log.take() if self._worker else b""
+        if self._worker and (self._worker.spent or (job.tracker.heavy and not self._loaded)):
             self.close()
         return outcome
 
@@ -58,31 +66,40 @@ class Supervisor:
             self._worker.close()
         self._worker = self._loaded = None
 
-    def _load(self, job: Job, outcome: Outcome) -> Setup:
-        """Only the loaded tracker can tell which seed a repeat needs, so it may have to be loaded twice."""
-        while True:
-            setup = self._loaded[2] if self._loaded and self._loaded[0] == job.tracker.label else job.setup
-            seed = job.repeat(setup.deterministic if setup else True).seed
-            if setup and self._loaded == (job.tracker.label, seed, setup):
-                return setup
-            self._restart(heavy=True)
-            setup = self._ask(outcome, lambda frames: None, "load", job.tracker, seed, self._conditions.out)
-            if job.setup and job.setup.code_version != setup.code_version:
-                raise RunError(CHANGED)
-            self._loaded = job.tracker.label, seed, setup
-            if seed == job.repeat(setup.deterministic).seed:
-                return setup
-
-    def _restart(self, heavy: bool) -> None:
+    def _prepare(self, job: Job, outcome: Outcome) -> None:
+        """See to it that the worker has the job's tracker, with nothing left in it of an earlier run."""
+        kind = (job.tracker.label, job.repeat.seed) if job.tracker.heavy else None
+        if kind != self._kind:
+            self._kind, self._opening = kind, None
+        elif self._worker and (self._resets or not self._is_used or self._forgets(outcome)):
+            return
         self.close()
-        self._worker = Worker(heavy, self._conditions, self._number)
+        self._worker = Worker(job.tracker.heavy, self._conditions, self._number)
+        self._resets, self._is_used = True, False
+        if job.tracker.heavy:
+            self._loaded, self._resets = self._ask(lambda frames: None, "load", job.tracker, job.repeat.seed)
 
-    def _ask(self, outcome: Outcome, progress: Progress, method: str, *arguments: Any) -> Any:
+    def _forgets(self, outcome: Outcome) -> bool:
+        """Tell by a short replay whether `init` resets a used tracker.
+
+        The opening must be another object's, or a tracker that keeps its first target for good would pass.
+        """
+        if not self._opening or self._opening[2] is self._worker:
+            return False
+        job, opening, _ = self._opening
+        with suppress(InputError, RunError):
+            replayed = self._ask(lambda frames: None, "run", job, False)[1].passes[0]
+            if same_boxes([opening], [Pass(replayed.start, replayed.boxes)]) and self._worker:
+                self._worker.log.take()
+                return True
+        outcome.note = (
+            f"{job.tracker.label} is loaded for each run, since it gives other boxes once it was used."
+        )
+        return False
+
+    def _ask(self, progress: Progress, method: str, *arguments: Any) -> Any:
         assert self._worker
-        try:
-            return self._worker.ask(method, arguments, progress, self.stop, outcome.notes)
-        finally:
-            outcome.log += self._worker.log.take()
+        return self._worker.ask(method, arguments, progress, self.stop)
 
 
 class Worker:
@@ -111,14 +128,7 @@ class Worker:
         self._messages: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def ask(
-        self,
-        method: str,
-        arguments: tuple[Any, ...],
-        progress: Progress,
-        stop: threading.Event,
-        notes: list[str],
-    ) -> Any:
+    def ask(self, method: str, arguments: tuple[Any, ...], progress: Progress, stop: threading.Event) -> Any:
         """Call a method of the worker's server. It is given up after the timeout without a word from it."""
         assert self._process.stdin
         with suppress(OSError):  # it has died, as `_listen` will tell
@@ -131,10 +141,6 @@ class Worker:
             match kind:
                 case "frames":
                     progress(value)
-                case "note":
-                    notes.append(value)
-                case "spent":
-                    self.spent = True
                 case "result" | "error":
                     outcome[kind] = value
                 case "end" if "result" in outcome:
@@ -188,7 +194,12 @@ class _Log:
     """A temporary file that a worker appends to, and that never grows far past LOG_BYTES."""
 
     def __init__(self) -> None:
-        self.file = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        # Only a file opened by name really appends, so that the worker goes on at the start once we empty it.
+        descriptor, path = tempfile.mkstemp()
+        self.file = open(path, "a+b", buffering=0)  # noqa: SIM115, PTH123
+        os.close(descriptor)
+        with suppress(PermissionError):  # Windows cannot remove an open file.
+            os.unlink(path)  # noqa: PTH108
         self._head = self._tail = b""
 
     def trim(self) -> None:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -11,41 +11,54 @@ import msgspec
 import numpy as np
 
 from parttrack_cli.datasets.sequence import Annotation, Sequence
-from parttrack_cli.errors import RunError
 from parttrack_cli.evaluation import protocols
 from parttrack_cli.evaluation.running.frames import Peeked
 from parttrack_cli.evaluation.running.jobs import Job
-from parttrack_cli.evaluation.storage.records import FORMAT, Pass, Run, Setup, Snapshot
+from parttrack_cli.evaluation.store.records import FORMAT, Pass, Run, Setup, Snapshot, Version
 from parttrack_cli.geometry import Box, Floats, Frame
-from parttrack_cli.trackers import registry
 from parttrack_cli.trackers.base import Estimate, Tracker
 from parttrack_cli.trackers.seeding import seed_globals
 from parttrack_cli.version import VERSION
 
 Progress = Callable[[int], object]  # is told how many more frames have been tracked
-CHANGED = "the tracker's code has changed since the start, or differs on this worker"
+Watch = AbstractContextManager[None]  # Surrounds each call of the tracker, and not the reading of frames.
+_UNWATCHED = nullcontext()
+TOLERANCE = 1e-3  # Of a pixel or a confidence, between two runs that count as the same.
 BACKWARD_BYTES = 128 << 20  # of frames that a backward pass decodes at a time
 
 
-def perform(job: Job, progress: Progress) -> Run:
-    """Make the job's tracker in this process, and track with it. The job must have its `setup`."""
-    assert job.setup
-    with closing(job.tracker.create(job.repeat(job.setup.deterministic).seed)) as tracker:
-        if registry.code_version(tracker) != job.setup.code_version:
-            raise RunError(CHANGED)
-        return track(job, job.setup, tracker, progress)
+def perform(job: Job, progress: Progress) -> tuple[Version, Run]:
+    """Make the job's light tracker in this process, and track with it."""
+    with closing(job.tracker.create(job.repeat.seed, job.sequence.source)) as tracker:
+        loaded = job.tracker.describe(tracker)
+        return loaded, track(job, loaded.setup, tracker, progress)
 
 
-def track(job: Job, setup: Setup, tracker: Tracker[Any], progress: Progress) -> Run:
+def same_boxes(ours: list[Pass], theirs: list[Pass]) -> bool:
+    """Tell whether two runs have the same boxes and confidences, but for the rounding of other hardware."""
+    first, second = (
+        np.concatenate(
+            [np.append(one.boxes, [] if one.confidence is None else one.confidence) for one in passes]
+        )
+        for passes in (ours, theirs)
+    )
+    return first.shape == second.shape and np.allclose(first, second, rtol=0, atol=TOLERANCE, equal_nan=True)
+
+
+def track(
+    job: Job, setup: Setup, tracker: Tracker[Any], progress: Progress, watch: Watch = _UNWATCHED
+) -> Run:
     """Take a tracker, made with the job's seed, through all passes of the job's protocol."""
-    repeat = job.repeat(setup.deterministic)
-    seed_globals(repeat.seed)
+    seed_globals(job.repeat.seed)
     annotation = job.sequence.annotation
     if not annotation.frame_size:
         job = job.reading(frames := Peeked(job.sequence.frames))
         annotation = replace(annotation, frame_size=(frames.first.shape[1], frames.first.shape[0]))
-    follower = _Follower(job, tracker, annotation, repeat.shift, progress)
-    passes = protocols.run_protocol(job.protocol, annotation, follower.follow)
+    follower = _Follower(job, tracker, annotation, progress, watch)
+    if job.limit:
+        passes = [follower.follow(protocols.starts(job.protocol, annotation)[0])]
+    else:
+        passes = protocols.run_protocol(job.protocol, annotation, follower.follow)
     return Run(
         format=FORMAT,
         package_version=VERSION,
@@ -55,7 +68,7 @@ def track(job: Job, setup: Setup, tracker: Tracker[Any], progress: Progress) -> 
         protocol=job.protocol,
         passes=passes,
         snapshot=follower.snapshot,
-        **repeat._asdict(),
+        **job.repeat._asdict(),
     )
 
 
@@ -77,23 +90,26 @@ class _Follower:
     job: Job
     tracker: Tracker[Any]
     annotation: Annotation
-    shift: tuple[int, int]
     progress: Progress
+    watch: Watch
     snapshot: Snapshot | None = None
 
     def follow(self, start: protocols.Start) -> Pass:
         sequence = self.job.sequence
-        first = Box(*(sequence.to_tracker(start.box) + np.array([*self.shift, 0, 0])).tolist())
+        first = Box(*(sequence.to_tracker(start.box) + np.array([*self.job.repeat.shift, 0, 0])).tolist())
         frames = _backwards(sequence, start.row) if start.backward else sequence.read(start.row)
         estimates: list[Estimate] = []
         seconds, failed = [], False
-        for row, frame in zip(start.rows(len(self.annotation.truth)), frames, strict=True):
+        for row, frame in islice(
+            zip(start.rows(len(self.annotation.truth)), frames, strict=True), self.job.limit
+        ):
             began = time.perf_counter()
-            if estimates:
-                estimates.append(self.tracker.update(frame))
-            else:
-                self.tracker.init(frame, first)
-                estimates.append(Estimate(first))
+            with self.watch:
+                if estimates:
+                    estimates.append(self.tracker.update(frame))
+                else:
+                    self.tracker.init(frame, first)
+                    estimates.append(Estimate(first))
             seconds.append(time.perf_counter() - began)
             self.progress(1)
             if self.job.observer:

@@ -12,20 +12,21 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import BinaryIO, NoReturn
 
 import cv2
-import msgspec
 
 from parttrack_cli.datasets.sequence import Frames
 from parttrack_cli.errors import InputError, RunError, foreign_code
-from parttrack_cli.evaluation.running import isolation, tracking
+from parttrack_cli.evaluation.running import forking, tracking
+from parttrack_cli.evaluation.running.dependencies import Dependencies
 from parttrack_cli.evaluation.running.frames import Held
 from parttrack_cli.evaluation.running.jobs import Job, TrackerSpec
-from parttrack_cli.evaluation.running.recording.recorder import Recorder
-from parttrack_cli.evaluation.storage.records import Run, Setup
+from parttrack_cli.evaluation.running.recorder import Recorder
+from parttrack_cli.evaluation.store.records import Run, Version
 from parttrack_cli.media.image_folder import ImageFrames
+from parttrack_cli.trackers import registry
+from parttrack_cli.trackers.adapters import loading, trax  # noqa: F401 (or they would count as the tracker's)
 from parttrack_cli.trackers.adapters.plugin import Plugin
 
 PROGRESS_SECONDS = 0.05
@@ -75,19 +76,18 @@ class LightTrackers:
             wanted = again or job.protocol in SEVERAL_PASSES
             self._held = (job.source.fingerprint, Held(job.sequence.frames)) if wanted else None
         job = job.reading(self._held[1]) if self._held else job
-        self._replies.answer(lambda: tracking.perform(job, self._replies.progress))
+        self._replies.answer(lambda: (*tracking.perform(job, self._replies.progress), {}))
 
 
 class HeavyTracker:
-    """Loads one tracker, records what it reads, and starts each run from the state just after loading."""
+    """Loads one tracker and records what it reads. Where that is safe, each run gets a fork of this process."""
 
     def __init__(self, replies: Replies, threads: int) -> None:
         self._replies, self._threads = replies, threads
-        self._copies: isolation.Copies | None = None
-        self._forks = self._single_use = self._has_decoded = False
+        self._forks = self._has_decoded = False
 
-    def load(self, spec: TrackerSpec, seed: int, out: Path) -> None:
-        self._replies.answer(lambda: self._load(spec, seed, out))
+    def load(self, spec: TrackerSpec, seed: int) -> None:
+        self._replies.answer(lambda: self._load(spec, seed))
 
     def run(self, job: Job, again: bool) -> int | None:
         """Returns the exit status of the run's own process, if it had one."""
@@ -103,43 +103,40 @@ class HeavyTracker:
         finally:
             if self._forks:
                 os._exit(0)
-        if self._single_use or (self._copies and not self._copies.are_still_fresh()):
-            self._replies.send("spent")
         return None
 
-    def _load(self, spec: TrackerSpec, seed: int, out: Path) -> Setup:
-        descriptors = isolation.open_descriptors()
-        self._recorder = Recorder(spec, out)
-        self._tracker = spec.create(seed)
-        self._setup = spec.describe(self._tracker)
-        if isinstance(self._tracker, Plugin):  # `init` resets all of ours, and restarts a TraX program
-            self._forks = isolation.can_fork(descriptors)
-            try:
-                self._copies = (
-                    None if self._forks else isolation.Copies(self._tracker, self._recorder.modules)
-                )
-            except isolation.NotCopyable as reason:
-                self._single_use = True
-                self._replies.send("note", f"{spec.label} is loaded for each run, since {reason}.")
-        self._recorder.dependencies()  # most of this work is then done once, and not in each fork
-        self._files = isolation.flush_files()
+    def _load(self, spec: TrackerSpec, seed: int) -> tuple[Version, bool]:
+        """Return the loaded version, and whether each run is sure to start from it."""
+        descriptors = forking.open_descriptors()
+        self._recorder = Recorder(spec.file, registry.paths_named(spec.name, spec.settings))
+        with self._recorder:
+            self._tracker = spec.create(seed)
+        self._loaded = spec.describe(self._tracker)
+        self._loaded.dependencies |= self._recorder.dependencies()
+        is_plugin = isinstance(
+            self._tracker, Plugin
+        )  # `init` resets all of ours, and restarts a TraX program.
+        # What a fork's `close` released outside the process would be missing in the next fork.
+        self._forks = (
+            isinstance(self._tracker, Plugin) and not self._tracker.closes and forking.can_fork(descriptors)
+        )
+        self._files = forking.flush_files()
         gc.freeze()  # or a fork's collections would copy every page
-        return self._setup
+        return self._loaded, self._forks or not is_plugin
 
-    def _perform(self, job: Job) -> Run:
+    def _perform(self, job: Job) -> tuple[Version, Run, Dependencies]:
         cv2.setNumThreads(self._threads)  # only now, since its threads would rule out a fork
-        cv2.setRNGSeed(job.repeat(self._setup.deterministic).seed)
-        tracker = self._copies.new() if self._copies else self._tracker
-        self._recorder.start_run()
+        cv2.setRNGSeed(job.repeat.seed)
+        self._recorder.begin()
         try:
-            run = tracking.track(job, self._setup, tracker, self._replies.progress)
+            run = tracking.track(
+                job, self._loaded.setup, self._tracker, self._replies.progress, self._recorder
+            )
         finally:
-            removals = self._recorder.removals
-            tracker.close()
-            isolation.flush_files(self._files)
-            if self._recorder.removals > removals:  # files that its constructor made, perhaps
-                self._replies.send("spent")
-        return msgspec.structs.replace(run, dependencies=self._recorder.dependencies())
+            with self._recorder:
+                self._tracker.close()
+            forking.flush_files(self._files)
+        return self._loaded, run, self._recorder.dependencies()
 
 
 def main(heavy: bool, threads: int) -> NoReturn:

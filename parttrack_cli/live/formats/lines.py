@@ -3,15 +3,12 @@
 import json
 import zipfile
 from abc import abstractmethod
-from pathlib import Path
 from typing import IO
 
 from parttrack_cli.live.follow import Step
 from parttrack_cli.live.formats.base import Row, Writer, in_order, label_of, numbers
 from parttrack_cli.live.keys import Target
 from parttrack_cli.media.sources.base import FrameSource
-
-CSV_HEADER = ",".join(Row._fields) + "\n"
 
 
 class Lines(Writer):
@@ -29,7 +26,7 @@ class Lines(Writer):
 
 
 class Csv(Lines):
-    header = CSV_HEADER
+    header = ",".join(Row._fields) + "\n"
 
     def line(self, row: Row, target: Target) -> str:
         name = str(row.object)
@@ -73,13 +70,3 @@ class MotZip(Lines):
     def finish(self) -> None:
         with self._archive:
             self.file.close()
-
-
-def is_own_output(path: Path) -> bool:
-    """Whether the file begins as only our CSV and JSON Lines do. Release 0.1 listed its files nowhere."""
-    with path.open("rb") as file:
-        line = file.readline(1000)
-    try:
-        return line == CSV_HEADER.encode() or tuple(json.loads(line)) == Row._fields
-    except (ValueError, TypeError):
-        return False

@@ -14,7 +14,7 @@ from matplotlib.transforms import Bbox, BboxTransform, TransformedBbox
 
 from parttrack_cli.datasets.annotated_video import AnnotatedVideo
 from parttrack_cli.datasets.sequence import Sequence
-from parttrack_cli.evaluation.storage.records import Run
+from parttrack_cli.evaluation.store.records import Run
 from parttrack_cli.geometry import Floats, Frame, centres, has_area
 from parttrack_cli.report.figures import elements
 from parttrack_cli.report.figures.style import Pen
@@ -50,6 +50,10 @@ class Track(NamedTuple):
             boxes[first.rows, 1:] = first.parts
         boxes -= run.source.annotation.corner
         return cls(pen, boxes[:, 0], boxes[:, 1:])
+
+    def last(self, count: int) -> "Track":
+        """The last frames alone, since imported boxes may start earlier than the sequence, as on Tiger1."""
+        return Track(self.pen, self.boxes[-count:], self.parts[-count:])
 
     def at(self, row: int) -> Mark:
         return Mark(self.pen, self.boxes[row], self.parts[row])

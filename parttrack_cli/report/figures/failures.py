@@ -8,7 +8,7 @@ import numpy as np
 
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.evaluation import metrics
-from parttrack_cli.evaluation.storage.records import Run
+from parttrack_cli.evaluation.store.records import Run
 from parttrack_cli.geometry import Floats, Frame, has_area
 from parttrack_cli.media import overlay
 from parttrack_cli.report.figures import annotated_frames

@@ -5,12 +5,11 @@ from functools import partial
 
 from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.metrics import Score
-from parttrack_cli.evaluation.sections.section import some
+from parttrack_cli.evaluation.wording import capital, sentences, some
 from parttrack_cli.report.document import TUNED, Plot, folder_of
 from parttrack_cli.report.figures import charts
 from parttrack_cli.report.figures.style import Pen, short
 from parttrack_cli.report.summary import Summary
-from parttrack_cli.report.wording import capital, sentences
 
 MOST = 16  # trackers in a plot, unless the user chooses them
 
@@ -127,6 +126,7 @@ def _texts(summary: Summary, title: str, across: str, up: str, drawn: dict[str, 
     note = sentences(
         f"{summary.coverage}.",
         f"{len(drawn)} of {count} trackers are shown." if len(drawn) < count else "",
+        summary.section.repeats_note,
         summary.tuning(drawn, brief=True),
     )
     share = summary.share and " " + summary.share.strip().replace(" ", "\xa0")  # stays on one line

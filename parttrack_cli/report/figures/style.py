@@ -6,8 +6,8 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from parttrack_cli.evaluation.paper import published
+from parttrack_cli.evaluation.wording import one_line
 from parttrack_cli.files import digest
-from parttrack_cli.report.wording import one_line
 
 # Okabe and Ito's colours, and four of Paul Tol's muted ones; both sets were made for colour-blind readers.
 VERMILION, BLUE, GREEN, ORANGE, PINK, SKY, BLACK = (

@@ -2,9 +2,7 @@
 
 import base64
 import io
-from collections.abc import Collection
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -30,19 +28,20 @@ class Fragment(NamedTuple):
     body: str
 
 
-def fragment(
-    chapter: Chapter, items: list[Table | Plot], views: list[View], folder: Path, made: Collection[str]
-) -> Fragment:
-    """`made` are the files in `folder` that this report drew or kept."""
+def fragment(chapter: Chapter, views: list[View], ledger: files.Ledger) -> Fragment:
+    """The chapter with the figures and pictures that the report drew or kept, as `ledger` knows."""
+    folder, made = ledger.folder, ledger.current
     blocks = [
-        _table(item) if isinstance(item, Table) else _figure(item, folder)
-        for item in items
+        table_block(item)
+        if isinstance(item, Table)
+        else figure_block(item, (folder / item.image).read_bytes())
+        for item in chapter.contents
         if (item.on_page if isinstance(item, Table) else item.image in made)
     ]
     for block in blocks:  # the chapter's heading names the benchmark
         block["title"] = block["item"].title.removesuffix(f" on {chapter.summary.title}")
     for view in views:
-        view["sheet"] = _embedded(folder / view["sheet"]) if view["sheet"] in made else None
+        view["sheet"] = _embedded((folder / view["sheet"]).read_bytes()) if view["sheet"] in made else None
         view["video"] = quote(view["video"]) if view["video"] in made else None
     anchor = files.digest(chapter.folder.encode())[:6]
     names = chapter.summary.sequences if views else {}
@@ -56,17 +55,17 @@ def fragment(
     )
 
 
-def front(table: Table) -> Fragment:
-    """The table of benchmarks, which opens a page that has several."""
+def plain(title: str, notes: list[str], blocks: list[dict[str, Any]]) -> Fragment:
+    """A part of the page that has tables and figures, but no sequences to open."""
     parts: Any = _template("chapter.html").module
-    body = parts.body("all", "All benchmarks", "", [], [_table(table) | {"title": table.title}], {}, {}, {})
-    return Fragment(str(parts.contents("all", "All benchmarks", [])), str(body))
+    blocks = [block | {"title": block["item"].title} for block in blocks]
+    body = parts.body("all", title, "", notes, blocks, {}, {}, {})
+    return Fragment(str(parts.contents("all", title, blocks)), str(body))
 
 
-def render(fragments: list[Fragment], damaged: list[str], notes: list[str]) -> str:
+def render(fragments: list[Fragment], damaged: list[str]) -> str:
     layout = {"tile": [*failures.TILE, failures.TILES_ACROSS], "levels": [FULL, NO_VALUE]}
-    page = _template("report.html")
-    return page.render(chapters=fragments, damaged=damaged, notes=notes, data=layout, version=VERSION)
+    return _template("report.html").render(chapters=fragments, damaged=damaged, data=layout, version=VERSION)
 
 
 @cache
@@ -82,24 +81,24 @@ def _template(name: str) -> jinja2.Template:
     return environment.get_template(name)
 
 
-def _table(table: Table) -> dict[str, Any]:
+def table_block(table: Table) -> dict[str, Any]:
     grid = table.shown()
     return {"item": table, "groups": groups(grid.columns), **grid._asdict()}
 
 
-def _figure(plot: Plot, folder: Path) -> dict[str, Any]:
-    with Image.open(folder / plot.image) as image:
+def figure_block(plot: Plot, content: bytes) -> dict[str, Any]:
+    with Image.open(io.BytesIO(content)) as image:
         inches = np.divide(image.size, elements.DPI)
     small = inches[0] < SMALL
     size = (inches * (SMALL_PIXELS_PER_INCH if small else PIXELS_PER_INCH)).astype(int)
-    return {"item": plot, "image": _embedded(folder / plot.image), "size": size, "small": small}
+    return {"item": plot, "image": _embedded(content), "size": size, "small": small}
 
 
-def _embedded(path: Path) -> str:
-    if path.suffix == ".jpg":
-        return f"data:image/jpeg;base64,{base64.b64encode(path.read_bytes()).decode()}"
+def _embedded(content: bytes) -> str:
+    if not content.startswith(b"\x89PNG"):
+        return f"data:image/jpeg;base64,{base64.b64encode(content).decode()}"
     smaller = io.BytesIO()  # a plot looks the same in 256 colours, at a fraction of the size
-    with Image.open(path) as image:
+    with Image.open(io.BytesIO(content)) as image:
         plot = image.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
     plot.putpalette([255 if level > 250 else level for level in plot.getpalette() or []])  # white stays white
     plot.save(smaller, "png")

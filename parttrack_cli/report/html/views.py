@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from parttrack_cli.evaluation import metrics
+from parttrack_cli.evaluation.measures import series
 from parttrack_cli.evaluation.measures.rules import measure_name
 from parttrack_cli.geometry import Floats
 from parttrack_cli.report.chapters import Chapter
 from parttrack_cli.report.document import Name
-from parttrack_cli.report.figures import failures, series
+from parttrack_cli.report.figures import failures
 from parttrack_cli.report.renderer import Renderer
 
 POINTS = 250  # of a line, at most
@@ -22,7 +23,16 @@ TILES = 1500  # thumbnails in a chapter, at most, unless that is under two a seq
 View = dict[str, Any]
 
 
-def view(chapter: Chapter, name: Name, renderer: Renderer, encode: bool) -> View:
+def of(chapter: Chapter, renderer: Renderer, encode: bool) -> list[View]:
+    """Return a view of each of the chapter's sequences. With `encode`, order their videos too."""
+    return [
+        _view(chapter, name, renderer, encode)
+        for name in chapter.summary.sequences.values()
+        if chapter.contents
+    ]
+
+
+def _view(chapter: Chapter, name: Name, renderer: Renderer, encode: bool) -> View:
     """What the page's script needs. It orders the thumbnails and the video, which `sheet` and `video` name.
 
     Only one tracker's boxes are in memory at a time.
@@ -49,7 +59,7 @@ def view(chapter: Chapter, name: Name, renderer: Renderer, encode: bool) -> View
             }
         )
     video = None
-    if section.request.protocol == "ope":
+    if section.protocol == "ope":
         file = f"{chapter.picture_name('videos', source)}.mp4"
         video = renderer.video(file, source, partial(chapter.tracks, key), encode)
     sheet = renderer.thumbnails(f"{chapter.picture_name('failures', source)}.jpg", source, [*tiles.values()])
@@ -63,7 +73,7 @@ def view(chapter: Chapter, name: Name, renderer: Renderer, encode: bool) -> View
         "width": width,
         "measures": [measure_name(measure, section.rules) for measure in headline],
         "failure": "where the protocol resets the tracker"
-        if section.request.protocol == "reset"
+        if section.protocol == "reset"
         else f"the first labelled frame with overlap below {failures.LOST}",
         "trackers": trackers,
         "sheet": sheet,

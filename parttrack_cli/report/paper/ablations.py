@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.sections.section import Section
+from parttrack_cli.evaluation.section import Section
+from parttrack_cli.evaluation.wording import sentences
 from parttrack_cli.report.document import Column, Entry, Number, Plot, Table
 from parttrack_cli.report.paper.figures import PaperFigures
 from parttrack_cli.report.paper.tables import MEASURES, mean, starred, thirteen
 from parttrack_cli.report.summary import Summary, names_of, stand_ins
-from parttrack_cli.report.wording import sentences
 
 
 class Variant(NamedTuple):
@@ -82,12 +82,10 @@ def training(figures: PaperFigures) -> list[Table | Plot]:
 
 def _shared(section: Section, variant: str) -> list[str]:
     """The sequences on which both the variant and the paper's tracker have run, with the same code."""
-    keys = []
-    for key in thirteen().values():
-        one, other = (section.cells.get((label, key)) for label in (variant, "parttrack"))
-        if one and other and one.scored[0].setup.code_version == other.scored[0].setup.code_version:
-            keys.append(key)
-    return keys
+    pair = (variant, "parttrack")
+    if len({section.versions[label].setup.code_version for label in pair if label in section.versions}) > 1:
+        return []
+    return [key for key in thirteen().values() if all((label, key) in section.cells for label in pair)]
 
 
 def _table(

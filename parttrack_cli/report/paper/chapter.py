@@ -1,14 +1,13 @@
 """The chapter of the paper's sequences: its tables and figures, before those that every section gets."""
 
 from dataclasses import replace
-from functools import cached_property
 
-from parttrack_cli.evaluation.storage.records import SequenceRecord
+from parttrack_cli.evaluation.store.records import SequenceRecord
 from parttrack_cli.report.chapters import Chapter
 from parttrack_cli.report.document import PICTURES, Plot, Table
 from parttrack_cli.report.paper import ablations, comparison, tables
 from parttrack_cli.report.paper.figures import PaperFigures
-from parttrack_cli.report.presentation import Presentation, labels_in
+from parttrack_cli.report.presentation import Presentation
 from parttrack_cli.report.summary import Summary
 from parttrack_cli.report.tables import scores
 
@@ -18,10 +17,9 @@ _PICTURED = ("parttrack", "struck", "ct", "mil", "frag", "vtd")  # in the paper'
 class PaperChapter(Chapter):
     """The side experiments, and the comparison with the printed figures, ignore the user's choices."""
 
-    @cached_property
-    def summary(self) -> Summary:
-        labels = labels_in(self.stored) if self.presentation.trackers else tables.main_trackers(self.stored)
-        return Summary.of(self.stored, labels, self.presentation)
+    @property
+    def labels(self) -> list[str]:
+        return tables.main_trackers(self.stored)
 
     @property
     def title(self) -> str:
@@ -30,8 +28,8 @@ class PaperChapter(Chapter):
     def items(self) -> list[Table | Plot]:
         summary, section = self.summary, self.section
         main = PaperFigures(summary)
-        side = PaperFigures(Summary.of(self.stored, self.stored.trackers, Presentation()))
-        labels = list(section.request.trackers)
+        side = PaperFigures(self._latest())
+        labels = list(section.versions)
         keys = [key for key in tables.thirteen().values() if key in section.sources]
         others = [measure for measure in section.rules.headline if measure not in tables.MEASURES]
         return [
@@ -48,6 +46,17 @@ class PaperChapter(Chapter):
             *self.overview(),
             *(replace(scores.by_sequence(summary, one), folded=bool(section.totals)) for one in others),
         ]
+
+    def _latest(self) -> Summary:
+        """Each tracker's latest version with a mean, under the bare name by which the paper's figures know it."""
+        stored = self.stored
+        order = sorted(
+            stored.trackers, key=lambda label: (label in stored.complete, stored.versions[label].finished)
+        )
+        latest = stored.only(
+            {label: bare for bare, label in {stored.versions[label].label: label for label in order}.items()}
+        )
+        return Summary.of(latest, latest.trackers, Presentation())
 
     def cast(self, key: str) -> list[str]:
         if self.presentation.trackers:

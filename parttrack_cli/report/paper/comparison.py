@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.sections.section import Section
+from parttrack_cli.evaluation.section import Section
+from parttrack_cli.evaluation.wording import counted, sentences
 from parttrack_cli.report.document import Column, Entry, Name, Number, Table
 from parttrack_cli.report.paper.tables import MEASURES, left_out, mean, starred
 from parttrack_cli.report.summary import Summary, names_of, stand_ins
-from parttrack_cli.report.wording import counted, sentences
 
 _SIDES = ("ours", "the paper's", "difference")
 

@@ -6,19 +6,21 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
+import msgspec
 import numpy as np
 
 from parttrack_cli.evaluation import metrics
-from parttrack_cli.evaluation.sections.section import Section, some
-from parttrack_cli.evaluation.storage.records import Run, Snapshot
+from parttrack_cli.evaluation.measures import series
+from parttrack_cli.evaluation.section import Section
+from parttrack_cli.evaluation.store.records import Run, Snapshot
+from parttrack_cli.evaluation.wording import sentences, some
 from parttrack_cli.geometry import overlap
 from parttrack_cli.report.document import PICTURES, STAND_IN, TUNED, Plot, Still
-from parttrack_cli.report.figures import annotated_frames, charts, series
+from parttrack_cli.report.figures import annotated_frames, charts
 from parttrack_cli.report.figures.annotated_frames import Mark, Scene, Track
 from parttrack_cli.report.paper import tracker_internals
 from parttrack_cli.report.paper.tables import MEASURES, thirteen
 from parttrack_cli.report.summary import Summary
-from parttrack_cli.report.wording import sentences
 
 POINTS = 300  # of a line over time, at most
 SMOOTHING = 0.04  # of a sequence's length; without it, a crowd of lines is one scribble
@@ -166,7 +168,10 @@ class PaperFigures:
 
     def _first_run(self, label: str, name: str) -> Run | None:
         cell = self.section.cells.get((label, thirteen()[name]))
-        return cell.scored[0].load() if cell else None
+        # The run may have been made under another of the sequence's names.
+        return cell and msgspec.structs.replace(
+            cell.scored[0].load(), source=self.section.sources[thirteen()[name]]
+        )
 
     def _panel(self, measure: str, labels: list[str], key: str, smoothing: float = 0) -> charts.Panel:
         source, lines = self.section.sources[key], []

@@ -8,12 +8,10 @@ import numpy as np
 
 from parttrack_cli.datasets.suites import PAPER
 from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.sections.cells import Cell
-from parttrack_cli.evaluation.sections.section import Section
+from parttrack_cli.evaluation.section import Cell, Section
+from parttrack_cli.evaluation.wording import sentences, versions_note
 from parttrack_cli.report.document import Column, Entry, Number, Table
-from parttrack_cli.report.presentation import labels_in
 from parttrack_cli.report.summary import Summary, stand_ins
-from parttrack_cli.report.wording import counted, sentences
 
 # measure -> the paper's table, its name for the measure, and its decimals
 MEASURES = {
@@ -29,24 +27,17 @@ def thirteen() -> dict[str, str]:
 
 
 def main_trackers(section: Section) -> list[str]:
-    """The tables' columns. Variants for the side experiments are left out, unless they were asked for."""
-    variants = {*published.experiments()["variants"], published.LABELLED_PARTS}
-    others = [label for label in section.trackers if label not in variants]
-    if not others and not set(section.request.trackers) & set(section.trackers):
-        others = section.trackers
-    labels = [
-        *section.request.trackers,
-        *others,
-        *(label for label in labels_in(section) if label not in variants),
-    ]
-    return list(
-        dict.fromkeys([label for label in published.printed()["trackers"] if label in labels] + labels)
+    """The tables' columns, the paper's first. Variants that ran only for a side experiment are left out."""
+    order = published.printed()["trackers"]
+    labels = [label for label in section.versions if not section.rows(label).side] or list(section.versions)
+    return sorted(
+        labels, key=lambda label: (*order, section.versions[label].label).index(section.versions[label].label)
     )
 
 
 def mean(section: Section, label: str, keys: Sequence[str], measure: str) -> float:
     """NaN unless the tracker has all its runs on each of the sequences."""
-    total = section.total(label, keys) if keys else None
+    total = section.total(label, keys)
     return total[measure] if total else math.nan
 
 
@@ -86,7 +77,7 @@ def main_table(summary: Summary, labels: list[str], measure: str) -> Table:
     def of_cell(cell: Cell | None) -> Number:
         if cell is None:
             return entry(math.nan, math.nan, [])
-        each_run = np.array([score[measure] for score in cell.scores])
+        each_run = np.array([run.score[measure] for run in cell.scored])
         spread = (
             np.sqrt(each_run * (1 - each_run)).mean() if measure == "success" else cell.score[f"{measure}_sd"]
         )
@@ -113,7 +104,8 @@ def main_table(summary: Summary, labels: list[str], measure: str) -> Table:
             else f"Mean{' ± deviation' if summary.presentation.intervals else ''} over the labelled frames; "
             "the best is in bold.",
             "Scores are percentages." if summary.unit(measure) > 1 else "",
-            f"Cells are means over up to {counted(repeats, 'run')}." if repeats > 1 else "",
+            section.repeats_note,
+            versions_note(labels),
             left_out(section),
             stand_ins(section),
             summary.tuning(),
@@ -159,6 +151,7 @@ def challenges(summary: Summary, labels: list[str]) -> Table:
         sentences(
             "Means of our runs over the sequences that the paper lists for each challenge.",
             "Overlap and success are percentages." if summary.presentation.percent else "",
+            section.repeats_note,
             left_out(section),
             summary.tuning(),
         ),

@@ -4,18 +4,17 @@ import math
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from parttrack_cli.evaluation.sections.section import some
+from parttrack_cli.evaluation.wording import capital, counted, sentences, some, versions_note
 from parttrack_cli.report.document import TUNED, Column, Entry, Name, Number, Table
 from parttrack_cli.report.presentation import Presentation
 from parttrack_cli.report.summary import Summary
-from parttrack_cli.report.wording import capital, counted, sentences
 
 MEASURES = 3  # of each benchmark's own, unless the user chooses
 
 
 @dataclass(frozen=True)
 class Group:
-    """One section's columns. It holds no runs, so it can be kept between reports."""
+    """One section's columns."""
 
     key: str  # the section's name, which no other group has
     title: str  # the benchmark's name
@@ -26,6 +25,7 @@ class Group:
     tuned: dict[str, int]  # on how many of the sequences
     sequences: int
     benchmark_sequences: int
+    repeats: str  # a sentence on them, unless there is one for all
 
 
 def group(summary: Summary) -> Group | None:
@@ -52,6 +52,7 @@ def group(summary: Summary) -> Group | None:
         {label: len(keys) for label, keys in section.tuned.items() if label in section.totals},
         len(section.keys),
         section.size,
+        section.repeats_note,
     )
 
 
@@ -93,6 +94,12 @@ def table(groups: list[Group], presentation: Presentation) -> Table:
         sentences(
             f"On {'; '.join(covered)}. Each is scored by its own rules, and the best is in bold.",
             "Scores are percentages." if presentation.percent else "",
+            *(
+                f"On {title}: {one.repeats[0].lower()}{one.repeats[1:]}"
+                for one, title in zip(groups, titles, strict=True)
+                if one.repeats
+            ),
+            versions_note([label for one in groups for label in one.rows]),
             "" if whole else "A dash means that the tracker lacks runs there.",
             f"{TUNED} Tuned on the benchmark: {some(tuned)}." if tuned else "",
         ),

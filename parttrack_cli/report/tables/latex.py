@@ -4,9 +4,9 @@ import re
 import unicodedata
 from itertools import accumulate, product
 
+from parttrack_cli.evaluation.wording import capital, one_line
 from parttrack_cli.files import digest
 from parttrack_cli.report.document import STAND_IN, TUNED, Column, Entry, Name, Number, Table, groups
-from parttrack_cli.report.wording import capital, one_line
 
 # A float cannot break across pages, and shrinks to fit the line, so a larger table becomes several.
 ROWS, NUMBERS = 39, 15  # rows, and columns of numbers

@@ -1,42 +1,35 @@
 """results.csv, with a row for each run, and runs.csv, with a row for each run of each section."""
 
-from collections.abc import Iterable
-from typing import Any
+import pandas as pd
 
-from parttrack_cli.evaluation.results import COLUMNS, MEASURES, row_of
-from parttrack_cli.evaluation.sections.section import Section
-from parttrack_cli.report.document import Column, Entry, Number, Table
+from parttrack_cli.evaluation.results import MEASURES, table_of
+from parttrack_cli.evaluation.section import Section
+from parttrack_cli.report.tables.writers import csv_number, csv_text
 
-# Programs may read runs.csv by position, so later measures come last.
-_FIRST, _LATER = MEASURES[: MEASURES.index("robustness")], MEASURES[MEASURES.index("robustness") :]
-_BY_SECTION = (
+_BY_SECTION = [
     "section", "protocol", "rules", "tracker", "sequence", "source", "stand_in", "variant",
-    "seed", "shift_x", "shift_y", "scale", "frames", *_FIRST, "fps",
-    "tracker_version", "sequence_fingerprint", "package_version", *_LATER,
-)  # fmt: skip
+    "seed", "shift_x", "shift_y", "scale", "frames", *MEASURES[:11], "fps",
+    "tracker_version", "sequence_fingerprint", "package_version", *MEASURES[11:],
+]  # fmt: skip
 
 
-def results_table(sections: list[Section]) -> Table:
-    """The rows of `load_results`."""
-    return _table("results", COLUMNS, (row_of(run) for section in sections for run in section.owned))
-
-
-def runs_table(sections: list[Section]) -> Table:
-    """The runs behind each section's tables."""
-    rows = (
-        row_of(run) | {"section": section.title, "sequence": section.names[key], "variant": run.variant}
+def as_files(sections: list[Section]) -> dict[str, str]:
+    """Return the text of the two files, by their names."""
+    counted = [
+        section.table.assign(
+            section=section.title,
+            sequence=section.table.key.map(section.names),
+            variant=section.table["repeat"],
+        ).query("counts")
         for section in sections
-        for key in section.sources
-        for cell in section.cells_on(key).values()
-        for run in cell.scored
-    )
-    return _table("runs", _BY_SECTION, rows)
+        if len(section.table)
+    ]
+    by_section = pd.concat(counted)[_BY_SECTION] if counted else pd.DataFrame(columns=_BY_SECTION)
+    return {"results.csv": _as_csv(table_of(sections)), "runs.csv": _as_csv(by_section)}
 
 
-def _table(name: str, columns: tuple[str, ...], rows: Iterable[dict[str, Any]]) -> Table:
-    cells = [[_entry(row[column]) for column in columns] for row in rows]
-    return Table(name, "Every run", "", [Column(key, key) for key in columns], cells, formats=("csv",))
-
-
-def _entry(value: Any) -> Entry:
-    return str(value) if isinstance(value, str | bool) else Number(value)
+def _as_csv(table: pd.DataFrame) -> str:
+    texts = {
+        column: table[column].map(csv_text) for column in table.select_dtypes(exclude=["number", "bool"])
+    }
+    return str(table.assign(**texts).to_csv(index=False, float_format=csv_number, lineterminator="\n"))

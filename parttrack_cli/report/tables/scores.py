@@ -4,9 +4,9 @@ import math
 from dataclasses import replace
 
 from parttrack_cli.evaluation.measures import statistics
+from parttrack_cli.evaluation.wording import capital, versions_note
 from parttrack_cli.report.document import Column, Entry, Number, Table, folder_of
 from parttrack_cli.report.summary import Summary, stand_ins
-from parttrack_cli.report.wording import capital
 
 ALL_PAIRS = 12  # with more trackers than this, only CSV has the difference of every pair
 
@@ -32,6 +32,7 @@ def overall(summary: Summary) -> Table:
             "In brackets, 95% intervals from a bootstrap over sequences." if summary.has_intervals else "",
             "Speed is that of the stored runs, without decoding." if timed else "",
             "The best is in bold." if len(totals) > 1 else "",
+            versions_note(totals),
             labels=totals,
         ),
         [

@@ -5,9 +5,9 @@ import io
 import math
 import re
 
+from parttrack_cli.evaluation.wording import one_line
 from parttrack_cli.report.document import Entry, Name, Number, Table
 from parttrack_cli.report.tables.latex import as_latex
-from parttrack_cli.report.wording import one_line
 
 
 def as_csv(table: Table) -> str:
@@ -31,8 +31,16 @@ def as_csv(table: Table) -> str:
 
 def _csv(entry: Entry) -> str:
     if isinstance(entry, Number):
-        return "" if math.isnan(entry.value) else f"{entry.value:z.6f}".rstrip("0").rstrip(".")
-    text = one_line(entry if isinstance(entry, str) else entry.text)
+        return "" if math.isnan(entry.value) else csv_number(entry.value)
+    return csv_text(entry if isinstance(entry, str) else entry.text)
+
+
+def csv_number(value: float) -> str:
+    return f"{value:z.6f}".rstrip("0").rstrip(".")
+
+
+def csv_text(text: str) -> str:
+    text = one_line(text)
     # Spreadsheets would run these as formulas.
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 

@@ -71,7 +71,7 @@ def _parameters(attributes: dict[str, Any]) -> Any:
     """The setting `params` may name a pytracking parameter file or module, on which the others are set."""
     parameters = attributes.pop("params", {})
     if isinstance(parameters, str):
-        parameters = loading.load(f"{parameters}:parameters")[0]()
+        parameters = loading.load(f"{parameters}:parameters")()
     elif isinstance(parameters, Mapping):
         parameters = Parameters(**parameters)
     for key, value in attributes.items():

@@ -13,13 +13,12 @@ from typing import Any
 
 from parttrack_cli.errors import InputError
 from parttrack_cli.files import digest
-from parttrack_cli.trackers.code_hash import source_digest
 
 _folders: set[Path] = set()  # those put on the import path so far
 
 
-def load(target: str) -> tuple[Callable[..., Any], ModuleType]:
-    """The class, and the module that was named for it."""
+def load(target: str) -> Callable[..., Any]:
+    """Import the module or run the file, and return the class."""
     place, _, name = target.rpartition(":")
     if place.endswith(".py"):
         module = _run_file(Path(place).expanduser())
@@ -28,7 +27,7 @@ def load(target: str) -> tuple[Callable[..., Any], ModuleType]:
         module = import_named(place)
     else:
         raise InputError(f"tracker {target!r}: write it as module:Class or file.py:Class")
-    return class_in(module, name, place), module
+    return class_in(module, name, place)
 
 
 def import_named(name: str) -> ModuleType:
@@ -67,7 +66,6 @@ def _run_file(path: Path) -> ModuleType:
         spec = spec_from_file_location(name, path)
         assert spec is not None
         module = sys.modules[name] = module_from_spec(spec)
-        vars(module)["__code_digest__"] = source_digest(source)  # of what is run, even if edited meanwhile
         try:
             # Cached bytecode would miss an edit made within the same second.
             exec(compile(source, path, "exec"), vars(module))

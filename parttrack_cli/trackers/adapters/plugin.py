@@ -4,34 +4,23 @@ import inspect
 import reprlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from types import ModuleType
 from typing import Any, cast
 
 import cv2
 import numpy as np
 
 from parttrack_cli.errors import InputError, RunError
-from parttrack_cli.files import digest
 from parttrack_cli.geometry import Box, Frame
 from parttrack_cli.trackers.adapters.answers import EXPECTED, estimate_from
 from parttrack_cli.trackers.adapters.construction import construct
 from parttrack_cli.trackers.base import Estimate, Tracker
-from parttrack_cli.trackers.code_hash import code_digest
 
 
 class Plugin(Tracker[Any]):
-    """A user's class behind our interface. `inner` is their object, whose exceptions pass through.
+    """A user's class behind our interface. `inner` is their object, whose exceptions pass through."""
 
-    `code_version` covers the module that was named. What that imports and reads is recorded with each run.
-    """
-
-    def __init__(
-        self, kind: Callable[..., Any], module: ModuleType, settings: Mapping[str, Any], seed: int
-    ) -> None:
-        self._name = getattr(kind, "__name__", module.__name__)
-        file = getattr(module, "__file__", None)
-        code = vars(module).get("__code_digest__") or (code_digest(file) if file else "")
-        self.code_version = digest(self._name.encode(), code.encode())
+    def __init__(self, kind: Callable[..., Any], settings: Mapping[str, Any], seed: int) -> None:
+        self._name = getattr(kind, "__name__", type(kind).__name__)
         self.inner, record, seeded = construct(self._name, kind, settings, seed)
         super().__init__(record, seed)
         self._style = _style_of(self._name, self.inner)
@@ -39,9 +28,14 @@ class Plugin(Tracker[Any]):
         self.deterministic = bool(flag)  # type: ignore[misc]
         self._origin = int(getattr(self.inner, "box_origin", 0))
 
+    @property
+    def closes(self) -> bool:
+        """Whether the user's class has a method `close` of its own."""
+        return getattr(type(self.inner), "close", Tracker.close) is not Tracker.close
+
     def close(self) -> None:
-        if callable(close := getattr(self.inner, "close", None)):
-            close()
+        if self.closes:
+            self.inner.close()
 
     def _start(self, frame: Frame, box: Box) -> None:
         self._last = box

@@ -61,7 +61,6 @@ class TraxTracker(Tracker[Any]):
             raise InputError(f"trax:{command}: {self._words[0]} is not a program that can be run")
         self._name = program_name(command)
         self._session: Session | None = None
-        self.code_version = "trax"  # what a program reads cannot be known, so its runs are never reused
 
     def close(self) -> None:
         self._started = False

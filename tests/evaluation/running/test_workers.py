@@ -23,7 +23,7 @@ class Forgetful:
         self.seen = []
         {load}
     def init(self, frame, box):
-        self.box = box
+        self.box, self.key = box, frame.sum()
     def update(self, frame):
         {step}
         return (self.box[0] + len(self.seen) + len(GLOBAL), *self.box[1:])
@@ -71,20 +71,34 @@ def steps():
     ("load", "step", "count"),
     [
         pytest.param("pass", SHARED, 1, id="forked"),
-        pytest.param(LIBRARY_THREAD, OWN, 1, id="copied"),
-        pytest.param(LIBRARY_THREAD, SHARED, 3, id="a global changes"),
-        pytest.param(LIBRARY_THREAD, "self.seen = remembered(); " + OWN, 3, id="a cache fills"),
+        pytest.param(LIBRARY_THREAD, OWN, 4, id="its own state stays"),
+        pytest.param(LIBRARY_THREAD, SHARED, 4, id="a global changes"),
+        pytest.param(LIBRARY_THREAD, "self.seen = remembered(); " + OWN, 4, id="a cache fills"),
+        pytest.param("self.file = open(__file__, 'rb', 0)", "self.seen += self.file.read(1)", 4, id="open file"),
+        pytest.param(LIBRARY_THREAD, "self.box = (self.box[0] + 1, *self.box[1:])", 2, id="init resets it"),
         pytest.param(
-            "self.file = open(__file__, 'rb', 0)", "self.seen += self.file.read(1)", 3, id="open file"
+            LIBRARY_THREAD + "; self.first = None",
+            "self.first = self.first or self.key; "
+            "self.box = (self.box[0] + (1 if self.first == self.key else 5), *self.box[1:])",
+            4,
+            id="it keeps its first target",
         ),
     ],
 )
-def test_each_run_starts_from_the_loaded_tracker(cli, load, step, count):
+def test_each_run_starts_as_from_a_new_tracker(cli, load, step, count):
+    write_clip(Path("clips/d"), count=3, seed=3)
     Path("mine.py").write_text(FORGETFUL.format(load=load, step=step))
-    assert evaluate(cli, "mine.py:Forgetful", "--jobs", 1).exit_code == 0
-    assert (steps(), len(loads())) == ([[10, 11, 12]] * 3, count)
-    assert "0 tracked, 3 reused" in evaluate(cli, "mine.py:Forgetful").stderr
-    assert len(loads()) == count
+    result = evaluate(cli, "mine.py:Forgetful", "--jobs", 1)
+    assert (result.exit_code, "loaded for each run" in result.stderr) == (0, count == 4)
+    assert (steps(), len(loads())) == ([[10, 11, 12]] * 4, count)
+    assert "0 tracked, 4 reused" in evaluate(cli, "mine.py:Forgetful").stderr
+    assert len(loads()) == count + 1
+
+
+def test_what_close_removes_is_there_for_the_next_run(cli):
+    text = FORGETFUL.format(load="os.mkdir('work')", step="os.listdir('work')")
+    Path("mine.py").write_text(text + "    def close(self): os.rmdir('work')\n")
+    assert "3 tracked, 0 reused, 0 failed" in evaluate(cli, "mine.py:Forgetful", "--jobs", 1).stderr
 
 
 def test_a_crash_costs_one_run_and_no_load(cli):
@@ -120,6 +134,7 @@ def test_a_log_keeps_its_start_and_its_end(cli):
     Path("mine.py").write_text(FORGETFUL.format(load="print('first')", step="print('.' * 3000000, 'last')"))
     evaluate(cli, "mine.py:Forgetful", "--seq", "a")
     (log,) = (path.read_text() for path in Path().glob("*/runs/**/*.log"))
+    assert "\0" not in log
     assert (log[:5], log[-5:], len(log) < 1.01 * LOG_BYTES) == ("first", "last\n", True)
 
 
@@ -134,7 +149,8 @@ def test_a_torch_model(cli, need):
     )
     assert Path(alone["boxes"]).read_text() == max(box_files(Path("parttrack-out")).items())[1]
     assert "0 tracked, 3 reused" in evaluate(cli, tracker).stderr
-    assert len(loads()) == 2
+    assert len(loads()) == 3
     run = Store("parttrack-out").runs()[0][0]
     assert np.isfinite(run.passes[0].confidence[1:]).all()
-    assert {"first.npy", "torch"} <= {Path(name.partition(":")[2]).name for name in run.dependencies}
+    (version,), _ = Store("parttrack-out").versions()
+    assert {"first.npy", "package torch"} <= version.dependencies.keys()

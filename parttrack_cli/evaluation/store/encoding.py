@@ -3,7 +3,7 @@
 import json
 import math
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -14,10 +14,10 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.storage.records import FORMAT, Pass, Run
+from parttrack_cli.evaluation.store.records import FORMAT, Pass
 
 Record = TypeVar("Record")
-OPENING, CHECKSUM = b'{"format":', b',"crc32":'
+CHECKSUM = b',"crc32":'
 MOST_DECIMALS = 9
 _NAN = 2**53  # stands for NaN among scaled numbers, which are all smaller
 
@@ -39,28 +39,14 @@ def from_members(members: Any, kind: type[Record]) -> Record:
         raise ValueError(error) from None
 
 
-def encode(members: dict[str, Any]) -> bytes:
+def encode(record: Any) -> bytes:
     # Python's own JSON, as it keeps infinite settings and file names that are not UTF-8.
-    text = json.dumps({"format": FORMAT} | members, separators=(",", ":"))
+    text = json.dumps(to_members(record), separators=(",", ":"))
     return _with_checksum(text.encode().removesuffix(b"}"))
 
 
-def encode_run(run: Run, share: Callable[[Any], str]) -> bytes:
-    """`share` stores what many runs have in common, and returns the name that stands for it."""
-    members = to_members(
-        {name: getattr(run, name) for name in run.__struct_fields__}
-        | {
-            "format": max(run.format, FORMAT),
-            "source": replace(run.source, annotation=share(run.source.annotation)),
-            "passes": [_rounded(one) for one in run.passes],
-            "dependencies": None if run.dependencies is None else share(run.dependencies),
-        }
-    )
-    return encode(members)
-
-
-def _rounded(one: Pass) -> Pass:
-    """Further digits would be most of a run's size. No clock has them, and parts are only drawn."""
+def rounded(one: Pass) -> Pass:
+    """Drop the digits that would be most of a run's size. No clock has them, and parts are only drawn."""
     seconds = None if one.seconds is None else one.seconds.round(9)
     return replace(one, seconds=seconds, parts=None if one.parts is None else one.parts.round(2))
 
@@ -78,24 +64,11 @@ def reading(path: Path) -> Iterator[dict[str, Any]]:
             )
         if content.rstrip() != _with_checksum(content.rpartition(CHECKSUM)[0]):
             raise ValueError("it does not match its checksum")
-        if version == 1 and "sequences" in members:  # a request named its sequences' fingerprints alone
-            members["sequences"] = {
-                key: known and {"fingerprint": known} for key, known in members["sequences"].items()
-            }
         yield members
     except (ValueError, KeyError, RecursionError) as error:
         if type(error) is InputError:
             raise
         raise Damaged(f"{path} is damaged: {error}") from None
-
-
-def is_ours(path: Path) -> bool:
-    """Whether a file is one that we wrote, even if damaged, rather than the user's."""
-    try:
-        content = path.read_bytes()
-    except (FileNotFoundError, IsADirectoryError):
-        return False
-    return OPENING.startswith(content[: len(OPENING)]) or CHECKSUM in content
 
 
 def _with_checksum(members: bytes) -> bytes:
@@ -106,7 +79,6 @@ def _with_checksum(members: bytes) -> bytes:
 class _Array(msgspec.Struct, omit_defaults=True):
     dtype: Literal["<f8", "<i8", "|b1"]
     shape: tuple[int, ...]
-    base64: bytes | None = None  # format 1: the values as they lie in memory
     packed: bytes = b""
     decimals: int | None = None
 
@@ -148,8 +120,6 @@ def _unpack(kind: type, members: Any) -> Any:
     if isinstance(members, np.ndarray):
         return members
     array = msgspec.convert(members, _Array)
-    if array.base64 is not None:
-        return np.frombuffer(array.base64, array.dtype).reshape(array.shape)
     size = math.prod(array.shape)
     planes = np.frombuffer(zlib.decompress(array.packed), np.uint8)
     unsigned = np.zeros(size, "<u8")

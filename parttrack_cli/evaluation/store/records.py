@@ -1,11 +1,9 @@
-"""What is stored: runs, and the requests that say which runs belong in one table.
+"""What is stored of runs, and of the versions of trackers that made them.
 
-These classes are the file format (docs/formats.md). A new field needs a default, and any other change
-that old files do not fit needs a new FORMAT and a migration in encoding.py.
+These classes and experiment.py are the file format (docs/formats.md). A new field needs a default, and any
+other change that old files do not fit needs a new FORMAT and a conversion in old_formats.py.
 """
 
-import json
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -13,11 +11,13 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from parttrack_cli.datasets.sequence import Annotation
+from parttrack_cli.datasets.sequence import Annotation, fingerprint_of
 from parttrack_cli.files import digest
 from parttrack_cli.geometry import Floats
 
-FORMAT = 2
+FORMAT = 3
+IMPORTED = "imported"  # The code version of boxes that another toolkit made.
+UNRECORDED = "unrecorded"  # The only dependency of a version whose files nobody recorded. Its value says why.
 
 Protocol = Literal["ope", "tre", "sre", "reset", "anchors", "longterm"]
 
@@ -25,41 +25,55 @@ Protocol = Literal["ope", "tre", "sre", "reset", "anchors", "longterm"]
 class Setup(msgspec.Struct, frozen=True):
     """A tracker with its settings."""
 
-    tracker: str  # which one it is, wherever the command was run; for imported boxes, their folder
-    label: str  # its name in reports, with any overridden settings
+    tracker: str  # As it was typed, without settings; for imported boxes, their folder.
+    label: str  # Its name in the output folder, with any overridden settings.
     overrides: dict[str, Any] = {}
-    settings: dict[str, Any] = {}  # the preset with the overrides applied
-    code_version: str = ""
+    settings: dict[str, Any] = {}  # The preset with the overrides applied.
+    code_version: str = ""  # A hash of the code, for our own trackers.
     deterministic: bool = True
+    version: str = ""  # The id of its `Version`.
+
+
+class Version(msgspec.Struct):
+    """One state of a tracker's code, settings and files. Runs of two versions never share a mean."""
+
+    setup: Setup
+    dependencies: dict[str, str]  # The state of each file and package that it has read, by name.
+    places: list[str] = []  # Where its file or folder has been. This only tells namesakes apart.
+    number: int = 0  # Counts the tracker's versions from 1. It is 0 until the version is stored.
+    name: str = ""  # Given with --name.
+    created: float = 0
+    finished: float = 0  # When a command last ran it without a failure.
+    format: int = FORMAT
 
     @property
-    def version(self) -> str:
-        """A hash of the code and the settings."""
-        parts = [self.code_version, self.settings]
-        # Format 1 has hashes of strict JSON, which cannot hold infinity, NaN or text that is not UTF-8.
-        with suppress(UnicodeEncodeError):
-            strict = msgspec.json.encode(parts, order="sorted")
-            if msgspec.json.decode(strict) == json.loads(json.dumps(parts)):
-                return digest(strict)
-        return digest(json.dumps(parts, sort_keys=True).encode())
+    def id(self) -> str:
+        return self.setup.version
+
+    @property
+    def label(self) -> str:
+        return self.setup.label
+
+    @property
+    def numbered(self) -> str:
+        return f"{self.label}@{self.number}"
+
+    @property
+    def last_used(self) -> float:
+        return max(self.created, self.finished)
+
+    @property
+    def is_imported(self) -> bool:
+        return self.setup.code_version == IMPORTED
+
+    def moved_to(self, place: str) -> None:
+        """Make this the last of its places."""
+        self.places = [*(other for other in self.places if other != place), place]
 
 
-class SequenceVersion(msgspec.Struct, frozen=True):
-    """One state of a sequence. A member is empty where it is not known."""
-
-    truth_id: str = ""
-    fingerprint: str | None = None
-    place: str = ""  # where it lies, if its key does not tell
-    rules: str = ""
-
-    def agrees_with(self, other: "SequenceVersion") -> bool:
-        """Whether runs on the two may share a table."""
-        pairs = ((self.truth_id, other.truth_id), (self.fingerprint, other.fingerprint))
-        return all(ours == theirs for ours, theirs in pairs if ours and theirs)
-
-    def same_place(self, other: "SequenceVersion") -> bool:
-        """Whether the later of the two is a correction of the earlier, rather than a second truth."""
-        return (self.place, self.rules) == (other.place, other.rules)
+def repeat_name(variant: str, seed: int) -> str:
+    """Spell a repeat as experiments list it. The variant "exact" alone would not tell its seed."""
+    return f"{variant} {seed}"
 
 
 class SequenceRecord(msgspec.Struct, frozen=True):
@@ -73,6 +87,8 @@ class SequenceRecord(msgspec.Struct, frozen=True):
     stand_in: bool = False
     address: str | None = None  # the --seq that finds its frames again
     place: str = ""  # where the truth was read from, if there is no address
+    nearby: str = ""  # the address or the place as a path from the output folder, in case both are moved
+    frames: str = ""  # a hash of the frames alone
 
     @property
     def name(self) -> str:
@@ -88,12 +104,26 @@ class SequenceRecord(msgspec.Struct, frozen=True):
         """A hash of the truth's content and its rules."""
         return _truth_id(self.annotation)
 
-    @property
-    def version(self) -> SequenceVersion:
-        # Any copy of a benchmark may go by the benchmark's name. Other keys tell the folder already.
-        is_ambiguous = self.annotation.set == self.annotation.data_set and not self.alias
-        place = (self.place or self.address or "") if is_ambiguous else ""
-        return SequenceVersion(self.truth_id, self.fingerprint, place, self.annotation.rules)
+    def run_id(self, protocol: str, variant: str, seed: int) -> str:
+        """Hash all that names a run besides its tracker's version. No path, name or attribute is part of it."""
+        content = (
+            self.frames,
+            self.truth_id,
+            self.annotation.origin,
+            self.annotation.omit,
+            float(self.scale),
+        )
+        return digest(repr((*content, protocol, variant, seed)).encode())
+
+    def is_like(self, other: "SequenceRecord") -> bool:
+        """Tell whether runs on the two may share a table: the truth is the same, and so are any frames."""
+        if (self.truth_id, self.scale) != (other.truth_id, other.scale):
+            return False
+        if not (self.fingerprint and other.fingerprint) or self.fingerprint == other.fingerprint:
+            return True
+        # A fingerprint takes in the attribute labels, which may have been corrected since.
+        ours, theirs = (self, other) if self.frames else (other, self)
+        return fingerprint_of(ours.frames, theirs.annotation, theirs.scale) == theirs.fingerprint
 
 
 @lru_cache(maxsize=1024)
@@ -149,9 +179,6 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     shift: tuple[int, int] = (0, 0)  # of the start box, in the tracker's pixels
     passes: list[Pass]
     snapshot: Snapshot | None = None
-    # A hash of each file, library and variable that the boxes depend on. Two runs that differ on one of
-    # them never share a mean.
-    dependencies: dict[str, str] | None = None
 
     def __post_init__(self) -> None:
         rows = len(self.source.annotation.truth)
@@ -163,25 +190,3 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
         )
         if not self.passes or not all(fits):
             raise ValueError("the boxes do not fit the truth")
-
-
-class TrackerChoice(msgspec.Struct, frozen=True):
-    """Which of a tracker's runs a request asks for."""
-
-    version: str  # `Setup.version`; empty if the tracker could not be loaded
-    variants: list[str]  # its repeats, all of which are needed on every sequence
-    outdated: list[float] = []  # `Run.created` of the stored runs that the request must make again
-    created: float = 0  # set by the store
-
-
-class Request(msgspec.Struct, frozen=True, kw_only=True):
-    """What an `eval` or a `score` asked for, which becomes one section of the report."""
-
-    format: int = FORMAT
-    name: str
-    protocol: Protocol
-    # By key, in the suite's order. A sequence with None belongs here only if it has runs.
-    sequences: dict[str, SequenceVersion | None]
-    missing: dict[str, str] = {}  # the suite's other sequences: name -> why it was not asked for
-    trackers: dict[str, TrackerChoice] = {}  # by label
-    created: float = 0  # set by the store

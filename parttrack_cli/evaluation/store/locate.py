@@ -7,26 +7,29 @@ from pathlib import Path
 from parttrack_cli.datasets.catalog import DataRoot, find_sequence
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.storage.records import SequenceRecord, SequenceVersion
+from parttrack_cli.evaluation.store.records import SequenceRecord
 
 
 class Locator:
     """Looks in a data root, and where the runs say that their sequences were. It remembers what it found."""
 
-    def __init__(self, root: DataRoot) -> None:
-        self._root = DataRoot(root.path, offline=True)
-        self._found: dict[tuple[str, SequenceVersion], Sequence | None] = {}
+    def __init__(self, root: DataRoot, out: Path) -> None:
+        self._root, self._out = DataRoot(root.path, offline=True), out.resolve()
+        self._found: dict[tuple[str, str, str | None], Sequence | None] = {}
 
     def find(self, source: SequenceRecord) -> Sequence | None:
         """The frames with the stored truth. None if they are gone, or are not those that were tracked."""
-        wanted = (source.key, source.version)
+        wanted = (source.key, source.truth_id, source.fingerprint)
         if wanted not in self._found:
             self._found[wanted] = self._load(source)
         return self._found[wanted]
 
     def _load(self, source: SequenceRecord) -> Sequence | None:
-        beside_truth = [str(Path(source.place, source.annotation.name))] if source.place else []
-        for name in [source.address] if source.address else [*beside_truth, source.key]:
+        places = [source.address or source.place, source.nearby and str(self._out / source.nearby)]
+        names = [
+            place if source.address else str(Path(place, source.annotation.name)) for place in places if place
+        ]
+        for name in [*names, source.key]:
             with suppress(InputError):
                 sequence = replace(find_sequence(name, self._root), annotation=source.annotation)
                 fits = len(sequence.frames) == len(source.annotation.truth)

@@ -1,0 +1,1 @@
+"""What a command does, as one Python call. Each joins the layers below it."""

@@ -1,0 +1,207 @@
+"""`evaluate`: run trackers on a suite, store the runs, and write the report."""
+
+import math
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import pandas as pd
+
+from parttrack_cli import config, files
+from parttrack_cli.datasets.catalog import DataRoot, Suite, select
+from parttrack_cli.datasets.suites import PAPER
+from parttrack_cli.errors import InputError, RunsFailed
+from parttrack_cli.evaluation.measures.rules import RULES
+from parttrack_cli.evaluation.paper import experiments, published
+from parttrack_cli.evaluation.results import Results, table_of
+from parttrack_cli.evaluation.running import executors
+from parttrack_cli.evaluation.running.jobs import Conditions, TrackerSpec
+from parttrack_cli.evaluation.running.plan import TrackerLike, tracker_specs
+from parttrack_cli.evaluation.running.runner import Runner
+from parttrack_cli.evaluation.section import Section
+from parttrack_cli.evaluation.store import Store
+from parttrack_cli.evaluation.store.catalog import Catalog
+from parttrack_cli.evaluation.store.experiment import Experiment, experiments_of
+from parttrack_cli.evaluation.store.locate import Locator
+from parttrack_cli.evaluation.store.names import Names
+from parttrack_cli.evaluation.store.records import Protocol
+
+OURS = ("parttrack", "plus")  # They run where no tracker is named, except on the paper's sequences.
+MAX_GRID = 1000  # Points of a sweep.
+
+Count = Annotated[int, msgspec.Meta(ge=1, le=1024)]
+
+
+class Options(msgspec.Struct, forbid_unknown_fields=True):
+    """The options of `eval` that `evaluate` takes as keywords. docs/evaluation.md explains them."""
+
+    all: bool = False
+    settings: dict[str, Any] = {}
+    sweep: dict[str, list[Any]] = {}
+    protocol: Protocol = "ope"
+    rules: str | None = None
+    repeats: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 1
+    seed: Annotated[int, msgspec.Meta(ge=0, le=2**31)] = 0
+    name: str | None = None
+    reuse: bool = False
+    force: bool = False
+    jobs: Count | None = None
+    gpus: list[int | str] = []
+    threads: Count = 1
+    scheduler: str | None = None
+    timeout: Annotated[float, msgspec.Meta(ge=0.1, le=86400)] = 60
+    report: bool = True
+    offline: bool = False
+
+
+def evaluate(
+    trackers: TrackerLike | Iterable[TrackerLike] = (),
+    suite: str | os.PathLike[str] | None = None,
+    out: str | os.PathLike[str] = "parttrack-out",
+    *,
+    sequences: str | Iterable[str | os.PathLike[str]] = (),
+    data: str | os.PathLike[str] | None = None,
+    show: Callable[[list[Section]], None] = lambda sections: None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Run trackers on a suite as `parttrack eval` does, and return the rows of `load_results` for those runs.
+
+    Args:
+        trackers: One or several. Each is a name as for `--tracker`, or a class, which may be a notebook's.
+        suite: A suite's name, or a folder.
+        out: The folder of stored runs and reports. Its runs are reused where they still hold.
+        sequences: Only these members of the suite, or without a suite, sequences as for `--seq`.
+        data: The data root.
+        show: Is given the scores before the report is written. The command prints them with it.
+        options: Other options of `eval`, such as `repeats=5`, `name="baseline"`, `settings={"rate": 0.1}`,
+            `sweep={"rate": [0, 0.1]}`, `gpus=[0, 1]` or `report=False`.
+
+    Raises:
+        InputError: The arguments are wrong, and nothing was tracked.
+        RunError: A run failed. The others are stored, and standard error has each failure.
+    """
+    chosen, asked, members = _checked(options), _listed(trackers), list(map(os.fspath, _listed(sequences)))
+    _refuse_contradictions(chosen, asked, suite, members)
+    store, root = Store(Path(out).expanduser()), DataRoot(data, chosen.offline)
+    with files.guard(), config.environment(**{"PARTTRACK_OFFLINE": "1"} if root.offline else {}):
+        selected = select(suite and os.fspath(suite), members, root)
+        specs = _specs(asked, selected, chosen, Names(Catalog(store)))
+        with store.locked():
+            runner, tables = _run(specs, selected, chosen, store, root)
+            results = Results(runner.catalog)
+            # Runs with labelled parts are on too few sequences for a mean.
+            hidden = {
+                tracker.version.id
+                for tracker in runner.trackers
+                if tracker.version and tracker.spec.by_source
+            }
+            sections = [
+                results.section(table, [one for one in table.trackers if one not in hidden])
+                for table in tables
+            ]
+            show(sections)
+            if chosen.report and any(table.number for table in tables):
+                _report(results, root, chosen)
+    if runner.failures:
+        first = runner.failures[0]
+        raise RunsFailed(
+            f"{first.what}: {first.error}", any(failure.is_misuse for failure in runner.failures)
+        )
+    return table_of(sections)
+
+
+def _listed(items: Any) -> list[Any]:
+    return [items] if isinstance(items, str | os.PathLike) or not isinstance(items, Iterable) else list(items)
+
+
+def _checked(options: Mapping[str, Any]) -> Options:
+    try:
+        return msgspec.convert(options, Options)
+    except msgspec.ValidationError as error:
+        raise InputError(f"bad option for evaluate: {str(error).replace('$.', '')}") from None
+
+
+def _refuse_contradictions(
+    options: Options, trackers: list[TrackerLike], suite: object, members: list[str]
+) -> None:
+    points = math.prod(map(len, options.sweep.values()))
+    faults = {
+        "say what to run: --all, --suite NAME or --seq NAME": not (options.all or suite or members),
+        "--all means the paper's sequences; leave it out to use --suite": options.all and suite,
+        "say which --tracker to sweep": options.sweep and not trackers,
+        f"a sweep needs 1 to {MAX_GRID} points, and this has {points}": not 0 < points <= MAX_GRID,
+        "--gpus is for this machine; start each Dask worker with its CUDA_VISIBLE_DEVICES": options.gpus
+        and options.scheduler,
+        "--force tracks every run again, so it does not go with --reuse": options.force and options.reuse,
+        "--name needs exactly one --tracker, and no sweep": options.name is not None
+        and len(trackers) * points != 1,
+        f"no rules are called {options.rules!r}; choose from {', '.join(RULES)}": options.rules
+        not in (None, *RULES),
+    }
+    for message, is_at_fault in faults.items():
+        if is_at_fault:
+            raise InputError(message)
+
+
+def _specs(trackers: list[TrackerLike], suite: Suite, options: Options, names: Names) -> list[TrackerSpec]:
+    default = published.printed()["trackers"] if options.all or suite.name == PAPER else OURS
+    specs = tracker_specs(trackers or default, options.settings, options.sweep, names)
+    if options.name is not None:
+        names.check_new(options.name)
+    if options.all and not trackers and options.protocol == "ope":
+        specs += experiments.side_experiments(suite.sequences)
+    return specs
+
+
+def _run(
+    specs: list[TrackerSpec], suite: Suite, options: Options, store: Store, root: DataRoot
+) -> tuple[Runner, list[Experiment]]:
+    """Make and store the runs. Return the runner, and experiments that list these runs alone."""
+    sequences = [
+        replace(one, annotation=replace(one.annotation, rules=options.rules)) if options.rules else one
+        for one in suite.sequences
+    ]
+    runner = Runner(
+        store, Locator(root, store.folder), sequences, options.protocol, options.repeats, options.seed,
+        experiments.take_snapshot, options.force, options.reuse,
+    )  # fmt: skip
+    tables = experiments_of(runner.sources, suite.name, options.protocol, suite.missing)
+    runner.run(specs, _executor(specs, options), tables, options.name or "")
+    misuses = [failure.error for failure in runner.failures if failure.is_misuse]
+    if misuses and not any(table.trackers for table in tables):
+        raise misuses[0]
+    tracked, reused = (
+        sum(getattr(tracker, kind) for tracker in runner.trackers) for kind in ("tracked", "reused")
+    )
+    _say(*runner.notes, *(f"Failed: {failure.what}: {failure.error}" for failure in runner.failures))
+    _say(f"{tracked} tracked, {reused} reused, {len(runner.failures)} failed")
+    return runner, tables
+
+
+def _executor(specs: list[TrackerSpec], options: Options) -> executors.Executor:
+    conditions = Conditions(options.timeout, options.threads, tuple(map(str, options.gpus)))
+    if options.scheduler:
+        return partial(executors.on_dask, conditions=conditions, scheduler=options.scheduler)
+    share = options.threads if any(spec.heavy for spec in specs) else 1  # Ours hardly use a second thread.
+    count = options.jobs or len(options.gpus) or max(executors.cores() // share, 1)
+    return partial(executors.on_workers, conditions=conditions, count=count)
+
+
+def _report(results: Results, root: DataRoot, options: Options) -> None:
+    from parttrack_cli.report.build import build  # It loads matplotlib.
+
+    try:
+        build(results, root, videos=options.all, jobs=options.jobs or executors.cores())
+    except InputError as error:
+        raise InputError(f"{error} (to `parttrack report`, as the runs are stored)") from None
+    _say(*results.damaged, f"Report: {results.store.folder / 'report.html'}")
+
+
+def _say(*lines: str) -> None:
+    for line in lines:
+        print(line, file=sys.stderr)

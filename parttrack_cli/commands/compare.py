@@ -1,0 +1,53 @@
+"""parttrack compare"""
+
+from pathlib import Path
+
+import click
+
+from parttrack_cli import files
+from parttrack_cli.commands import options
+from parttrack_cli.datasets.catalog import DataRoot
+from parttrack_cli.evaluation.comparison import Comparison
+from parttrack_cli.evaluation.results import Results
+from parttrack_cli.evaluation.store.locate import Locator
+from parttrack_cli.report import terminal
+
+
+@click.command("compare")
+@click.argument("old")
+@click.argument("new")
+@click.option("--suite", help="Compare on this table. Default: the one last evaluated that has both.")
+@click.option("--measure", metavar="KEY", help="Such as auc. Default: the benchmark's first.")
+@options.out_option
+@click.option(
+    "--to",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The page to write. Default: compare.html in the output folder.",
+)
+@options.force_option()
+@options.json_option
+@options.data_options
+def command(
+    old: str,
+    new: str,
+    suite: str | None,
+    measure: str | None,
+    out: Path,
+    to: Path | None,
+    force: bool,
+    as_json: bool,
+    root: DataRoot,
+) -> None:
+    """Show what changed between two stored trackers or versions, such as Mine@1 and Mine.
+
+    Nothing is tracked. The sequences that got worst come first, and the page has pictures of them.
+    """
+    comparison = Comparison.of(Results.of(out), old, new, suite, measure)
+    rows = comparison.table.to_dict("records")
+    click.echo(terminal.as_json(rows) if as_json else terminal.comparison_text(comparison))
+
+    from parttrack_cli.report import compare  # loads matplotlib
+
+    with files.output(to := to or out / "compare.html") as draft:
+        draft.write_text(compare.page_of(comparison, Locator(root, out)), "utf-8", "replace")
+    click.echo(f"Page: {to}", err=True)

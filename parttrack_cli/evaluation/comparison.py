@@ -1,0 +1,115 @@
+"""Sets two trackers, or two versions of one, against each other on the sequences of one table."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from parttrack_cli.errors import InputError
+from parttrack_cli.evaluation import metrics
+from parttrack_cli.evaluation.measures import series, statistics
+from parttrack_cli.evaluation.measures.rules import measure_name
+from parttrack_cli.evaluation.results import Results
+from parttrack_cli.evaluation.running.dependencies import differences
+from parttrack_cli.evaluation.section import Section
+from parttrack_cli.evaluation.store.names import unknown
+from parttrack_cli.evaluation.wording import counted, sentences, some
+from parttrack_cli.geometry import Floats
+
+WORST = 5  # Sequences in which the stretches are sought.
+STRETCHES = 3  # In each of them, at most.
+SMOOTHING = 9  # Frames over which the loss of overlap is averaged, so that one good frame ends no stretch.
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`section` has the two trackers alone, and `keys` are the sequences on which both were scored."""
+
+    section: Section
+    old: str
+    new: str
+    measure: str
+    keys: list[str]
+
+    @classmethod
+    def of(cls, results: Results, old: str, new: str, suite: str | None, measure: str | None) -> "Comparison":
+        """Compare on the `suite`, or else on the table last evaluated in which both trackers have runs."""
+        versions = [results.names.need(name) for name in (old, new)]
+        if versions[0] is versions[1]:
+            raise InputError(f"{old} and {new} are the same version, {versions[0].numbered}")
+        experiments = results.experiments_called(suite) if suite else results.catalog.experiments
+        for experiment in sorted(experiments, key=lambda experiment: (experiment.by_run, -experiment.used)):
+            section = results.section(experiment, [version.id for version in versions])
+            keys = [
+                key
+                for key in section.sources
+                if len(section.cells_on(key)) == 2 and key not in section.unscored
+            ]
+            if keys:
+                known = [*section.cells[section.trackers[0], keys[0]].score.measures, "fps"]
+                if measure not in (None, *known):
+                    raise unknown(f"{section.title} has no measure called {measure}", str(measure), known)
+                return cls(section, *section.trackers, measure or section.rules.headline[0], keys)  # type: ignore[call-arg, arg-type]
+        raise InputError(
+            f"no table has scores of both {old} and {new} on one sequence; evaluate them on one suite"
+        )
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each sequence by its key, the one that got worst first. `behind` has stretches of frames."""
+        old, new = (
+            [self.section.cells[label, key].score[self.measure] for key in self.keys]
+            for label in (self.old, self.new)
+        )
+        table = pd.DataFrame(
+            {"sequence": map(self.section.names.get, self.keys), "old": old, "new": new}, self.keys
+        )
+        table["difference"] = table.new - table.old
+        gain = -table.difference if self.section.rules.lower_is_better(self.measure) else table.difference
+        table = table.loc[gain.sort_values(kind="stable").index]
+        worst = [key for key in table.index[:WORST] if gain[key] < 0]
+        return table.assign(behind=[self._stretches(key) if key in worst else [] for key in table.index])
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """What differs between the two, how their means differ, and what a reader of that must know."""
+        section, pair = self.section, (self.new, self.old)
+        changes = differences(section.versions[self.old], section.versions[self.new])
+        scores = {label: [section.cells[label, key].score for key in self.keys] for label in pair}
+        new, old = (statistics.over_sequences(scores[label])[self.measure] for label in pair)
+        difference, low, high = statistics.differences(scores, self.measure)[pair]
+        verdict = "beyond chance" if low * high > 0 else "within chance"
+        interval = f" (paired 95% interval {low:+.3f} to {high:+.3f}, {verdict})" if np.isfinite(low) else ""
+        left_out = [name for key, name in section.names.items() if key not in self.keys]
+        remarks = sentences(
+            section.repeats_note,
+            f"Left out, as they lack a score of one of the two: {some(left_out)}." if left_out else "",
+        )
+        return [
+            f"From {self.old} to {self.new}: {some(changes, 20) or 'no file or setting differs'}.",
+            f"On {counted(len(self.keys), 'sequence')} of {section.title}, {measure_name(self.measure, section.rules)} "
+            f"went from {old:.3f} to {new:.3f}, by {difference:+.3f}{interval}.",
+            *([remarks] if remarks else []),
+        ]
+
+    def overlaps(self, key: str) -> tuple[Floats, Floats, Floats]:
+        """Return the frames, from 1, on which both were scored, and the old and the new overlap there."""
+        length, traces = len(self.section.sources[key].annotation.truth), []
+        for label in (self.old, self.new):
+            runs = self.section.cells[label, key].runs
+            rows = len(runs[0].source.annotation.truth)  # Imported boxes may start earlier, as on Tiger1.
+            traces.append(
+                series.trace(list(map(metrics.frame_scores, runs)), "overlap", rows, 1)[1][-length:]
+            )
+        both = np.flatnonzero(np.isfinite(traces[0] + traces[1]))
+        return both + 1.0, traces[0][both], traces[1][both]
+
+    def _stretches(self, key: str) -> list[tuple[int, int]]:
+        """Find the first and last frames of the stretches where the loss is over a third of its greatest."""
+        frames, old, new = self.overlaps(key)
+        loss = series.running_mean(frames, old - new, SMOOTHING)
+        edges = np.flatnonzero(np.diff(loss > loss.max(initial=0) / 3, prepend=False, append=False))
+        spans = [start + np.flatnonzero((old > new)[start:end]) for start, end in edges.reshape(-1, 2)]
+        spans = sorted(filter(len, spans), key=lambda span: (new - old)[span].sum())[:STRETCHES]
+        return [(int(frames[span[0]]), int(frames[span[-1]])) for span in spans]

@@ -1,1 +1,0 @@
-"""Finds out what a heavy tracker depends on, from inside its process."""

@@ -1,1 +1,0 @@
-"""Sorts stored runs into sections, within which every figure is comparable."""

@@ -1,0 +1,129 @@
+"""All that an output folder knows besides the runs themselves: its versions and its experiments."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+
+from parttrack_cli.evaluation.store import old_formats
+from parttrack_cli.evaluation.store.experiment import Experiment, joined
+from parttrack_cli.evaluation.store.folder import Store
+from parttrack_cli.evaluation.store.records import Version
+
+
+class Catalog:
+    """Reads a folder's versions and experiments. Changes are stored only within `editing`."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        versions, self.damaged = store.versions()
+        self.versions = {version.id: version for version in versions}
+        self.experiments, damaged = store.experiments()
+        self.damaged += damaged
+        self._stored_versions = deepcopy(self.versions)
+        self._stored_rows = {id(experiment): deepcopy(experiment.trackers) for experiment in self.experiments}
+        self._stored_experiments = list(self.experiments)
+        self._converted = old_formats.convert(self)
+
+    @classmethod
+    @contextmanager
+    def editing(cls, store: Store) -> Iterator["Catalog"]:
+        """Yield the catalog as it is now, and store what the block changed if it ends well."""
+        with store.locked(briefly=True):
+            yield (catalog := cls(store))
+            catalog._save()
+
+    def now(self) -> float:
+        """Return a time that is later than any in the folder, even if the clock has been set back."""
+        return max([time.time(), *(version.last_used + 0.001 for version in self.versions.values())])
+
+    def versions_of(self, label: str) -> list[Version]:
+        """List a tracker's versions, the one last used first."""
+        own = (version for version in self.versions.values() if version.label == label)
+        return sorted(own, key=lambda version: -version.last_used)
+
+    def enrol(self, version: Version) -> None:
+        """Add a version, and give it the tracker's next number if it is new."""
+        if not version.number:
+            version.number = 1 + max((other.number for other in self.versions_of(version.label)), default=0)
+            version.created = version.created or self.now()
+        self.versions[version.id] = version
+
+    def save_version(self, version: Version) -> None:
+        """Enrol and store one version at once, as must happen before any of its runs is stored."""
+        with self.store.locked(briefly=True):
+            # Another command may have taken a number meanwhile, or have stored this very version.
+            self.versions |= {other.id: other for other in self.store.versions(version.label)[0]}
+            version.number = self.versions.get(version.id, version).number
+            self.enrol(version)
+            self.store.save_version(version)
+
+    def give_name(self, version_id: str, name: str) -> None:
+        """Name a version. Another that had this name goes by its number again."""
+        for version in self.versions.values():
+            version.name = name if version.id == version_id else "" if version.name == name else version.name
+
+    def add(self, new: Experiment) -> Experiment:
+        """Enter a command's runs, and return the experiment that holds them.
+
+        An earlier experiment gives way only to one that has all of its runs and all of its means.
+        """
+        namesakes = self._namesakes(new)
+        number = 1 + max((other.number for other in namesakes), default=0)
+        earlier = next((other for other in namesakes if _may_join(other, new)), None)
+        home = joined(earlier or new, new)
+        home.number = number
+        if earlier and earlier.lies_within(home) and set(earlier.finished()) <= set(home.finished()):
+            home.number, home.used = earlier.number, max(earlier.used, new.used)
+            self.experiments.remove(earlier)
+        for other in self.experiments:
+            home.borrow(other)
+        for other in self.experiments:
+            other.borrow(home)
+        self.experiments.append(home)
+        return home
+
+    def name_of(self, experiment: Experiment) -> str:
+        """Return the experiment's name, with its number added if another of that name ranks higher."""
+        if not experiment.number or self._namesakes(experiment)[0].number == experiment.number:
+            return experiment.name
+        name = f"{experiment.name}-{experiment.number}"
+        while any(other.name == name for other in self.experiments):
+            name += "+"
+        return name
+
+    def title_of(self, experiment: Experiment) -> str:
+        """Return what commands call the experiment: its name, and any protocol other than one pass."""
+        return self.name_of(experiment) + ("" if experiment.protocol == "ope" else f"-{experiment.protocol}")
+
+    def _namesakes(self, experiment: Experiment) -> list[Experiment]:
+        """List the experiments of this name and protocol: whole suites before parts, and then the latest."""
+        alike = (experiment.name, experiment.protocol)
+        found = (other for other in self.experiments if (other.name, other.protocol) == alike)
+        return sorted(
+            found,
+            key=lambda other: (
+                not other.used,
+                other.by_run,
+                not other.grows and len(other.missing),
+                -other.used,
+            ),
+        )
+
+    def _save(self) -> None:
+        for version in self.versions.values():
+            if version != self._stored_versions.get(version.id):
+                self.store.save_version(version)
+        for experiment in self.experiments:
+            if experiment.trackers != self._stored_rows.get(id(experiment)):
+                self.store.save_experiment(experiment)
+        kept = set(map(self.store.experiment_path, self.experiments))
+        for path in set(map(self.store.experiment_path, self._stored_experiments)) - kept:
+            path.unlink()
+        old_formats.note_converted(self.store, self._converted)
+
+
+def _may_join(earlier: Experiment, new: Experiment) -> bool:
+    if (earlier.by_run, earlier.rules) != (new.by_run, new.rules):
+        return False
+    return new.grows or (len(earlier.sequences) == len(new.sequences) and new.lies_within(earlier))

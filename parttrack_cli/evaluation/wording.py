@@ -1,0 +1,34 @@
+"""Helpers for the sentences of messages, notes and captions."""
+
+import re
+from collections.abc import Collection
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def sentences(*parts: str) -> str:
+    """Joined by spaces, without the empty ones."""
+    return " ".join(filter(None, parts))
+
+
+def versions_note(labels: Collection[str]) -> str:
+    """Explain the numbers in trackers' names, if any of these has one."""
+    return "NAME@N is version N of a tracker." if any(re.search(r"@\d+$", label) for label in labels) else ""
+
+
+def one_line(text: str) -> str:
+    return text if text.isprintable() else "".join(sign if sign.isprintable() else " " for sign in text)
+
+
+def capital(text: str) -> str:
+    """With a capital first letter. Unlike str.capitalize, it leaves "success AUC" its others."""
+    return text[:1].upper() + text[1:]
+
+
+def some(names: Collection[str], most: int = 8) -> str:
+    """Join names for a sentence, and cut the list after `most` of them."""
+    if len(names) <= most + 1:
+        return ", ".join(names)
+    return f"{', '.join(list(names)[:most])} and {len(names) - most} more"
