@@ -85,9 +85,11 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def write(path: Path, content: str | bytes) -> None:
-    """Write a whole file as `atomic` does."""
-    with atomic(path) as draft:
-        draft.write_bytes(_encoded(content))
+    """Write a whole file as `atomic` does, unless it has this content already."""
+    content = content.encode(errors="replace") if isinstance(content, str) else content
+    if not path.is_file() or path.read_bytes() != content:
+        with atomic(path) as draft:
+            draft.write_bytes(content)
 
 
 @contextmanager
@@ -153,10 +155,9 @@ class Ledger:
                 why = "has changed since parttrack wrote it" if self._listed[name] else "already exists"
                 raise InputError(f"{path} {why}; move it, choose another name, or pass --force to replace it")
 
-    def write(self, name: str, content: str | bytes) -> None:
-        """Write a whole file."""
+    def write(self, name: str, text: str) -> None:
         with self.draft(name) as draft:
-            draft.write_bytes(_encoded(content))
+            draft.write_bytes(text.encode(errors="replace"))
 
     @contextmanager
     def draft(self, name: str, recipe: str = "") -> Iterator[Path]:
@@ -217,10 +218,6 @@ def remove(path: Path, top: Path) -> None:
 
 def _line(entry: _Entry) -> str:
     return "\n" + json.dumps(entry._asdict())
-
-
-def _encoded(content: str | bytes) -> bytes:
-    return content.encode(errors="replace") if isinstance(content, str) else content
 
 
 def _identity(path: str | Path) -> tuple[int, int] | None:

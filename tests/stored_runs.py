@@ -18,7 +18,6 @@ from parttrack_cli.evaluation.store.records import (
     SequenceRecord,
     Setup,
     Version,
-    repeat_name,
 )
 from parttrack_cli.files import digest
 from parttrack_cli.report.build import build
@@ -67,9 +66,8 @@ def store(folder, runs, name="suite", side=(), missing=(), sources=(), **fields)
             catalog.enrol(version)
             version.finished = experiment.used = catalog.now()
             rows = experiment.trackers.setdefault(version.id, Rows([], side=version.label in side))
-            repeat = repeat_name(one.variant, one.seed)
-            rows.repeats = list(dict.fromkeys([*rows.repeats, repeat]))
-            rows.files.setdefault(one.source.key, {})[repeat] = made.listed(made.save(one))
+            rows.repeats = list(dict.fromkeys([*rows.repeats, one.variant]))
+            rows.add(one.source.key, one.variant, made.save(one))
         catalog.add(experiment)
     return made
 

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from clips import make_run
 from msgspec.structs import replace
 from stored_runs import TRUTH, boxes, run, source, store
 from test_docs import ROOT, blocks, commands, workplace  # noqa: F401

@@ -89,29 +89,17 @@ def evaluate(
     _refuse_contradictions(chosen, asked, suite, members)
     store, root = Store(Path(out).expanduser()), DataRoot(data, chosen.offline)
     with files.guard(), config.environment(**{"PARTTRACK_OFFLINE": "1"} if root.offline else {}):
-        selected = select(suite and os.fspath(suite), members, root)
+        selected = select(os.fspath(suite) if suite else None, members, root)
         specs = _specs(asked, selected, chosen, Names(Catalog(store)))
         with store.locked():
             runner, tables = _run(specs, selected, chosen, store, root)
             results = Results(runner.catalog)
-            # Runs with labelled parts are on too few sequences for a mean.
-            hidden = {
-                tracker.version.id
-                for tracker in runner.trackers
-                if tracker.version and tracker.spec.by_source
-            }
-            sections = [
-                results.section(table, [one for one in table.trackers if one not in hidden])
-                for table in tables
-            ]
+            sections = list(map(results.section, tables))
             show(sections)
             if chosen.report and any(table.number for table in tables):
                 _report(results, root, chosen)
-    if runner.failures:
-        first = runner.failures[0]
-        raise RunsFailed(
-            f"{first.what}: {first.error}", any(failure.is_misuse for failure in runner.failures)
-        )
+    for what, error in runner.failures.items():
+        raise RunsFailed(f"{what}: {error}", is_misuse=bool(runner.misuse))
     return table_of(sections)
 
 
@@ -149,7 +137,7 @@ def _refuse_contradictions(
 
 
 def _specs(trackers: list[TrackerLike], suite: Suite, options: Options, names: Names) -> list[TrackerSpec]:
-    default = published.printed()["trackers"] if options.all or suite.name == PAPER else OURS
+    default = published.columns() if options.all or suite.name == PAPER else OURS
     specs = tracker_specs(trackers or default, options.settings, options.sweep, names)
     if options.name is not None:
         names.check_new(options.name)
@@ -172,14 +160,10 @@ def _run(
     )  # fmt: skip
     tables = experiments_of(runner.sources, suite.name, options.protocol, suite.missing)
     runner.run(specs, _executor(specs, options), tables, options.name or "")
-    misuses = [failure.error for failure in runner.failures if failure.is_misuse]
-    if misuses and not any(table.trackers for table in tables):
-        raise misuses[0]
-    tracked, reused = (
-        sum(getattr(tracker, kind) for tracker in runner.trackers) for kind in ("tracked", "reused")
-    )
-    _say(*runner.notes, *(f"Failed: {failure.what}: {failure.error}" for failure in runner.failures))
-    _say(f"{tracked} tracked, {reused} reused, {len(runner.failures)} failed")
+    if runner.misuse and not any(table.trackers for table in tables):
+        raise runner.misuse
+    _say(*runner.notes, *(f"Failed: {what}: {error}" for what, error in runner.failures.items()))
+    _say(f"{runner.tracked} tracked, {runner.reused} reused, {len(runner.failures)} failed")
     return runner, tables
 
 

@@ -42,7 +42,7 @@ def command(
     force: bool,
     root: DataRoot,
 ) -> None:
-    """Rerun the paper's tracker, and compare it with our reference and with the paper."""
+    """Rerun the paper's tracker, and compare it with our reference and our floors."""
     known = regression.read_reference(reference)
     required = {key: origin for key in known if (origin := key[1].partition("/")[0]) in sets}
     if unknown := set(sets) - set(required.values()):
@@ -54,30 +54,35 @@ def command(
                 [copy for one in suite.sequences for copy in paper_copies(str(one.alias), root)]
             )
             draft.write_bytes(regression.reference_text(known | measured))
-        click.echo(terminal.table([[*key, f"{now.overlap:.3f}"] for key, now in measured.items()], left=2))
+        click.echo(terminal.table([[*key, f"{now.overlap:.3f}"] for key, now in measured.items()], left=3))
         click.echo(f"Wrote {write_reference}, with {len(measured)} new entries. Nothing was checked.")
         return
 
-    rows = [["sequence", "source", "ours", "against our reference", "the paper's", "against the paper"]]
-    verdicts = {}
-    for sequence, (key, now) in zip(suite.sequences, _measure(suite.sequences).items(), strict=True):
-        name, source = key
-        ours, theirs = regression.against_reference(now, known.get(key)), regression.against_paper(now, name)
-        verdicts[key] = ours, theirs
-        source += " (stand-in)" if sequence.stand_in else ""
-        printed = published.figure("overlap", regression.TRACKER, name)
-        rows.append([name, source, f"{now.overlap:.3f}", ours.text, f"{printed:.2f}", theirs.text])
+    rows = [
+        ["sequence", "source", "tracker", "ours", "the paper's", "against our reference", "against our floor"]
+    ]
+    stand_ins, verdicts = {sequence.alias for sequence in suite.sequences if sequence.stand_in}, {}
+    for key, now in _measure(suite.sequences).items():
+        name, source, tracker = key
+        verdicts[key] = regression.against_reference(now, known.get(key)), regression.against_floor(now)
+        figures = [f"{now.overlap:.3f}", f"{published.figure('overlap', tracker, name):.2f}"]
+        source += " (stand-in)" if name in stand_ins else ""
+        rows.append([name, source, tracker, *figures, *(text for _, text in verdicts[key])])
     if verdicts:
-        click.echo(f"Mean overlap of {regression.TRACKER} over {regression.STARTS} starts\n")
-        click.echo(terminal.table(rows, left=6) + "\n")
+        click.echo(
+            f"Mean overlap over {regression.STARTS} starts. Floors lie under our results, not the paper's.\n"
+        )
+        click.echo(terminal.table(rows, left=7) + "\n")
     for name, reason in suite.missing.items():
         click.echo(f"Not compared: {reason if name in reason else f'{name}: {reason}'}")
-    counts = [sum(both[side].compared for both in verdicts.values()) for side in (0, 1)]
-    click.echo(f"Compared {counts[0]} with our reference and {counts[1]} with the paper.")
+    counts = [sum(both[side][0] is not None for both in verdicts.values()) for side in (0, 1)]
+    click.echo(f"Compared {counts[0]} with our reference and {counts[1]} with our floors.")
     if problems := list(regression.problems(verdicts, required)):
         raise RunError("; ".join(problems))
 
 
 def _measure(sequences: list[Sequence]) -> regression.Reference:
-    with progress_bar(regression.STARTS * sum(len(one.frames) for one in sequences), "check") as bar:
-        return {(str(one.alias), one.source): regression.measure(one, bar.update) for one in sequences}
+    frames = sum(len(sequence.frames) * len(regression.trackers_on(sequence)) for sequence in sequences)
+    with progress_bar(regression.STARTS * frames, "check") as bar:
+        found = [regression.measure(sequence, bar.update) for sequence in sequences]
+    return {key: measured for own in found for key, measured in own.items()}

@@ -90,8 +90,8 @@ def command(
 ) -> None:
     """Run trackers on a suite, and report. Stored runs are reused, so it resumes.
 
-    --tracker and --seq may be repeated. Without --tracker, the paper's sequences get the paper's eleven
-    trackers, and others get parttrack and plus.
+    --tracker and --seq may be repeated. Without --tracker, the paper's sequences get the trackers of its
+    tables, and others get parttrack and plus.
     """
 
     def show(sections: list[Section]) -> None:

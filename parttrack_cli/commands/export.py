@@ -40,7 +40,7 @@ def command(
     section = results.section(stored[_only("--suite", sorted(stored))])
     if results.damaged:
         raise InputError(f"{next(iter(results.damaged))}; run its command again")
-    labels = [label for label in section.versions if label not in section.earlier]
+    labels = section.latest
     if tracker:
         labels = [results.names.of(results.names.need(tracker))]
         if labels[0] not in section.versions:

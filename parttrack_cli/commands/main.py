@@ -24,7 +24,7 @@ COMMANDS = {
     "score": "Score box files from any toolkit.",
     "export": "Write stored runs for another toolkit, or as a submission.",
     "clean": "Remove the runs of earlier versions, after saying which.",
-    "check": "Compare the paper's tracker with our reference and the paper.",
+    "check": "Compare the paper's tracker with our reference and our floors.",
     "bench": "Time trackers side by side.",
     "list": "Show the trackers, the suites and the sequences.",
     "data": "Fetch sequences, and check them before a long run.",

@@ -72,8 +72,8 @@ def command(
         from parttrack_cli.report import run_video  # slow to import
     with run_video.writer(video, sequence) if video else nullcontext() as replay:
         runner.run([spec], execute, [experiment])
-        if runner.failures:
-            raise runner.failures[0].error
+        for error in runner.failures.values():
+            raise error
         (done,) = runner.trackers
         assert done.version and done.last and done.last.run
         if replay:

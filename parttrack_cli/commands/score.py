@@ -54,7 +54,8 @@ def command(
     annotations = read_truth(truth, root, rules)
     place = os.path.realpath(truth) if Path(truth).exists() else str(root.path / truth)
     importer = Importer(results, annotations, place, protocol, allow_short)
-    shown = importer.store_in(Store(out)) if keep else importer.sections(Catalog(Store(os.devnull)))
+    nowhere = Store(os.devnull)
+    shown = importer.store_in(Store(out)) if keep else importer.sections(Catalog(nowhere), nowhere.path_of)
     for note in importer.notes:
         click.echo(note, err=True)
     if not as_json:

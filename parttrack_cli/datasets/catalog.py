@@ -61,8 +61,10 @@ def select(suite: str | None, names: Collection[str], root: DataRoot) -> Suite:
         return Suite("selected", list(found.values()), {})
     loaded = load_suite(suite or PAPER, root, names)
     if not loaded.sequences:
-        reason = next(iter(loaded.missing.values()), "it is empty")
-        raise InputError(f"no sequence of {loaded.name} is available: {reason}")
+        # Each of the paper's sequences comes from a place of its own, and a benchmark's all from one.
+        reasons = list(loaded.missing.values())[: None if loaded.name == PAPER else 1] or ["it is empty"]
+        listed = "".join(f"\n  {reason}" for reason in reasons) if len(reasons) > 1 else f" {reasons[0]}"
+        raise InputError(f"no sequence of {loaded.name} is available:{listed}")
     return replace(loaded, name=f"{loaded.name}-selected") if names and loaded.name != PAPER else loaded
 
 

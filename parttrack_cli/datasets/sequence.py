@@ -114,7 +114,8 @@ class Sequence:
 
 def fingerprint_of(frames: str, annotation: Annotation, scale: float) -> str:
     """Compute `Sequence.fingerprint` from the hash of the frames, for a caller that has no more of them."""
-    described = f"{_with_truth(frames, annotation, scale)} {annotation.rules} {annotation.attributes} {annotation.omit}"
+    truth = _with_truth(frames, annotation, scale)
+    described = f"{truth} {annotation.rules} {annotation.attributes} {annotation.omit}"
     arrays = (
         array for array in (annotation.visible, annotation.polygons, annotation.anchors) if array is not None
     )

@@ -13,8 +13,7 @@ from parttrack_cli.evaluation.measures.rules import measure_name
 from parttrack_cli.evaluation.results import Results
 from parttrack_cli.evaluation.running.dependencies import differences
 from parttrack_cli.evaluation.section import Section
-from parttrack_cli.evaluation.store.names import unknown
-from parttrack_cli.evaluation.wording import counted, sentences, some
+from parttrack_cli.evaluation.wording import counted, some, unknown
 from parttrack_cli.geometry import Floats
 
 WORST = 5  # Sequences in which the stretches are sought.
@@ -41,30 +40,20 @@ class Comparison:
         experiments = results.experiments_called(suite) if suite else results.catalog.experiments
         for experiment in sorted(experiments, key=lambda experiment: (experiment.by_run, -experiment.used)):
             section = results.section(experiment, [version.id for version in versions])
-            keys = [
-                key
-                for key in section.sources
-                if len(section.cells_on(key)) == 2 and key not in section.unscored
-            ]
-            if keys:
-                known = [*section.cells[section.trackers[0], keys[0]].score.measures, "fps"]
-                if measure not in (None, *known):
-                    raise unknown(f"{section.title} has no measure called {measure}", str(measure), known)
-                return cls(section, *section.trackers, measure or section.rules.headline[0], keys)  # type: ignore[call-arg, arg-type]
-        raise InputError(
-            f"no table has scores of both {old} and {new} on one sequence; evaluate them on one suite"
-        )
+            both = [key for key in section.sources if len(section.cells_on(key)) == 2]
+            if keys := [key for key in both if key not in section.unscored]:
+                old, new = section.trackers
+                if measure not in (None, *(known := [*section.cells[old, keys[0]].score.measures, "fps"])):
+                    raise unknown("measure", str(measure), known)
+                return cls(section, old, new, measure or section.rules.headline[0], keys)
+        raise InputError(f"no table has scores of both {old} and {new}; evaluate them on one suite")
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row for each sequence by its key, the one that got worst first. `behind` has stretches of frames."""
-        old, new = (
-            [self.section.cells[label, key].score[self.measure] for key in self.keys]
-            for label in (self.old, self.new)
-        )
-        table = pd.DataFrame(
-            {"sequence": map(self.section.names.get, self.keys), "old": old, "new": new}, self.keys
-        )
+        """A row for each sequence by its key, the worst change first. `behind` has stretches of frames."""
+        table = pd.DataFrame({"sequence": map(self.section.names.get, self.keys)}, self.keys)
+        for column, label in (("old", self.old), ("new", self.new)):
+            table[column] = [self.section.mean(label, [key], self.measure) for key in self.keys]
         table["difference"] = table.new - table.old
         gain = -table.difference if self.section.rules.lower_is_better(self.measure) else table.difference
         table = table.loc[gain.sort_values(kind="stable").index]
@@ -77,21 +66,20 @@ class Comparison:
         section, pair = self.section, (self.new, self.old)
         changes = differences(section.versions[self.old], section.versions[self.new])
         scores = {label: [section.cells[label, key].score for key in self.keys] for label in pair}
-        new, old = (statistics.over_sequences(scores[label])[self.measure] for label in pair)
+        new, old = (section.mean(label, self.keys, self.measure) for label in pair)
         difference, low, high = statistics.differences(scores, self.measure)[pair]
         verdict = "beyond chance" if low * high > 0 else "within chance"
         interval = f" (paired 95% interval {low:+.3f} to {high:+.3f}, {verdict})" if np.isfinite(low) else ""
         left_out = [name for key, name in section.names.items() if key not in self.keys]
-        remarks = sentences(
+        lines = [
+            f"From {self.old} to {self.new}: {some(changes, 20) or 'no file or setting differs'}.",
+            f"On {counted(len(self.keys), 'sequence')} of {section.title}, "
+            f"{measure_name(self.measure, section.rules)} went from {old:.3f} to {new:.3f}, "
+            f"by {difference:+.3f}{interval}.",
             section.repeats_note,
             f"Left out, as they lack a score of one of the two: {some(left_out)}." if left_out else "",
-        )
-        return [
-            f"From {self.old} to {self.new}: {some(changes, 20) or 'no file or setting differs'}.",
-            f"On {counted(len(self.keys), 'sequence')} of {section.title}, {measure_name(self.measure, section.rules)} "
-            f"went from {old:.3f} to {new:.3f}, by {difference:+.3f}{interval}.",
-            *([remarks] if remarks else []),
         ]
+        return list(filter(None, lines))
 
     def overlaps(self, key: str) -> tuple[Floats, Floats, Floats]:
         """Return the frames, from 1, on which both were scored, and the old and the new overlap there."""
@@ -99,11 +87,10 @@ class Comparison:
         for label in (self.old, self.new):
             runs = self.section.cells[label, key].runs
             rows = len(runs[0].source.annotation.truth)  # Imported boxes may start earlier, as on Tiger1.
-            traces.append(
-                series.trace(list(map(metrics.frame_scores, runs)), "overlap", rows, 1)[1][-length:]
-            )
+            _, overlaps = series.trace(list(map(metrics.frame_scores, runs)), "overlap", rows, 1)
+            traces.append(overlaps[-length:])
         both = np.flatnonzero(np.isfinite(traces[0] + traces[1]))
-        return both + 1.0, traces[0][both], traces[1][both]
+        return (both + 1).astype(float), traces[0][both], traces[1][both]
 
     def _stretches(self, key: str) -> list[tuple[int, int]]:
         """Find the first and last frames of the stretches where the loss is over a third of its greatest."""

@@ -16,13 +16,9 @@ from parttrack_cli.datasets.suites import suite_called
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.section import ScoredRun, Section
-from parttrack_cli.evaluation.store import Store
-from parttrack_cli.evaluation.store.catalog import Catalog
-from parttrack_cli.evaluation.store.experiment import Experiment
-from parttrack_cli.evaluation.store.folder import load_all
-from parttrack_cli.evaluation.store.names import Names, unknown
+from parttrack_cli.evaluation.store import Catalog, Experiment, Names, Rows, Store
 from parttrack_cli.evaluation.store.records import Pass, Run, SequenceRecord, Version
-from parttrack_cli.evaluation.wording import some
+from parttrack_cli.evaluation.wording import some, unknown
 
 MEASURES = (
     "overlap", "overlap_sd", "centre_error", "centre_error_sd", "success", "success_75", "auc", "precision",
@@ -33,14 +29,14 @@ COLUMNS = [
     "source", "stand_in", "seed", "shift_x", "shift_y", "scale", "truth", "tracker_version",
     "sequence_fingerprint", "package_version", "version",
 ]  # fmt: skip
-# A section's own table also has the sequence's key, the run's file and `ScoredRun`, and whether it is in a mean.
+# A section's own table also has the sequence's key, the run's file and scores, and whether it is in a mean.
 INNER_COLUMNS = ["key", "file", "run", "counts"]
 
 
 class Results:
     """The scores in an output folder. Each run is read when it is first needed, and only once."""
 
-    def __init__(self, catalog: Catalog, scored: dict[str, ScoredRun] | None = None) -> None:
+    def __init__(self, catalog: Catalog, scored: dict[Path, ScoredRun] | None = None) -> None:
         self.catalog, self.store, self.names = catalog, catalog.store, Names(catalog)
         self.damaged = dict.fromkeys(catalog.damaged)  # A set of lines, in order.
         self._scored = scored or {}  # By file.
@@ -56,54 +52,32 @@ class Results:
     @cached_property
     def sections(self) -> list[Section]:
         """A section for each experiment, the paper's first."""
-        return sorted(
-            map(self.section, self.catalog.experiments), key=lambda one: (not one.is_paper, one.title)
-        )
+        sections = map(self.section, self.catalog.experiments)
+        return sorted(sections, key=lambda section: (not section.is_paper, section.title))
 
-    def section(self, experiment: Experiment, versions: Iterable[str] | None = None) -> Section:
-        """Score an experiment's runs, or only those of some versions."""
-        ids = [
-            one
-            for one in (experiment.trackers if versions is None else versions)
-            if one in experiment.trackers
-        ]
-        if lost := [one for one in ids if one not in self.catalog.versions]:
-            self.damaged[f"{self.store.runs_folder} lacks the file of version {lost[0]}"] = None
-        found = {
-            self.names.of(self.catalog.versions[one]): self.catalog.versions[one]
-            for one in ids
-            if one not in lost
-        }
-        rows = [
-            _row(label, version, source, run)
-            | {"key": key, "file": file, "run": run, "counts": repeat in own.repeats}
-            for label, version in found.items()
-            for own in [experiment.trackers[version.id]]
-            for key, source in experiment.sequences.items()
-            for repeat, file in own.files.get(key, {}).items()
-            if (run := self._score(file))
-        ]
+    def section(self, experiment: Experiment, only: Iterable[str] = ()) -> Section:
+        """Score an experiment's runs, or `only` those of some versions."""
+        versions, rows = {}, []
+        for identity in [one for one in only or experiment.trackers if experiment.trackers.get(one)]:
+            if not (version := self.catalog.versions.get(identity)):
+                self.damaged[f"{self.store.runs_folder} lacks the file {identity}.version"] = None
+                continue
+            versions[label := self.names.of(version)], own = version, experiment.trackers[identity]
+            for key, source in experiment.sequences.items():
+                for repeat, file in own.files.get(key, {}).items():
+                    if run := self._score(self.store.runs_folder / file):
+                        inner = {"key": key, "file": file, "run": run, "counts": repeat in own.repeats}
+                        rows.append(_row(label, version, source, run) | inner)
         table = pd.DataFrame(rows, columns=COLUMNS + INNER_COLUMNS).assign(protocol=experiment.protocol)
-        earlier = {label for label, version in found.items() if version.id not in self.current}
-        return Section(experiment, self.catalog.name_of(experiment), found, table, earlier)
+        earlier = {label for label, version in versions.items() if version.id not in self.current}
+        return Section(experiment, self.catalog.name_of(experiment), versions, table, earlier)
 
     @cached_property
     def current(self) -> set[str]:
         """The versions that are named, or last evaluated, or a tracker's latest with a mean in some table."""
         versions = self.catalog.versions
-        found = {
-            version.id
-            for version in versions.values()
-            if version.name or self.names.latest[version.label] is version
-        }
-        for experiment in self.catalog.experiments:
-            finished = experiment.finished()
-            own = sorted(
-                versions.keys() & experiment.trackers,
-                key=lambda one: (one in finished, versions[one].finished, versions[one].number),
-            )
-            found |= set({versions[one].label: one for one in own}.values())
-        return found
+        found = {version.id for version in versions.values() if self.names.of(version) != version.numbered}
+        return found.union(*(experiment.latest(versions).values() for experiment in self.catalog.experiments))
 
     def experiments_called(self, text: str) -> list[Experiment]:
         """Find experiments by the title that commands print, or by the suite or folder that they took."""
@@ -113,15 +87,15 @@ class Results:
                 return [titles[name]]
             if found := [one for one in titles.values() if self.catalog.name_of(one) == name]:
                 return found
-        raise unknown(f"the stored runs have no section called {text}", text, titles)
+        raise unknown("section", text, titles)
 
-    def _score(self, file: str) -> ScoredRun | None:
-        if file not in self._scored:
-            path = self.store.runs_folder / file
-            runs, damaged = load_all([path], self.store.load)
+    def _score(self, path: Path) -> ScoredRun | None:
+        if path not in self._scored:
+            runs, damaged = self.store.read_all([path], Run)
             self.damaged |= dict.fromkeys(damaged)
-            self._scored |= {file: ScoredRun.of(run, partial(self.store.load, path)) for run in runs}
-        return self._scored.get(file)
+            for run in runs:
+                self._scored[path] = ScoredRun.of(run, partial(self.store.load, path))
+        return self._scored.get(path)
 
 
 def table_of(sections: list[Section]) -> pd.DataFrame:
@@ -191,30 +165,19 @@ def load_boxes(
     `pass`, which counts the tracker's starts from 0. What is not known or not scored is NaN.
     """
     results = Results.of(folder)
-    version = results.names.need(tracker).id
-    listed = pd.DataFrame(
-        [
-            (
-                key,
-                source.name,
-                experiment.protocol,
-                name.partition(" ")[0],
-                source.truth_id,
-                rows.files[key][name],
-            )
-            for experiment in sorted(results.catalog.experiments, key=lambda experiment: -experiment.used)
-            if (rows := experiment.trackers.get(version))
-            for key, source in experiment.sequences.items()
-            for name in dict.fromkeys([*rows.repeats, *rows.files.get(key, {})])
-            if name in rows.files.get(key, {})
-        ],
-        columns=["key", "name", "protocol", "repeat", "truth", "file"],
-    )
-    runs = (
-        listed[listed.key == sequence]
-        if sequence in set(listed.key)
-        else listed[listed.name == Path(sequence).name]
-    )
+    version, found = results.names.need(tracker).id, []
+    for experiment in sorted(results.catalog.experiments, key=lambda experiment: -experiment.used):
+        rows = experiment.trackers.get(version, Rows([]))
+        for key, by_repeat in rows.files.items():
+            source = experiment.sequences[key]
+            for name in filter(by_repeat.get, dict.fromkeys([*rows.repeats, *by_repeat])):
+                found.append(
+                    (key, source.name, experiment.protocol, name.split()[0], source.truth_id, by_repeat[name])
+                )
+    listed = pd.DataFrame(found, columns=["key", "name", "protocol", "repeat", "truth", "file"])
+    runs = listed[
+        listed.key == sequence if sequence in set(listed.key) else listed.name == Path(sequence).name
+    ]
     if runs.empty:
         raise InputError(f"{tracker} has no run on {sequence!r}; it has {some(sorted(set(listed.name)))}")
     protocol = protocol or ("ope" if runs.protocol.nunique() > 1 else None)
@@ -223,9 +186,7 @@ def load_boxes(
             raise InputError(f"for {tracker} on {sequence}, pass {column}= with one of {some(values)}")
         runs = runs if wanted is None else runs[runs[column] == wanted]
     if runs.drop_duplicates("key").file.nunique() > 1:
-        raise InputError(
-            f"several sequences are called {sequence!r}; pass one of {some(sorted(set(runs.key)))}"
-        )
+        raise InputError(f"{sequence!r} is several sequences; pass one of {some(sorted(set(runs.key)))}")
     run = results.store.load(results.store.runs_folder / runs.file.iloc[0])
     passes = (pd.DataFrame(_frames(run, one) | {"pass": number}) for number, one in enumerate(run.passes))
     return pd.concat(passes, ignore_index=True)
@@ -234,9 +195,7 @@ def load_boxes(
 def _frames(run: Run, one: Pass) -> dict[str, Any]:
     scored = metrics.frame_scores(replace(run, passes=[one]))
     measured = np.full((2, len(run.source.annotation.truth)), np.nan)
-    measured[:, scored.rows[scored.labelled]] = np.array([scored.overlap, scored.centre_error])[
-        :, scored.labelled
-    ]
+    measured[:, scored.rows] = np.where(scored.labelled, [scored.overlap, scored.centre_error], np.nan)
     true = run.source.annotation.truth[one.rows]
     return {
         "frame": one.rows + 1,

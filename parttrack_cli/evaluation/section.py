@@ -5,7 +5,7 @@ A section holds scores and no boxes, which `ScoredRun.load` reads again when the
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -60,7 +60,7 @@ class Cell:
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    """A view of an experiment's rows of the scores. A `label` here is the name of one version of a tracker."""
+    """A view of an experiment's rows of the scores. A `label` here names one version of a tracker."""
 
     experiment: Experiment
     name: str  # The experiment's, with its number if another has the same.
@@ -95,16 +95,19 @@ class Section:
     @cached_property
     def cells(self) -> dict[tuple[str, str], Cell]:
         """By label and key, where a tracker has all its repeats on a sequence."""
-        found = defaultdict(list)
-        for label, key, run, counts in self.table[["tracker", "key", "run", "counts"]].to_numpy().tolist():
-            found[label, key] += [run] * counts
-        return {
-            (label, key): Cell(
-                sorted(runs, key=lambda run: (sum(map(abs, run.shift)), run.seed, run.variant))
-            )
-            for (label, key), runs in found.items()
-            if len(runs) == len(self.rows(label).repeats)
-        }
+        found: dict[tuple[str, str], list[ScoredRun]] = defaultdict(list)
+        table = self.table[self.table.counts.astype(bool)]
+        for label, key, run in zip(table.tracker, table.key, table.run, strict=True):
+            found[label, key].append(run)
+        for runs in found.values():
+            runs.sort(key=lambda run: (sum(map(abs, run.shift)), run.seed, run.variant))
+        return {at: Cell(runs) for at, runs in found.items() if len(runs) == len(self.rows(at[0]).repeats)}
+
+    @property
+    def latest(self) -> list[str]:
+        """The label of each tracker's latest version here. One with a mean goes before others."""
+        chosen = self.experiment.latest({version.id: version for version in self.versions.values()}).values()
+        return [label for label, version in self.versions.items() if version.id in chosen]
 
     @cached_property
     def sources(self) -> dict[str, SequenceRecord]:
@@ -137,7 +140,13 @@ class Section:
     def total(self, label: str, keys: Collection[str]) -> Score | None:
         """A tracker's mean over some sequences. None if it lacks a run."""
         scores = [self.cells[label, key].score for key in keys if (label, key) in self.cells]
-        return statistics.over_sequences(scores) if 0 < len(scores) == len(keys) else None
+        if not 0 < len(scores) == len(keys):
+            return None
+        return statistics.over_sequences(scores) if len(scores) > 1 else scores[0]
+
+    def mean(self, label: str, keys: Collection[str], measure: str) -> float:
+        """One measure of `total`, or NaN."""
+        return total[measure] if (total := self.total(label, keys)) else math.nan
 
     @cached_property
     def totals(self) -> dict[str, Score]:
@@ -197,13 +206,8 @@ class Section:
 
     def only(self, labels: Mapping[str, str]) -> "Section":
         """With these trackers alone, in this order, each renamed to its value. Means need the same runs."""
-        table = self.table[self.table.tracker.isin(list(labels))]
-        return replace(
-            self,
-            versions={shown: self.versions[label] for label, shown in labels.items()},
-            table=table.assign(tracker=table.tracker.map(labels)),
-            earlier={shown for label, shown in labels.items() if label in self.earlier},
-        )
+        table = self.table.assign(tracker=self.table.tracker.map(labels)).dropna(subset="tracker")
+        return replace(self, versions={labels[label]: self.versions[label] for label in labels}, table=table)
 
     @cached_property
     def unscored(self) -> list[str]:
@@ -226,12 +230,18 @@ class Section:
         lacking = (label for label in self.versions if label not in self.complete)
         notes += [f"{label} has no mean, as it {self.lack(label)}." for label in lacking]
         notes += self._other_lengths() + ([self.repeats_note] if len(set(self.repeats.values())) > 1 else [])
-        tuned_alike = defaultdict(list)
-        for label, keys in self.tuned.items():
-            tuned_alike[self._some(keys)].append(label)
-        for where, labels in tuned_alike.items():
-            notes.append(f"{some(labels)} {'was' if len(labels) == 1 else 'were'} tuned on {where}.")
-        return notes
+        return notes + ([self.tuning()] if self.tuned else [])
+
+    def tuning(self, labels: Iterable[str] | None = None, most: int = 8) -> str:
+        """Say which trackers were tuned on which sequences. More than `most` of those are only counted."""
+        by_keys, clauses = defaultdict(list), []
+        for label in filter(self.tuned.get, self.trackers if labels is None else labels):
+            by_keys[tuple(self.tuned[label])].append(label)
+        for keys, tuned in by_keys.items():
+            where = self._some(keys) if len(keys) <= most else f"{len(keys)} of these sequences"
+            where = "all of these sequences" if 1 < len(keys) == len(self.keys) else where
+            clauses.append(f"{some(tuned, 3)} {'was' if len(tuned) == 1 else 'were'} tuned on {where}")
+        return f"{'; '.join(clauses)}." if clauses else ""
 
     @property
     def repeats(self) -> dict[str, int]:
@@ -240,14 +250,14 @@ class Section:
     @property
     def repeats_note(self) -> str:
         """A sentence on how many repeats each figure is a mean of, unless that is one for all."""
-        counts = sorted(set(self.repeats.values()), reverse=True)
-        if len(counts) < 2:
-            return "".join(f"Figures are means over {count} repeats." for count in counts if count > 1)
-        groups = (
-            f"{count} for {some([label for label, own in self.repeats.items() if own == count])}"
-            for count in counts
+        by_count = defaultdict(list)
+        for label, count in sorted(self.repeats.items(), key=lambda item: -item[1]):
+            by_count[count].append(label)
+        if len(by_count) < 2:
+            return "".join(f"Figures are means over {count} repeats." for count in by_count if count > 1)
+        return (
+            f"The numbers of repeats differ: {'; '.join(f'{n} for {some(by_count[n])}' for n in by_count)}."
         )
-        return f"The numbers of repeats differ: {'; '.join(groups)}."
 
     def lack(self, label: str) -> str:
         """Why a tracker has no mean, such as "has no run on david"."""
@@ -270,5 +280,5 @@ class Section:
             for (key, count), theirs in labels.items()
         ]
 
-    def _some(self, keys: list[str]) -> str:
+    def _some(self, keys: Iterable[str]) -> str:
         return some([self.names[key] for key in keys])

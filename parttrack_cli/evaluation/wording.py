@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Collection
+from difflib import get_close_matches
+
+from parttrack_cli.errors import InputError
 
 
 def counted(count: int, noun: str) -> str:
@@ -25,6 +28,12 @@ def one_line(text: str) -> str:
 def capital(text: str) -> str:
     """With a capital first letter. Unlike str.capitalize, it leaves "success AUC" its others."""
     return text[:1].upper() + text[1:]
+
+
+def unknown(kind: str, name: str, known: Collection[str]) -> InputError:
+    """Make the error for an unknown name, which offers the closest of the known ones first."""
+    offered = some(dict.fromkeys([*get_close_matches(name, known), *known]))
+    return InputError(f"the stored runs have no {kind} called {name}; choose from {offered}")
 
 
 def some(names: Collection[str], most: int = 8) -> str:

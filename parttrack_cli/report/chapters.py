@@ -25,9 +25,11 @@ class Chapter:
 
     @cached_property
     def summary(self) -> Summary:
-        shown = [label for label in self.labels if label not in self.stored.earlier]
+        return self._summary([label for label in self.labels if label not in self.stored.earlier])
+
+    def _summary(self, labels: list[str]) -> Summary:
         return Summary.of(
-            self.stored, self.stored.versions if self.presentation.trackers else shown, self.presentation
+            self.stored, self.stored.versions if self.presentation.trackers else labels, self.presentation
         )
 
     @property
@@ -39,9 +41,7 @@ class Chapter:
     def section(self) -> Section:
         return self.summary.section
 
-    @property
-    def title(self) -> str:
-        return self.summary.title
+    title = ""  # Its heading, if that is not the benchmark's name.
 
     @property
     def folder(self) -> str:
@@ -53,29 +53,28 @@ class Chapter:
         return self.items() if len(self.section.unscored) < len(self.section.sources) else []
 
     def items(self) -> list[Table | Plot]:
-        by_sequence = [scores.by_sequence(self.summary, measure) for measure in self.section.rules.headline]
-        return [*self.overview(), *scores.by_attribute(self.summary), *by_sequence]
+        kinds = [scores.by_attribute] if self.section.attributes and self.summary.totals else []
+        tables = [
+            kind(self.summary, measure)
+            for kind in (*kinds, scores.by_sequence)
+            for measure in self.section.rules.headline
+        ]
+        return [*self.overview(), *tables]
 
     def overview(self) -> list[Table | Plot]:
-        if not self.summary.totals:
-            return []
         # The first table alone shows the earlier versions too, which would crowd the others.
-        history = (
-            self.summary
-            if self.presentation.trackers
-            else Summary.of(self.stored, self.labels, self.presentation)
+        history = self._summary(self.labels) if self.stored.earlier else self.summary
+        return (
+            [scores.overall(history), *plots.overview(self.summary), *scores.differences(self.summary)]
+            if history.totals
+            else []
         )
-        return [
-            scores.overall(history),
-            *plots.overview(self.summary),
-            *scores.differences(self.summary),
-        ]
 
     def aligned(self, key: str) -> list[str]:
         """The trackers whose rows are the sequence's frames, the foremost first. Imported boxes may start
         earlier, as on Tiger1."""
         rows, cells = len(self.section.sources[key].annotation.truth), self.section.cells_on(key)
-        labels = (label for label in self.summary.foremost(len(self.section.trackers)) if label in cells)
+        labels = (label for label in self.summary.foremost() if label in cells)
         return [label for label in labels if len(cells[label].scored[0].source.annotation.truth) == rows]
 
     def cast(self, key: str) -> list[str]:

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.comparison import Comparison
-from parttrack_cli.evaluation.store.locate import Locator
+from parttrack_cli.evaluation.store import Locator
 from parttrack_cli.report.document import Column, Entry, Number, Plot, Table
 from parttrack_cli.report.figures import annotated_frames, charts, elements, style
 from parttrack_cli.report.figures.annotated_frames import Scene, Track
@@ -22,56 +21,49 @@ ACROSS = 4  # Frames that show one stretch.
 
 def page_of(comparison: Comparison, locator: Locator) -> str:
     """Return the page as HTML. A sequence whose frames cannot be read has its chart alone."""
-    table = comparison.table
-    headings = [
-        "Sequence",
-        comparison.old,
-        comparison.new,
-        "Difference",
-        f"Frames where {comparison.new} falls behind",
-    ]
+    table, old, new = comparison.table, comparison.old, comparison.new
+    columns = map(Column, table.columns, ["Sequence", old, new, "Difference", "Behind on frames"])
     rows: list[list[Entry]] = [
-        [name, Number(old), Number(new), Number(difference, signed=True), spans_text(behind)]
-        for name, old, new, difference, behind in table.itertuples(index=False)
+        [
+            row.sequence,
+            Number(row.old),
+            Number(row.new),
+            Number(row.difference, signed=True),
+            spans_text(row.behind),
+        ]
+        for row in table.itertuples()
     ]
-    listing = Table(
-        "compare", "Sequences, the worst change first", "", list(map(Column, table.columns, headings)), rows
-    )
-    figures = [
-        block for key in table.index[table.behind.map(bool)] for block in _figures(comparison, key, locator)
+    blocks = [
+        page.table_block(Table("compare", "Sequences, the worst change first", "", list(columns), rows))
     ]
-    title = f"{comparison.old} against {comparison.new}"
-    return page.render([page.plain(title, comparison.lines, [*figures, page.table_block(listing)])], [])
+    for key in table.index[table.behind.map(bool)]:
+        with suppress(InputError):
+            for plot, suffix in _figures(comparison, key, locator):
+                blocks.insert(-1, page.figure_block(plot, elements.render(plot.draw, [suffix])[0]))
+    return page.render([page.plain(f"{old} against {new}", comparison.lines, blocks)], [])
 
 
-def _figures(comparison: Comparison, key: str, locator: Locator) -> Iterator[dict[str, Any]]:
+def _figures(comparison: Comparison, key: str, locator: Locator) -> Iterator[tuple[Plot, str]]:
     section, spans = comparison.section, comparison.table.behind[key]
-    name, source = section.names[key], section.sources[key]
-    pens = [
-        style.Pen(comparison.old, style.BLUE, style.SOLID),
-        style.Pen(comparison.new, style.VERMILION, style.SOLID),
-    ]
+    name, length = section.names[key], len(section.sources[key].annotation.truth)
+    pens = [style.Pen(comparison.old, style.BLUE, ()), style.Pen(comparison.new, style.VERMILION, ())]
     frames, *overlaps = comparison.overlaps(key)
     lines = [charts.Line(pen, frames, values) for pen, values in zip(pens, overlaps, strict=True)]
-    length = len(source.annotation.truth)
     draw = partial(charts.over_time, [charts.Panel(name, length, lines)], "overlap")
-    caption = f"{comparison.new} falls behind on frames {spans_text(spans)}."
-    yield page.figure_block(Plot(name, f"{name}: overlap", caption, draw), elements.render(draw, ["png"])[0])
-    if not (sequence := locator.find(source)):
-        return
-    tracks = [Track.of(pen, section.cells[pen.label, key].scored[0].load()).last(length) for pen in pens]
-    tracks.insert(0, truth_track(sequence))
-    shown = [
-        np.unique(np.linspace(first - 1, last - 1, ACROSS).round().astype(int)).tolist()
-        for first, last in spans
-    ]
-    scenes = [[Scene(f"#{row + 1}", [track.at(row) for track in tracks]) for row in rows] for rows in shown]
-    wanted = [row for rows in shown for row in rows]
-    with suppress(InputError):
-        draw = partial(
-            annotated_frames.strips, scenes, "", annotated_frames.frames_of([sequence] * len(wanted), wanted)
-        )
+    yield (
+        Plot(name, f"{name}: overlap", f"{comparison.new} is behind on frames {spans_text(spans)}.", draw),
+        "png",
+    )
+    if sequence := locator.find(section.sources[key]):
+        tracks = [truth_track(sequence)]
+        tracks += [Track.of(pen, section.cells[pen.label, key].scored[0].load()).last(length) for pen in pens]
+        shown = [(np.linspace(first, last, ACROSS).round().astype(int) - 1).tolist() for first, last in spans]
+        scenes = [
+            [Scene(f"#{row + 1}", [track.at(row) for track in tracks]) for row in rows] for rows in shown
+        ]
+        pictures = annotated_frames.frames_of([sequence] * len(shown) * ACROSS, np.ravel(shown).tolist())
         caption = "A row for each stretch, the worst first. The boxes are those of the first repeat."
-        yield page.figure_block(
-            Plot(name, f"{name}: frames", caption, draw), elements.render(draw, ["jpg"])[0]
+        yield (
+            Plot(name, f"{name}: frames", caption, partial(annotated_frames.strips, scenes, "", pictures)),
+            "jpg",
         )

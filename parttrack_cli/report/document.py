@@ -1,6 +1,7 @@
 """What a report is made of, before it is written in any format."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
@@ -36,9 +37,7 @@ class Number:
 
     @property
     def remark(self) -> str:
-        return self.aside and self.aside.format_map(
-            {k: f"{v:z.{self.digits}f}" for k, v in self.extras.items()}
-        )
+        return self.aside.format_map({name: f"{one:z.{self.digits}f}" for name, one in self.extras.items()})
 
     @property
     def text(self) -> str:
@@ -65,17 +64,8 @@ class Column(NamedTuple):
     """A column's headings."""
 
     key: str  # its heading in CSV
-    title: str | Name  # elsewhere; a column without a title is for CSV only
+    title: str | Name  # elsewhere
     group: str = ""  # a heading over neighbouring columns
-
-
-class Grid(NamedTuple):
-    """A table without the columns that are for CSV only."""
-
-    columns: list[Column]
-    rows: list[list[Entry]]
-    footer: list[list[Entry]]
-    numeric: list[bool]  # which columns hold numbers
 
 
 @dataclass(frozen=True)
@@ -86,21 +76,18 @@ class Table:
     title: str
     caption: str
     columns: list[Column]
-    rows: list[list[Entry]]
-    footer: list[list[Entry]] = field(default_factory=list)
+    rows: Sequence[Sequence[Entry]]
+    footer: Sequence[Sequence[Entry]] = ()
+    extra: Mapping[str, Sequence[Entry]] = field(default_factory=dict)  # columns that only CSV has
     formats: tuple[str, ...] = ("csv", "md", "tex")
     folded: bool = False  # in report.html, until it is clicked
     on_page: bool = True
 
-    def shown(self) -> Grid:
-        places = [place for place, column in enumerate(self.columns) if column.title]
-        rows, footer = (
-            [[row[place] for place in places] for row in part] for part in (self.rows, self.footer)
-        )
-        numeric = [
-            any(isinstance(entry, Number) for entry in one) for one in zip(*rows, *footer, strict=True)
-        ]
-        return Grid([self.columns[place] for place in places], rows, footer, numeric)
+    @property
+    def numeric(self) -> list[bool]:
+        """Which columns hold numbers."""
+        columns = zip(*self.rows, *self.footer, strict=True)
+        return [any(isinstance(entry, Number) for entry in column) for column in columns]
 
 
 def groups(columns: list[Column]) -> list[tuple[str, int]]:

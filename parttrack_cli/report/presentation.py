@@ -10,7 +10,7 @@ from matplotlib.colors import is_color_like, to_hex
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.results import MEASURES, Results
 from parttrack_cli.evaluation.section import Section
-from parttrack_cli.evaluation.store.names import unknown
+from parttrack_cli.evaluation.wording import unknown
 from parttrack_cli.report.figures import style
 
 
@@ -28,47 +28,32 @@ class Presentation:
     intervals: bool = True
 
     @classmethod
-    def of(
-        cls,
-        results: Results,
-        trackers: tuple[str, ...],
-        sections: tuple[str, ...],
-        renames: tuple[str, ...],
-        colours: tuple[str, ...],
-        highlighted: tuple[str, ...],
-        **others: Any,
-    ) -> "Presentation":
+    def of(cls, results: Results, **typed: Any) -> "Presentation":
         """Read the command's options. Refuse a name that stands for nothing, so that no slip passes."""
-        renamed: dict[str, str] = {}
+        renames, colours = dict[str, str](), dict[str, str]()
 
         def labels(text: str) -> list[str]:
-            return [old for old, new in renamed.items() if new == text] or [
+            return [old for old in renames if renames[old] == text] or [
                 results.names.of(results.names.need(text))
             ]
 
         def titles(text: str) -> list[str]:
-            known = {
-                one.title: (renamed.get(one.title), one.benchmark and one.benchmark.title)
-                for one in results.sections
-            }
-            found = [title for title, names in known.items() if text in names and text not in known]
+            found = [title for title in renames if renames[title] == text]
+            found += [one.title for one in results.sections if one.benchmark and one.benchmark.title == text]
             return found or list(map(results.catalog.title_of, results.experiments_called(text)))
 
-        for text in renames:
-            renamed |= _assignment(text, [labels, titles], "--rename takes NAME=NEW")
-        painted = {
-            name: colour for text in colours for name, colour in _assignment(text, [labels], _COLOUR).items()
-        }
-        if not all(map(is_color_like, painted.values())):
-            raise InputError(f"{_COLOUR}, not {', '.join(colours)}")
-        for measure in set(others.get("measures", ())) - {*MEASURES, "threshold", "fps"}:
-            raise unknown(f"the stored runs have no measure called {measure}", measure, [*MEASURES, "fps"])
-        chosen, bold = (
-            [label for text in texts for label in labels(text)] for texts in (trackers, highlighted)
-        )
-        return cls(
-            chosen, [title for text in sections for title in titles(text)], renamed, painted, bold, **others
-        )
+        for text in typed["renames"]:
+            renames |= _assignment(text, [labels, titles], "--rename takes NAME=NEW")
+        for text in typed["colours"]:
+            colours |= _assignment(text, [labels], _COLOUR)
+            if not all(map(is_color_like, colours.values())):
+                raise InputError(f"{_COLOUR}, not {text}")
+        for measure in set(typed.get("measures", ())) - {*MEASURES, "threshold", "fps"}:
+            raise unknown("measure", measure, [*MEASURES, "fps"])
+        for option, find in (("trackers", labels), ("highlighted", labels), ("sections", titles)):
+            typed[option] = list(dict.fromkeys(name for text in typed[option] for name in find(text)))
+        typed.update(renames=renames, colours=colours)
+        return cls(**typed)
 
     def name(self, stored: str) -> str:
         return self.renames.get(stored, stored)
@@ -82,7 +67,7 @@ class Presentation:
         return shown
 
     def chosen(self, sections: list[Section]) -> list[Section]:
-        named = [section for title in dict.fromkeys(self.sections) for section in sections if section.title == title]
+        named = [section for title in self.sections for section in sections if section.title == title]
         found = [section for section in named or sections if self.labels(section.versions)]
         if self.trackers and not found:
             raise InputError("none of the chosen trackers has a run in the chosen sections")

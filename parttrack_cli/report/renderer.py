@@ -18,18 +18,21 @@ import numpy as np
 from parttrack_cli import files
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.store.locate import Locator
+from parttrack_cli.evaluation.running.executors import limited_threads
+from parttrack_cli.evaluation.store import Locator
 from parttrack_cli.evaluation.store.records import SequenceRecord
 from parttrack_cli.evaluation.wording import some
 from parttrack_cli.report.document import Plot
 from parttrack_cli.report.figures import annotated_frames, elements, failures, video
 from parttrack_cli.report.figures.annotated_frames import Track
 
+_adopted: list["Renderer"] = []  # In a fork, the renderer that it works for.
+
 
 class _Task(NamedTuple):
     names: list[str]
     recipe: str
-    make: Callable[..., object]  # is given a path to write for each name
+    make: Callable[[list[Path]], object]  # is given a path to write for each name
     cost: float  # roughly, in frames of video; the dearest go first
 
 
@@ -44,35 +47,27 @@ class Renderer:
         self._ledger, self._locator = ledger, locator
         self._tasks: list[_Task] = []
         self._frameless: dict[str, None] = {}  # the sequences whose frames were not found
-        self._unreadable: dict[str, None] = {}  # the errors of frames that could not be read
-
-    @property
-    def notes(self) -> list[str]:
-        """On the pictures that are left out."""
-        lost = f"No pictures of {some(self._frameless)}: the frames were not found, or have changed."
-        return ([lost] if self._frameless else []) + [
-            f"A picture was left out: {e}" for e in self._unreadable
-        ]
+        self.names: list[str] = []  # the files that `finish` will write
 
     def plot(self, plot: Plot) -> None:
-        names = [plot.image, f"{plot.name}.pdf"]
+        rows = [still.row for still in plot.stills]
 
-        def make(sequences: list[Sequence], *paths: Path) -> None:
-            draw = plot.draw
-            if plot.stills:
-                rows = [still.row for still in plot.stills]
-                draw = partial(draw, frames=annotated_frames.frames_of(sequences, rows))
-            for path, content in zip(
-                paths, elements.render(draw, [path.suffix[1:] for path in paths]), strict=True
-            ):
+        def make(sequences: list[Sequence], paths: list[Path]) -> None:
+            draw = (
+                partial(plot.draw, frames=annotated_frames.frames_of(sequences, rows)) if rows else plot.draw
+            )
+            contents = elements.render(draw, [path.suffix[1:] for path in paths])
+            for path, content in zip(paths, contents, strict=True):
                 path.write_bytes(content)
 
-        inputs = (plot.draw.func.__name__, plot.draw.args, [still.row for still in plot.stills])
-        self._order(names, inputs, [still.source for still in plot.stills], make, 200)
+        inputs = (plot.draw.func.__name__, plot.draw.args, rows)
+        self._order(
+            [plot.image, f"{plot.name}.pdf"], inputs, [still.source for still in plot.stills], make, 200
+        )
 
     def thumbnails(self, name: str, source: SequenceRecord, misses: list[failures.FirstFailure]) -> str:
-        def make(sequences: list[Sequence], path: Path) -> None:
-            path.write_bytes(failures.contact_sheet(sequences[0], misses))
+        def make(sequences: list[Sequence], paths: list[Path]) -> None:
+            paths[0].write_bytes(failures.contact_sheet(sequences[0], misses))
 
         if misses:
             self._order([name], misses, [source], make, len(misses))
@@ -83,77 +78,57 @@ class Renderer:
     ) -> str:
         """Without `encode`, an earlier video is still kept while it is up to date."""
 
-        def make(sequences: list[Sequence], path: Path) -> None:
-            video.write(path, [video.Clip(sequences[0], tracks(), range(frames))])
+        def make(sequences: list[Sequence], paths: list[Path]) -> None:
+            video.write(paths[0], [video.Clip(sequences[0], tracks(), range(frames))])
 
         frames = len(source.annotation.truth)
         if encode or (self._ledger.folder / name).exists():
             self._order([name], tracks(), [source], make if encode else None, frames)
         return name
 
-    @property
-    def names(self) -> list[str]:
-        """The files that `finish` will write."""
-        return [name for task in self._tasks for name in task.names]
-
-    def finish(self, jobs: int) -> None:
-        """Make the files on up to `jobs` cores. Forks need no pickling or imports, but only Linux's are safe."""
+    def finish(self, jobs: int) -> list[str]:
+        """Make the files on up to `jobs` cores. Return a line about each picture that is left out."""
         self._tasks.sort(key=lambda task: -task.cost)
         numbers, count = range(len(self._tasks)), min(jobs, len(self._tasks) // 2)
-        if count < 2 or sys.platform != "linux":
+        if count < 2 or sys.platform != "linux":  # Forks need no pickling, but only Linux's are safe.
             errors = list(map(self.make, numbers))
         else:
-            from parttrack_cli.evaluation.running.executors import limited_threads
-
-            # A fork would wait for OpenCV's threads, which it does not have.
-            with (
-                limited_threads(1),
-                ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _adopt, (self,)) as pool,
-            ):
+            pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _adopt, (self,))
+            with limited_threads(1), pool:  # A fork would wait for OpenCV's threads, which it does not have.
                 errors = list(pool.map(_make, numbers))
-        for task, error in zip(self._tasks, errors, strict=True):
-            self._unreadable |= {error: None} if error else {}
-            for name in () if error else task.names:
+        for task in (task for task, error in zip(self._tasks, errors, strict=True) if not error):
+            for name in task.names:
                 self._ledger.enter(name, self._ledger.folder / name, task.recipe)
+        lost = f"No pictures of {some(self._frameless)}: the frames were not found, or have changed."
+        return ([lost] if self._frameless else []) + list(dict.fromkeys(filter(None, errors)))
 
     def make(self, number: int) -> str:
-        """Carry out one task. Return the error if a frame could not be read."""
+        """Carry out one task. Return a note if a frame could not be read."""
         task = self._tasks[number]
         try:
             with ExitStack() as stack:
-                task.make(
-                    *[stack.enter_context(self._ledger.draft(name, task.recipe)) for name in task.names]
-                )
+                task.make([stack.enter_context(self._ledger.draft(name, task.recipe)) for name in task.names])
         except InputError as error:
-            return str(error)
+            return f"A picture was left out: {error}"
         return ""
 
     def _order(
-        self,
-        names: list[str],
-        inputs: Any,
-        sources: list[SequenceRecord],
-        make: Callable[..., object] | None,
-        cost: float,
+        self, names: list[str], inputs: Any, sources: list[SequenceRecord], make: Any, cost: float
     ) -> None:
-        if sources and not self._locator:
+        """The recipe is a hash of all that the files are made from, the report's own code included."""
+        made_from = msgspec.to_builtins(
+            [inputs, [one.fingerprint or one.key for one in sources]], enc_hook=_plain
+        )
+        recipe = files.digest(_code().encode(), ascii(made_from).encode())
+        if (sources and not self._locator) or self._ledger.keep(names, recipe) or not make:
             return
-        made_from = recipe(inputs, [(source.key, source.fingerprint) for source in sources])
-        if self._ledger.keep(names, made_from) or make is None:
-            return
-        sequences = [self._find(source) for source in sources]
+        sequences = [self._locator and self._locator.find(source) for source in sources]
+        self._frameless |= {
+            one.alias or one.origin: None for one, found in zip(sources, sequences, strict=True) if not found
+        }
         if all(sequences):
-            self._tasks.append(_Task(names, made_from, partial(make, sequences), cost))
-
-    def _find(self, source: SequenceRecord) -> Sequence | None:
-        assert self._locator is not None
-        sequence = self._locator.find(source)
-        if sequence is None:
-            self._frameless[source.alias or source.origin] = None
-        return sequence
-
-
-_adopted: list[Renderer] = []  # In a fork, the renderer that it works for.
+            self._tasks.append(_Task(names, recipe, partial(make, sequences), cost))
+            self.names += names
 
 
 def _adopt(renderer: Renderer) -> None:
@@ -171,16 +146,11 @@ def _make(number: int) -> str:
     return _adopted[0].make(number)
 
 
-def recipe(*inputs: Any) -> str:
-    """A digest of all that a file is made from, the report's own code included."""
-    return files.digest(_code().encode(), ascii(msgspec.to_builtins(inputs, enc_hook=_plain)).encode())
-
-
 def _plain(value: np.ndarray | np.generic) -> Any:
     return files.digest(value.tobytes()) if isinstance(value, np.ndarray) else value.item()
 
 
 @cache
 def _code() -> str:
-    sources = sorted(path for kind in ("py", "html") for path in Path(__file__).parent.rglob(f"*.{kind}"))
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
     return files.digest(matplotlib.__version__.encode(), *(path.read_bytes() for path in sources))

@@ -9,7 +9,7 @@ from parttrack_cli.evaluation.measures import statistics
 from parttrack_cli.evaluation.measures.rules import measure_name
 from parttrack_cli.evaluation.metrics import Score
 from parttrack_cli.evaluation.section import Section
-from parttrack_cli.evaluation.wording import capital, counted, sentences, some
+from parttrack_cli.evaluation.wording import capital, counted, sentences
 from parttrack_cli.report.document import STAND_IN, TUNED, Column, Name, Number
 from parttrack_cli.report.figures.style import Pens
 from parttrack_cli.report.presentation import Presentation
@@ -23,6 +23,7 @@ class Summary:
     section: Section
     pens: Pens
     presentation: Presentation
+    older: Collection[str] = ()  # Bare names that stand for another version than elsewhere.
     _intervals: dict[tuple[str, str], tuple[float, float]] = field(default_factory=dict)
 
     @classmethod
@@ -36,13 +37,12 @@ class Summary:
     def totals(self) -> dict[str, Score]:
         """The means of the complete trackers, in the user's order or else the best first."""
         ranked = self.section.totals
-        return (
-            {label: ranked[label] for label in self.section.complete}
-            if self.presentation.trackers
-            else ranked
-        )
+        return {
+            label: ranked[label]
+            for label in (self.section.complete if self.presentation.trackers else ranked)
+        }
 
-    def foremost(self, count: int) -> list[str]:
+    def foremost(self, count: int | None = None) -> list[str]:
         """The highlighted trackers, then the best, then those without a mean; `count` at most."""
         labels = dict.fromkeys([*self.totals, *self.section.trackers])
         return sorted(labels, key=lambda label: not self.presentation.is_highlighted(label))[:count]
@@ -52,10 +52,8 @@ class Summary:
         """The benchmark's name, which says so if only a part of it was run."""
         section = self.section
         if (name := self.presentation.name(section.title)) == section.title and section.benchmark:
-            protocol = section.protocol
-            name = section.benchmark.title + (
-                "" if protocol == "ope" else f", {_PROTOCOLS.get(protocol, protocol)}"
-            )
+            protocol = _PROTOCOLS.get(section.protocol, section.protocol)
+            name = section.benchmark.title + ("" if protocol == "ope" else f", {protocol}")
         return name + self.share
 
     @property
@@ -80,21 +78,22 @@ class Summary:
         unit = "Scores are percentages." if self.presentation.percent else ""
         return sentences(self.scope, unit, self.section.repeats_note, *parts, self.tuning(labels))
 
-    def tuning(self, labels: Iterable[str] | None = None, brief: bool = False) -> str:
-        """Which of the trackers were tuned on which of the sequences. `brief` only counts the sequences."""
-        by_keys: dict[tuple[str, ...], list[str]] = {}
-        for label in self.section.trackers if labels is None else labels:
-            if label in self.section.tuned:
-                by_keys.setdefault(tuple(self.section.tuned[label]), []).append(label)
-        clauses = []
-        for keys, tuned in by_keys.items():
-            where = some([self.section.names[key] for key in keys])
-            if len(keys) > 1 and len(keys) == len(self.section.keys):
-                where = "all of these sequences"
-            elif len(keys) > (1 if brief else 4):
-                where = f"{len(keys)} of these sequences"
-            clauses.append(f"{some(tuned, 3)} {'was' if len(tuned) == 1 else 'were'} tuned on {where}")
-        return f"{TUNED} {'; '.join(clauses)}." if clauses else ""
+    def tuning(self, labels: Iterable[str] | None = None, most: int = 4) -> str:
+        """The section's sentence on tuning, after its mark."""
+        return (sentence := self.section.tuning(labels, most)) and f"{TUNED} {sentence}"
+
+    @property
+    def stand_ins(self) -> str:
+        """The caption's sentence on them, if there are any."""
+        used = [f"{one.alias} is {one.origin}" for one in self.section.sources.values() if one.stand_in]
+        return f"{STAND_IN} A stand-in for the paper's source: {', '.join(used)}." if used else ""
+
+    def aliases(self, labels: Iterable[str]) -> str:
+        """Say which version a bare name stands for, where that is not the version last evaluated."""
+        versions = self.section.versions
+        return sentences(
+            *(f"Here {label} is {versions[label].numbered}." for label in labels if label in self.older)
+        )
 
     def tracker(self, label: str) -> Name:
         return Name(label, tuned=label in self.section.tuned, strong=self.presentation.is_highlighted(label))
@@ -102,12 +101,18 @@ class Summary:
     def columns(self, labels: Iterable[str]) -> list[Column]:
         return [Column(label, self.tracker(label)) for label in labels]
 
+    def measure_columns(self, *measures: str) -> list[Column]:
+        return [Column(measure, self.measure(measure)) for measure in measures]
+
     @cached_property
     def sequences(self) -> dict[str, Name]:
         """By key. Those that any tracker was tuned on are marked, unless the trackers' marks tell it all."""
-        names, tuned = names_of(self.section), self.section.tuned.values()
+        section, tuned = self.section, self.section.tuned.values()
         marked = set().union(*tuned) if any(len(keys) < len(self.section.keys) for keys in tuned) else set()
-        return {key: name._replace(tuned=key in marked) for key, name in names.items()}
+        return {
+            key: Name(key if section.names[key] == key else one.name, key, one.stand_in, key in marked)
+            for key, one in section.sources.items()
+        }
 
     def tuned_on(self, key: str) -> str:
         return "; ".join(label for label, keys in self.section.tuned.items() if key in keys)
@@ -125,9 +130,14 @@ class Summary:
         unit, digits = self.unit(measure), DECIMALS.get(measure, 3) if digits is None else digits
         ranged = self.presentation.intervals and not math.isnan(extras.get("low", math.nan))
         scaled = {name: extra * unit for name, extra in extras.items()}
-        return Number(
-            value * unit, digits - 2 if unit > 1 else digits, "[{low}, {high}]" if ranged else "", scaled
-        )
+        return Number(value * unit, digits - 2 * (unit > 1), "[{low}, {high}]" if ranged else "", scaled)
+
+    def means(
+        self, measure: str, labels: Iterable[str], keys: list[str], digits: int | None = None
+    ) -> list[Number]:
+        """Each tracker's mean over these sequences, with the best marked."""
+        means = (self.section.mean(label, keys, measure) for label in labels)
+        return self.ranked(measure, [self.number(measure, mean, digits) for mean in means])
 
     def ranked(self, measure: str, numbers: Sequence[Number]) -> list[Number]:
         """With the best marked, and all that print the same."""
@@ -150,17 +160,3 @@ class Summary:
 
 
 _PROTOCOLS = {"tre": "TRE", "sre": "SRE", "reset": "resets", "longterm": "long-term"}
-
-
-def names_of(section: Section) -> dict[str, Name]:
-    """The sequences that have runs, by key."""
-    return {
-        key: Name(key if section.names[key] == key else one.name, key, one.stand_in)
-        for key, one in section.sources.items()
-    }
-
-
-def stand_ins(section: Section) -> str:
-    """The caption's sentence on them, if there are any."""
-    used = [f"{source.alias} is {source.origin}" for source in section.sources.values() if source.stand_in]
-    return f"{STAND_IN} A stand-in for the paper's source: {', '.join(used)}." if used else ""

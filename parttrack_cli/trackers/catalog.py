@@ -15,6 +15,7 @@ class Entry(NamedTuple):
 
 TRACKERS = {
     "parttrack": Entry("paper.tracker:PartTracker", "the paper's tracker: root, latent parts, two stages"),
+    "parttrack-as-paper": Entry("paper.tracker:PartTracker", "the same, with no parts on small targets"),
     "parttrack-noparts": Entry("paper.tracker:PartTracker", "the paper's tracker with the root alone"),
     "parttrack-pegasos": Entry("paper.tracker:PartTracker", "the paper's one-stage latent Pegasos"),
     "plus": Entry(

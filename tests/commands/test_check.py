@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import msgspec
 import pytest
 from clips import write_clip
 
@@ -18,7 +19,7 @@ def test_it_passes_and_says_what_it_compared(check):
     result = check()
     assert result.exit_code == 0
     assert "identical boxes" in result.stdout
-    assert "Compared 1 with our reference and 1 with the paper" in result.stdout
+    assert "Compared 1 with our reference and 1 with our floors" in result.stdout
 
 
 def test_a_damaged_learner_fails(check, monkeypatch):
@@ -39,17 +40,16 @@ def test_other_pixels_are_not_compared_with_the_reference_and_fail_if_required(c
     assert "required, but not compared with the reference: dollar" in result.stderr
 
 
-def test_a_stand_in_has_a_tolerance_of_its_own():
-    def verdict(source, overlap):
-        return regression.against_paper(regression.Measured(source, "", "", [overlap]), "david")
+def test_each_source_has_a_floor_a_little_under_its_reference():
+    def passes(source, overlap):
+        return regression.against_floor(regression.Measured(source, "", "", [overlap]))[0]
 
-    reference = regression.read_reference(None)
-    assert not verdict("miltrack/david", 0.6).passed
-    assert not verdict("otb/David", 0.1).passed
-    assert "not compared" in verdict("mine/david", 0.1).text
-    for (name, _), measured in reference.items():
-        outcome = regression.against_paper(measured, name)
-        assert (outcome.compared, outcome.passed) == (True, True), measured.source
+    assert (passes("miltrack/david", 0.6), passes("otb/David", 0.6)) == (False, True)
+    assert passes("mine/david", 0.1) is None
+    for measured in regression.read_reference(None).values():
+        assert regression.against_floor(measured)[0] is True, measured
+        lower = msgspec.structs.replace(measured, overlaps=[measured.overlap - 0.2])
+        assert regression.against_floor(lower)[0] is False, measured
 
 
 def test_a_new_reference_has_every_source_and_replaces_no_other_file(cli):
@@ -62,7 +62,7 @@ def test_a_new_reference_has_every_source_and_replaces_no_other_file(cli):
     assert (cli(*write, "--force").exit_code, cli(*write).exit_code) == (0, 0)
     assert len(json.loads(Path("new.json").read_text())["fskater"]) == 2
     output = cli(*write[:-2], "--reference", "new.json").stdout
-    assert "Compared 1 with our reference and 0 with the paper" in output
+    assert "Compared 1 with our reference and 0 with our floors" in output
 
 
 def test_comparing_nothing_fails(cli):
@@ -71,5 +71,11 @@ def test_comparing_nothing_fails(cli):
     assert "nothing could be compared" in result.stderr
 
 
-def test_the_reference_has_the_eight_miltrack_sequences():
-    assert sum(one.source.startswith("miltrack/") for one in regression.read_reference(None).values()) == 8
+def test_the_reference_has_the_eight_miltrack_sequences_and_both_configurations():
+    keys = regression.read_reference(None)
+    assert len({source for _, source, _ in keys if source.startswith("miltrack/")}) == 8
+    assert {name for name, _, tracker in keys if tracker == "parttrack-as-paper"} == {
+        "coke",
+        "tiger1",
+        "tiger2",
+    }

@@ -10,8 +10,8 @@ from clips import PLUGINS, box_files, launch, scene, wait_for, write_clip
 
 from parttrack_cli.datasets.catalog import DataRoot, find_sequence
 from parttrack_cli.evaluation.paper import experiments, published
-from parttrack_cli.evaluation.store import Store
 from parttrack_cli.evaluation.running.jobs import Job, source_of
+from parttrack_cli.evaluation.store import Store
 from parttrack_cli.geometry import overlap
 from parttrack_cli.trackers import registry
 
@@ -167,7 +167,6 @@ def test_dask_gives_the_same_boxes_though_a_worker_is_killed(cli):
     ("args", "cause"),
     [
         ((), "--all"),
-        (("--all",), "no sequence"),
         (("--suite", "clips", "--tracker", "nope"), "nope"),
         (("--suite", "clips", "--seq", "z"), "z"),
         (("--suite", "clips", "--tracker", "mine.py:Still[size=1]"), "size"),
@@ -188,12 +187,19 @@ def test_bad_usage_gets_one_line(cli, args, cause):
     assert cause in result.stderr
 
 
+def test_with_no_data_every_missing_sequence_is_listed_with_its_address(cli):
+    result = cli("eval", "--all")
+    first, *lines = result.stderr.splitlines()
+    assert (result.exit_code, "no sequence" in first) == (2, True)
+    assert [" get https://" in line for line in lines] == [True] * 13
+
+
 def test_the_papers_tables_on_real_video(cli, real):
     real("miltrack/tiger1")
     result = cli("eval", "--seq", "tiger1", "--json")
     assert result.exit_code == 0
     overlaps = {row["tracker"]: row["overlap"] for row in json.loads(result.stdout)}
-    assert len(overlaps) == 11
+    assert len(overlaps) == 12
     header, *rows = [line.split(",") for line in (OUT / "table1_overlap.csv").read_text().splitlines()]
     assert len(rows) == 14
     assert float(rows[11][header.index("struck")]) == pytest.approx(overlaps["struck"], abs=1e-3)

@@ -333,7 +333,9 @@ def test_score_boxes_gives_what_the_command_prints(score, rules):
     Path("truth/Beta.txt").unlink()
     write("mine/Alpha.txt", [",".join(map(str, box)) for box in boxes])
     printed = score("mine", "truth", "--rules", rules)
-    unknown = {key: printed[key] for key in ("tracker", "version", "suite", "benchmark", "benchmark_sequences")}
+    unknown = {
+        key: printed[key] for key in ("tracker", "version", "suite", "benchmark", "benchmark_sequences")
+    }
     ours = score_boxes(boxes, truth, rules)
     assert ours.keys() == printed.keys()
     assert ours | unknown == printed

@@ -167,6 +167,6 @@ def test_evaluate_raises_for_bad_arguments_and_for_failed_runs():
     ]:
         with pytest.raises(InputError):
             parttrack_cli.evaluate(trackers, Path("clips"), **options)
-    with pytest.raises(RunError, match="Mine on .*long: ZeroDivisionError"):
+    with pytest.raises(RunError, match=r"Mine on .*long: ZeroDivisionError"):
         parttrack_cli.evaluate("mine.py:Mine", "clips", report=False)
     assert sorted(load_results().sequence) == ["brief", "short"]

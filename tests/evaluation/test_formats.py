@@ -6,12 +6,11 @@ from pathlib import Path
 
 import pytest
 from clips import PLUGINS, write_clip
-from stored_runs import means, sections
 from report.conftest import sketched  # noqa: F401
+from stored_runs import means, sections
 
 from parttrack_cli import load_boxes, load_results
 from parttrack_cli.evaluation import metrics
-from parttrack_cli.evaluation.store import Store
 
 HERE = Path(__file__).parent
 
@@ -36,10 +35,10 @@ def test_a_whole_folder_opens_with_the_figures_that_it_had(sample):
     for section in sections(folder).values():
         name = f"{section.name}-{section.protocol}"
         printed = rows(folder / "sections" / name / "summary.csv")
-        assert [row["tracker"] for row in printed] == list(section.totals)
+        totals = [section.totals[row["tracker"]] for row in printed]
         # Release 0.1.0 had its own definition of the reset protocol's accuracy.
         for measure in ["failures"] if section.protocol == "reset" else section.rules.headline:
-            ours = [total[measure] for total in section.totals.values()]
+            ours = [total[measure] for total in totals]
             assert ours == pytest.approx([float(row[measure]) for row in printed], abs=1e-6)
     (box_file,) = folder.glob("runs/frag/*/ope-exact/b.txt")
     boxes = load_boxes(folder, "frag", "b")[list("xywh")].to_numpy().tolist()
@@ -59,7 +58,10 @@ def test_an_old_folder_keeps_its_files_and_its_means_through_new_commands(cli, s
         write_clip(Path("clips", name), count=3)
     result = cli("eval", "--suite", "clips", "--tracker", "still.py:Still", "--tracker", "frag")
     assert "Still is a new version: since Still@1, it was stored by an earlier release" in result.stderr
-    after = {title: {label.removesuffix("@1"): mean for label, mean in own.items()} for title, own in means().items()}
+    after = {
+        title: {label.removesuffix("@1"): mean for label, mean in own.items()}
+        for title, own in means().items()
+    }
     assert after.pop("clips").keys() == {"Still", "frag"}
     assert {title.replace("clips-1", "clips"): own for title, own in after.items()} == before
     assert len(rows(out / "results.csv")) == len(rows(HERE / sample / "runs.csv")) + 4

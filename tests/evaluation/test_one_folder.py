@@ -214,7 +214,9 @@ class World:
         for section in stored_sections():
             truths = {source.name: source.truth_id for source in section.experiment.sequences.values()}
             table = section.table
-            found |= set(zip(table.version, table.sequence, table.truth, table["repeat"], table.overlap, strict=True))
+            found |= set(
+                zip(table.version, table.sequence, table.truth, table["repeat"], table.overlap, strict=True)
+            )
             if not section.experiment.by_run:  # That table grows, so its figures are those of single runs.
                 found |= {(section.versions[label].numbered, *truths.items()) for label in section.complete}
         assert self.finished <= found

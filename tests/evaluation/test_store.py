@@ -84,7 +84,6 @@ def test_a_users_files_are_neither_replaced_nor_taken_for_damage(tmp_path):
     for name in names:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text("mine")
-    Store(tmp_path).prepare()
     stored_runs.store(tmp_path, [make_run(BOXES, TRUTH)])
     assert [(tmp_path / name).read_text() for name in names] == ["mine"] * 4
     assert stored_runs.sections(tmp_path)["suite"].complete == ["tracker"]
@@ -105,7 +104,9 @@ def test_an_import_that_is_killed_at_any_step_is_whole_or_absent(cli):
         folder = shutil.copytree("before", str(steps))
         if not (pid := os.fork()):
             left = iter(range(steps))
-            sys.addaudithook(lambda event, _, left=left: event == "os.rename" and next(left, None) is None and os._exit(1))
+            sys.addaudithook(
+                lambda event, _, left=left: event == "os.rename" and next(left, None) is None and os._exit(1)
+            )
             try:
                 cli("score", "mine", "--truth", "truth", "--out", folder)
             finally:
@@ -114,7 +115,7 @@ def test_an_import_that_is_killed_at_any_step_is_whole_or_absent(cli):
         seen.add(tuple(stored_runs.means(folder)["truth"]))
         if not killed:
             break
-    assert seen == {("mine",), ("mine@1", "mine")}
+    assert seen == {("mine",), ("mine", "mine@2"), ("mine@1", "mine")}
 
 
 def test_no_damage_goes_unseen_or_raises_anything_else(tmp_path):

@@ -21,11 +21,11 @@ from stored_runs import (
     table,
 )
 
+from parttrack_cli.evaluation.measures import series
 from parttrack_cli.evaluation.paper import published
 from parttrack_cli.evaluation.store.locate import Locator
 from parttrack_cli.evaluation.store.records import Pass, Snapshot
 from parttrack_cli.report.figures import charts
-from parttrack_cli.evaluation.measures import series
 from parttrack_cli.report.paper import tracker_internals
 
 SIDE = ["parttrack-noparts", "parttrack-pegasos", published.LABELLED_PARTS]
@@ -137,8 +137,24 @@ def test_experiments_keep_ours_and_the_papers_apart(out):
     assert len(rows(out / "runs.csv")) == 11
 
 
-def test_the_comparison_says_where_only_our_tracker_has_parts(out):
-    assert "runs without parts on coke; ours has parts there" in (out / "comparison.md").read_text("utf-8")
+def test_the_captions_say_where_only_our_tracker_has_parts(out):
+    assert all(
+        "runs without parts on coke. parttrack has parts there" in (out / f"{name}.md").read_text("utf-8")
+        for name in ("comparison", "table1_overlap", "table3_centre_error", "table4_success")
+    )
+
+
+def test_the_tables_show_the_tracker_as_the_paper_ran_it_too(out):
+    store(out, [run(published.AS_PAPER, on, 10) for on in (DAVID, FACE, COKE)], "paper")
+    report(out)
+    assert list(table(out / "table1_overlap.csv")["coke"])[1:4] == ["parttrack", published.AS_PAPER, "struck"]
+    assert "So does parttrack-as-paper" in (out / "table1_overlap.tex").read_text()
+    printed = {
+        row["tracker"]: row["paper"]
+        for row in rows(out / "comparison.csv")
+        if (row["sequence"], row["measure"]) == ("coke", "overlap")
+    }
+    assert printed == {"parttrack": "0.62", published.AS_PAPER: "0.62"}
 
 
 def test_figures_are_given_the_runs_values(out, sketched):

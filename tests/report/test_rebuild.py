@@ -27,7 +27,6 @@ from parttrack_cli.evaluation.running.jobs import source_of
 from parttrack_cli.evaluation.store import Store
 from parttrack_cli.evaluation.store.locate import Locator
 from parttrack_cli.evaluation.store.records import Pass
-from parttrack_cli.evaluation.store import Store
 from parttrack_cli.report.build import LEDGER
 from parttrack_cli.report.figures import elements, failures
 

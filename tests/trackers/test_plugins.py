@@ -4,7 +4,6 @@ import sys
 from pathlib import Path
 from textwrap import dedent
 
-import cv2
 import msgspec
 import numpy as np
 import pytest

@@ -5,6 +5,8 @@ from typing import Any
 
 from parttrack_cli import config
 
+TRACKER = "parttrack"
+AS_PAPER = "parttrack-as-paper"  # without parts on the three small targets, as the paper ran it
 LABELLED_PARTS = "parttrack-labelled-parts"  # the label of runs with model-labelled part boxes
 
 
@@ -23,9 +25,14 @@ def sequences() -> list[str]:
     return list(printed()["tables"]["overlap"])
 
 
+def columns() -> list[str]:
+    """The trackers of the paper's tables, with its own in both of our configurations."""
+    return [TRACKER, AS_PAPER, *printed()["trackers"][1:]]
+
+
 def figure(measure: str, tracker: str, sequence: str | None) -> float | None:
     """What the paper prints for overlap, centre_error or success, if it has that cell."""
-    paper = printed()
+    paper, tracker = printed(), TRACKER if tracker == AS_PAPER else tracker
     if tracker in paper["trackers"] and sequence in paper["tables"].get(measure, {}):
         return float(paper["tables"][measure][sequence][paper["trackers"].index(tracker)])
     row = paper["parts"].get(tracker, {}).get(sequence)

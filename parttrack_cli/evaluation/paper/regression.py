@@ -1,7 +1,7 @@
-"""Reruns the paper's tracker, and compares it with our reference and with the paper's figures."""
+"""Reruns the paper's tracker, and compares it with our reference and with floors under its overlap."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib.resources import files as package_files
 from pathlib import Path
 
@@ -14,9 +14,8 @@ from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.paper.experiments import TRACKER
 from parttrack_cli.evaluation.running.frames import Held
-from parttrack_cli.evaluation.running.jobs import Job, TrackerSpec, repeats_of
+from parttrack_cli.evaluation.running.jobs import Job, Repeat, TrackerSpec
 from parttrack_cli.evaluation.running.tracking import Progress, perform
 from parttrack_cli.evaluation.store.records import SequenceRecord
 
@@ -30,42 +29,38 @@ class Measured(msgspec.Struct, frozen=True):
     fingerprint: str  # of the decoded pixels and the truth
     boxes: str  # a hash of them all, as the boxes themselves would repeat the annotation's first row
     overlaps: list[float]
+    tracker: str = published.TRACKER
 
     @property
     def overlap(self) -> float:
         return float(np.mean(self.overlaps))
 
 
-Key = tuple[str, str]  # the paper's name for a sequence, and its source
+Key = tuple[str, str, str]  # the paper's name for a sequence, its source, and the tracker
 Reference = dict[Key, Measured]
+Verdict = tuple[bool | None, str]  # whether it passed, or None if it was not compared; and the words for that
 
 
-@dataclass(frozen=True)
-class Verdict:
-    """The outcome of one comparison. One that was not made counts as passed."""
-
-    compared: bool
-    passed: bool
-    text: str
+def trackers_on(sequence: Sequence) -> list[str]:
+    """The two configurations differ only where the paper's tracker has no parts."""
+    return published.columns()[: 2 if sequence.alias in published.printed()["without_parts"] else 1]
 
 
-def measure(sequence: Sequence, progress: Progress) -> Measured:
-    """Track in this process, from each start."""
-    tracker, source = (
-        TrackerSpec(TRACKER, {}, TRACKER),
-        SequenceRecord(sequence.key, sequence.annotation, scale=sequence.scale),
-    )
+def measure(sequence: Sequence, progress: Progress) -> Reference:
+    """Track in this process, with each configuration from each start."""
+    source, found = SequenceRecord(sequence.key, sequence.annotation, scale=sequence.scale), {}
     sequence = replace(sequence, frames=Held(sequence.frames))
-    runs = [
-        perform(Job(tracker, sequence, source, repeat=start), progress)[1]
-        for start in repeats_of(True, 0, STARTS)
-    ]
-    return Measured(
-        source=sequence.source,
-        fingerprint=sequence.pixel_fingerprint(),
-        boxes=files.digest(*(format_boxes(run.passes[0].boxes).encode() for run in runs)),
-        overlaps=[round(metrics.score(run)["overlap"], 6) for run in runs],
-    )
+    for name in trackers_on(sequence):
+        jobs = [
+            Job(TrackerSpec(name, {}, name), sequence, source, repeat=one)
+            for one in Repeat.series(True, 0, STARTS)
+        ]
+        runs = [perform(job, progress)[1] for job in jobs]
+        boxes = files.digest(*(format_boxes(run.passes[0].boxes).encode() for run in runs))
+        overlaps = [round(metrics.score(run)["overlap"], 6) for run in runs]
+        measured = Measured(sequence.source, sequence.pixel_fingerprint(), boxes, overlaps, name)
+        found[str(sequence.alias), sequence.source, name] = measured
+    return found
 
 
 def read_reference(path: Path | None) -> Reference:
@@ -75,46 +70,40 @@ def read_reference(path: Path | None) -> Reference:
         entries = msgspec.json.decode(source.read_bytes(), type=dict[str, list[Measured]])
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{source} is not a reference file: {error}") from None
-    return {(name, one.source): one for name, sources in entries.items() for one in sources}
+    return {(name, one.source, one.tracker): one for name, own in entries.items() for one in own}
 
 
 def reference_text(reference: Reference) -> bytes:
-    """The JSON that `read_reference` reads: for each sequence, a list with an entry for each source."""
-    entries: dict[str, list[Measured]] = {}
-    for (name, _), one in reference.items():
-        entries.setdefault(name, []).append(one)
+    """The JSON that `read_reference` reads: for each sequence, an entry for each source and tracker."""
+    entries = {name: [one for key, one in reference.items() if key[0] == name] for name, _, _ in reference}
     return msgspec.json.format(msgspec.json.encode(entries)) + b"\n"
 
 
 def against_reference(now: Measured, reference: Measured | None) -> Verdict:
     """The kernels give the same bits on every CPU, so on the same pixels nothing may differ."""
-    if reference is None:
-        return Verdict(False, True, "not compared: no reference for this source")
-    if reference.fingerprint != now.fingerprint:
-        return Verdict(False, True, "not compared: other pixels or truth")
+    if reference is None or reference.fingerprint != now.fingerprint:
+        return (
+            None,
+            f"not compared: {'other pixels or truth' if reference else 'no reference for this source'}",
+        )
     if reference.boxes == now.boxes and np.allclose(reference.overlaps, now.overlaps, rtol=0, atol=2e-6):
-        return Verdict(True, True, "identical boxes")
-    return Verdict(True, False, f"REGRESSION: differs; the reference has {reference.overlap:.3f}")
+        return True, "identical boxes"
+    return False, f"REGRESSION: differs; the reference has {reference.overlap:.3f}"
 
 
-def against_paper(now: Measured, name: str) -> Verdict:
-    """Compares with the paper's Table 1, within the tolerance of the source that was tracked."""
-    limits = config.shipped("paper/tolerances")
-    printed, tolerance = published.figure("overlap", TRACKER, name), limits["sources"].get(now.source)
-    if printed is None or tolerance is None:
-        return Verdict(False, True, "not compared: this source has never been measured")
-    if now.overlap < printed - tolerance:
-        return Verdict(True, False, f"REGRESSION: below {printed - tolerance:.2f}")
-    if now.overlap < printed - limits["close"]:
-        return Verdict(True, True, f"known shortfall (floor {printed - tolerance:.2f})")
-    return Verdict(True, True, f"within {limits['close']:g} or above")
+def against_floor(now: Measured) -> Verdict:
+    """A floor lies a little under our own result, and holds even where the decoded pixels differ."""
+    if (floor := config.shipped("paper/floors")[now.tracker].get(now.source)) is None:
+        return None, "not compared: this source has never been measured"
+    return (True, f"above {floor:.2f}") if now.overlap >= floor else (False, f"REGRESSION: below {floor:.2f}")
 
 
 def problems(verdicts: dict[Key, tuple[Verdict, Verdict]], required: Iterable[Key]) -> Iterator[str]:
-    """Why the check fails, if it does. `verdicts` holds those against the reference and against the paper."""
-    if failed := [name for (name, _), both in verdicts.items() if not all(one.passed for one in both)]:
+    """Why the check fails, if it does. `verdicts` holds those against the reference and against the floor."""
+    outcomes = {key: [passed for passed, _ in both] for key, both in verdicts.items()}
+    if failed := {key[0]: None for key in outcomes if False in outcomes[key]}:
         yield f"regression on {', '.join(failed)}"
-    if not any(one.compared for both in verdicts.values() for one in both):
+    if all(both == [None, None] for both in outcomes.values()):
         yield "nothing could be compared"
-    if lacking := [key[0] for key in required if key not in verdicts or not verdicts[key][0].compared]:
+    if lacking := {key[0]: None for key in required if outcomes.get(key, [None])[0] is None}:
         yield f"required, but not compared with the reference: {', '.join(lacking)}"

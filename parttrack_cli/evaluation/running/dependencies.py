@@ -3,56 +3,39 @@
 A file's state holds its content's hash and its bare name, so states stay the same when a project is moved.
 """
 
-import json
 from contextlib import suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from parttrack_cli.errors import RunError
 from parttrack_cli.evaluation.store.records import UNRECORDED, Version
+from parttrack_cli.evaluation.wording import some
 from parttrack_cli.trackers.code_hash import code_digest
 from parttrack_cli.trackers.names import text_of
 
 Dependencies = dict[str, str]
 
-# Raise this whenever trackers would get other pixels or other start boxes from the same files.
-RUNNER_REVISION = 1
+RUNNER_REVISION = 1  # Raise it whenever trackers would get other pixels or starts from the same files.
+OF_RUNNER = {
+    "NumPy": f"NumPy {np.__version__}",
+    "OpenCV": f"OpenCV {cv2.__version__}",
+    "parttrack's decoding": f"revision {RUNNER_REVISION}",
+}
 PACKAGE = "package "  # Begins the name of an installed package.
 WRITTEN = "written"  # The state of a file that the tracker wrote.
 FRESH = "fresh"  # The state of a file that changed just before it was read, as a compiler's output does.
 TWO_STATES = "two states"  # The state of a file that changed between two readings.
 
 
-def of_runner() -> Dependencies:
-    """Return what every tracker depends on."""
-    return {
-        "NumPy": f"NumPy {np.__version__}",
-        "OpenCV": f"OpenCV {cv2.__version__}",
-        "parttrack's frames and starts": f"revision {RUNNER_REVISION}",
-    }
+def state_of(name: str, home: Path) -> str:
+    """Look up a package, or a file named from `home` or, after "./", from the current folder."""
+    if name.startswith(PACKAGE):
+        from importlib.metadata import version  # It is slow to import.
 
-
-def file_state(path: Path) -> str:
-    return f"{path.name} {code_digest(path)}"
-
-
-def state_now(name: str, home: Path) -> str | None:
-    """Look up a dependency, or return None if it is gone. `home` is the folder of the tracker's file."""
-    from importlib import metadata  # It is slow to import.
-
-    with suppress(OSError, metadata.PackageNotFoundError):
-        if name.startswith(PACKAGE):
-            return f"{name} {metadata.version(name.removeprefix(PACKAGE))}"
-        return file_state(Path(name) if name.startswith("./") else home / name)
-    return None
-
-
-def merge(known: Dependencies, seen: Dependencies) -> list[str]:
-    """Add what a tracker was seen to read or write to `known`. Return the names of inputs that differ."""
-    known |= {name: state for name, state in seen.items() if state == WRITTEN or name not in known}
-    inputs = _inputs(known).keys() & seen.keys()
-    return sorted(name for name in inputs if known[name] != seen[name] or seen[name] == TWO_STATES)
+        return f"{name} {version(name.removeprefix(PACKAGE))}"
+    return f"{Path(name).name} {code_digest(Path(name).absolute() if name.startswith('./') else home / name)}"
 
 
 def unknown(known: Dependencies, seen: Dependencies) -> list[str]:
@@ -65,27 +48,41 @@ def unknown(known: Dependencies, seen: Dependencies) -> list[str]:
     return [name for name in found if name in known or not name.startswith(PACKAGE)]
 
 
+def merged(known: Dependencies, seen: Dependencies, loaded: Dependencies) -> Dependencies:
+    """Add what a run read and wrote to what is known, unless that shows an edit made during this command.
+
+    `loaded` is what the tracker read while loading, of which nothing may be new.
+    """
+    both = known | {name: state for name, state in seen.items() if state == WRITTEN or name not in known}
+    edited = {
+        name for name in _inputs(both).keys() & seen if both[name] != seen[name] or seen[name] == TWO_STATES
+    }
+    if UNRECORDED not in known and (edited := edited.union(unknown(known, loaded))):
+        raise RunError(f"{some(sorted(edited))} changed while it ran; run the command again")
+    return both
+
+
 def differences(old: Version, new: Version) -> list[str]:
     """Say what differs between two versions, in a short phrase for each setting, file and package."""
-    found = []
-    for key in sorted(old.setup.settings.keys() | new.setup.settings.keys()):
-        values = [version.setup.settings.get(key, "unset") for version in (old, new)]
-        if len({json.dumps(value, sort_keys=True) for value in values}) > 1:
-            found.append(f"{key} went from {text_of(values[0])} to {text_of(values[1])}")
-    if any(UNRECORDED in version.dependencies for version in (old, new)):
-        return [*found, (old.dependencies | new.dependencies)[UNRECORDED].partition(" #")[0]]
-    before, after = old.dependencies, new.dependencies
+    before, after, found = old.dependencies, new.dependencies, []
+    for key in sorted(old.setup.settings.keys() | new.setup.settings):
+        first, second = (text_of(version.setup.settings.get(key, "unset")) for version in (old, new))
+        found += [f"{key} went from {first} to {second}"] if first != second else []
+    if UNRECORDED in before | after:
+        return [*found, (before | after)[UNRECORDED].partition(" #")[0]]
     for name in sorted({*unknown(before, after), *unknown(after, before)}):
         verb = "is new" if name not in before else "changed" if name in after else "is gone"
         found.append(f"{name.removeprefix('./')} {verb}")
     return found
 
 
-def with_unread(loaded: Dependencies, stored: Dependencies, home: Path) -> Dependencies:
-    """Complete what a tracker read while loading with today's state of what a stored version read later."""
-    states = set(loaded.values())
-    unread = (name for name, state in _inputs(stored).items() if state not in states and name not in loaded)
-    return loaded | {name: state for name in unread if (state := state_now(name, home))}
+def changes_since(stored: Version, loaded: Version, home: Path) -> list[str]:
+    """Compare a version with a tracker that was just loaded. What it read only later is looked up on disk."""
+    today, states = dict(loaded.dependencies), set(loaded.dependencies.values())
+    for name, state in _inputs(stored.dependencies).items():
+        with suppress(OSError, ImportError):  # It is gone.
+            today |= {} if state in states or name in today else {name: state_of(name, home)}
+    return differences(stored, Version(loaded.setup, today))
 
 
 def _inputs(dependencies: Dependencies) -> Dependencies:

@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 import traceback
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager, redirect_stdout, suppress
@@ -31,44 +31,35 @@ def cores() -> int:
 
 
 class JobQueue:
-    """Waiting jobs, in groups that are best run by one worker: a heavy tracker's, or light ones on one clip."""
+    """Waiting jobs, in groups that suit one worker: a heavy tracker's, or the light ones on a sequence."""
 
     def __init__(self) -> None:
         self.frames = 0  # Of all the jobs that were ever added.
-        self._groups: dict[str, deque[Job]] = {}
+        self._groups: dict[str, deque[Job]] = defaultdict(deque)
         self._begun: set[str] = set()
 
     def add(self, jobs: list[Job]) -> None:
-        # Each seed needs a load of its own. The longest go first, so that no core is left with one at the end.
+        # Each seed needs a load of its own. The longest go first, so that no core has one left at the end.
         for job in sorted(jobs, key=lambda job: (job.repeat.seed, -job.frames)):
-            self._groups.setdefault(_group(job), deque()).append(job)
+            self._groups[_group(job)].append(job)
             self.frames += job.frames
 
     def drop(self, tracker: TrackerSpec) -> None:
-        self._groups = {
-            name: deque(job for job in jobs if job.tracker is not tracker)
-            for name, jobs in self._groups.items()
-        }
+        for name, jobs in self._groups.items():
+            self._groups[name] = deque(job for job in jobs if job.tracker is not tracker)
 
     def take(self, last: Job | None = None) -> Job | None:
-        """Give a worker a job of its `last` job's group, or else of an untouched one, or else of the largest."""
-
-        def rank(name: str) -> tuple[bool, int]:
-            jobs, is_untouched = self._groups[name], name not in self._begun
-            return is_untouched, (
-                sys.maxsize if jobs[0].tracker.heavy else jobs[0].frames
-            ) if is_untouched else len(jobs)
-
-        name = (
-            _group(last)
-            if last and self.has_more(last)
-            else max(filter(self._groups.get, self._groups), key=rank, default="")
-        )
-        self._begun.add(name)
+        """Give a job of the `last` one's group, or else of an untouched group, or else of the largest."""
+        names = [_group(last)] if last and self.has_more(last) else filter(self._groups.get, self._groups)
+        self._begun.add(name := max(names, key=self._rank, default=""))
         return self._groups[name].popleft() if name else None
 
     def has_more(self, job: Job) -> bool:
-        return bool(self._groups.get(_group(job)))
+        return bool(self._groups[_group(job)])
+
+    def _rank(self, name: str) -> tuple[int, ...]:
+        jobs = self._groups[name]
+        return (0, len(jobs)) if name in self._begun else (1, jobs[0].tracker.heavy, jobs[0].frames)
 
 
 def _group(job: Job) -> str:
@@ -80,12 +71,10 @@ def on_workers(queue: JobQueue, progress: Progress, *, conditions: Conditions, c
     supervisors = [Supervisor(conditions, number) for number in range(count)]
     idle: list[tuple[Supervisor, Job | None]] = [(supervisor, None) for supervisor in reversed(supervisors)]
     running: dict[Future[Outcome], Supervisor] = {}
-    with ExitStack() as stack:
+    with ExitStack() as stack, ThreadPoolExecutor(count) as threads, ExitStack() as stopping:
         for supervisor in supervisors:
             stack.callback(supervisor.close)
-        threads = stack.enter_context(ThreadPoolExecutor(count))
-        for supervisor in supervisors:
-            stack.callback(supervisor.stop.set)
+            stopping.callback(supervisor.stop.set)
         while True:
             # The worker that ended last chooses first, so a tracker's next job finds it loaded.
             while idle and (job := queue.take(idle[-1][1])):
@@ -103,32 +92,22 @@ def in_process(queue: JobQueue, progress: Progress, *, conditions: Conditions, d
 
     With `debug`, the tracker has the terminal for its prints, tracebacks and breakpoints.
     """
-    tracker = None
+    tracker, progress = None, (lambda frames: None) if debug else progress
     while job := queue.take():
         outcome = Outcome(job)
-        # Without a core of its own, the decoding would count towards the tracker's time.
-        reading = (
-            job.reading(ReadAhead(job.sequence.frames)) if cores() > conditions.threads and not debug else job
-        )
+        if cores() > conditions.threads:  # or the decoding would count towards the tracker's time
+            job = job.reading(ReadAhead(job.sequence.frames))
         try:
             with config.environment(**conditions.variables(0)), redirect_stdout(sys.stderr), foreign_code():
                 tracker = tracker or job.tracker.create(job.repeat.seed)
                 outcome.loaded = job.tracker.describe(tracker)
                 if job.limit != 0:
                     with closing(tracker), limited_threads(conditions.threads):
-                        outcome.run = tracking.track(
-                            reading,
-                            outcome.loaded.setup,
-                            tracker,
-                            (lambda frames: None) if debug else progress,
-                        )
+                        outcome.run = tracking.track(job, outcome.loaded.setup, tracker, progress)
         except (InputError, RunError) as error:
-            outcome.error = error
-            outcome.log = (
-                "".join(traceback.format_exception(error.__cause__)).encode() if error.__cause__ else b""
-            )
-            if debug:
-                print(outcome.log.decode(), file=sys.stderr)
+            trace = "".join(traceback.format_exception(error.__cause__)) if error.__cause__ else ""
+            outcome.error, outcome.log = error, trace.encode()
+            sys.stderr.write(trace if debug else "")
         yield outcome
 
 
@@ -156,45 +135,38 @@ def on_dask(queue: JobQueue, progress: Progress, *, conditions: Conditions, sche
         client = distributed.Client(scheduler, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler at {scheduler}: {error}") from None
-
-    def release() -> None:
-        with suppress(Exception):  # The cluster may be gone.
-            client.run(_release, client.id)
-
-    finished, jobs, order = distributed.as_completed(loop=client.loop), {}, itertools.count()
-    with client, ExitStack() as stack:
-        stack.callback(release)
+    finished, jobs, order = distributed.as_completed(loop=client.loop), {}, itertools.count(0, -1)
+    identity = client.id
+    try:
         while True:
-            # Dask starts jobs in this order, and gives those of a worker that dies to the others.
             job = None
-            while job := queue.take(job):
-                future = client.submit(_remote, job, conditions, client.id, pure=False, priority=-next(order))
+            while job := queue.take(job):  # Dask starts them in this order, and moves those of a dead worker.
+                future = client.submit(_remote, job, conditions, identity, pure=False, priority=next(order))
                 jobs[future] = job
                 finished.add(future)
             if not jobs:
                 return
-            job = jobs.pop(future := next(finished))
-            progress(job.frames)
+            progress((job := jobs.pop(future := next(finished))).frames)
             try:
                 outcome = replace(future.result(), job=job)
             except Exception as error:  # Dask's own, such as KilledWorker
                 outcome = Outcome(job, error=RunError(" ".join(f"{type(error).__name__}: {error}".split())))
             yield outcome
+    finally:
+        with client, suppress(Exception):  # the cluster may be gone
+            client.run(_release, lambda other, thread: other == identity)
 
 
 _supervisors: dict[tuple[str, int], Supervisor] = {}  # on a Dask worker, by client and thread
 
 
 def _remote(job: Job, conditions: Conditions, client: str) -> Outcome:
-    key = client, threading.get_ident()
-    for other in [one for one in list(_supervisors) if one[1] == key[1] and one != key]:
-        _supervisors.pop(other).close()
-    if key not in _supervisors:
-        _supervisors[key] = Supervisor(conditions)
-    return _supervisors[key].perform(job, lambda frames: None)
+    own = threading.get_ident()
+    _release(lambda other, thread: thread == own and other != client)
+    return _supervisors.setdefault((client, own), Supervisor(conditions)).perform(job, lambda frames: None)
 
 
-def _release(client: str) -> None:
-    """End the client's workers, which may hold a GPU."""
-    for key in [one for one in list(_supervisors) if one[0] == client]:
+def _release(is_done: Callable[[str, int], bool]) -> None:
+    """End the workers of some clients and threads, since they may hold a GPU."""
+    for key in [key for key in list(_supervisors) if is_done(*key)]:
         _supervisors.pop(key).close()

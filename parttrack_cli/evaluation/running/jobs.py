@@ -1,8 +1,8 @@
 """A job is a run that is still to be made: what to track, under which conditions, and how it ended."""
 
 import json
-import os
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,8 +13,7 @@ import msgspec
 from parttrack_cli.datasets.sequence import Frames, Sequence, fingerprint_of
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.evaluation import protocols
-from parttrack_cli.evaluation.running import dependencies
-from parttrack_cli.evaluation.running.dependencies import Dependencies
+from parttrack_cli.evaluation.running.dependencies import OF_RUNNER, Dependencies
 from parttrack_cli.evaluation.store import Store
 from parttrack_cli.evaluation.store.records import Protocol, Run, SequenceRecord, Setup, Snapshot, Version
 from parttrack_cli.trackers import registry
@@ -73,8 +72,12 @@ class TrackerSpec:
             "its code": self.pickled.state if self.pickled else code,
             "its settings for each sequence": self.by_source and json.dumps(self.by_source),
         }
-        known = dependencies.of_runner() | {name: state for name, state in states.items() if state}
+        known = OF_RUNNER | {name: state for name, state in states.items() if state}
         return Version(Setup(self.name, self.label, overrides, settings, code, tracker.deterministic), known)
+
+    def describe_light(self) -> Version:
+        with closing(self.create(0)) as tracker:
+            return self.describe(tracker)
 
 
 class Repeat(NamedTuple):
@@ -84,15 +87,22 @@ class Repeat(NamedTuple):
     seed: int = 0
     shift: tuple[int, int] = (0, 0)  # Of the start box, in the tracker's pixels.
 
+    @property
+    def name(self) -> str:
+        """How experiments list it. The variant "exact" alone would not tell another seed than 0."""
+        return (
+            f"{self.variant} {self.seed}"
+            if self.seed and not self.variant.startswith("seed")
+            else self.variant
+        )
 
-def repeats_of(deterministic: bool, first_seed: int, count: int) -> list[Repeat]:
-    """A deterministic tracker is repeated from shifted starts, and any other with the next seeds."""
-    if not deterministic:
-        return [Repeat(f"seed{seed}", seed) for seed in range(first_seed, first_seed + count)]
-    return [
-        Repeat(f"shift{x:+d}{y:+d}" if x or y else "exact", first_seed, (x, y))
-        for x, y in protocols.shifts(count)
-    ]
+    @classmethod
+    def series(cls, deterministic: bool, seed: int, count: int) -> list["Repeat"]:
+        """A deterministic tracker is repeated from shifted starts, and any other with the next seeds."""
+        if not deterministic:
+            return [cls(f"seed{number}", number) for number in range(seed, seed + count)]
+        shifts = protocols.shifts(count)
+        return [cls(f"shift{x:+d}{y:+d}" if x or y else "exact", seed, (x, y)) for x, y in shifts]
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,16 +125,18 @@ class Job:
     def run_id(self) -> str:
         return self.source.run_id(self.protocol, self.repeat.variant, self.repeat.seed)
 
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.source.key, self.run_id
+
     @cached_property
     def frames(self) -> int:
         """How many it will track, at most."""
-        annotation = self.sequence.annotation
-        starts = protocols.starts(self.protocol, annotation)
-        return (
-            sum(len(start.rows(len(annotation.truth))) for start in starts)
-            if self.limit is None
-            else self.limit
+        length, starts = (
+            len(self.source.annotation.truth),
+            protocols.starts(self.protocol, self.source.annotation),
         )
+        return sum(len(start.rows(length)) for start in starts) if self.limit is None else self.limit
 
 
 @dataclass(frozen=True)
@@ -152,20 +164,21 @@ class Outcome:
     read: Dependencies = field(default_factory=dict)  # What the tracker read and wrote during the run.
     error: InputError | RunError | None = None
     log: bytes = b""
-    note: str = ""
+    notes: list[str] = field(default_factory=list)
+    resets: bool = True  # After loading: whether each run is sure to start from the tracker as it is now.
 
 
 def source_of(sequence: Sequence, store: Store) -> SequenceRecord:
     """Make the record that a run keeps of its sequence."""
     frames, address = sequence.frames.fingerprint(), sequence.alias or sequence.address
-    return SequenceRecord(
-        key=sequence.key,
-        annotation=sequence.annotation,
-        fingerprint=fingerprint_of(frames, sequence.annotation, sequence.scale),
-        scale=sequence.scale,
-        alias=sequence.alias,
-        stand_in=sequence.stand_in,
-        address=address,
-        nearby=store.place(address) if os.path.isabs(address) else "",  # noqa: PTH117
-        frames=frames,
+    fingerprint = fingerprint_of(frames, sequence.annotation, sequence.scale)
+    nearby = store.place(address) if Path(address).is_absolute() else ""
+    about = (
+        sequence.key,
+        sequence.annotation,
+        fingerprint,
+        sequence.scale,
+        sequence.alias,
+        sequence.stand_in,
     )
+    return SequenceRecord(*about, address=address, nearby=nearby, frames=frames)

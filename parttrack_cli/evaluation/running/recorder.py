@@ -7,22 +7,19 @@ import json
 import os
 import re
 import sys
-import sysconfig
 import threading
 import time
 from contextlib import suppress
 from functools import cache
-from importlib import metadata
+from importlib.metadata import packages_distributions
 from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any
 
 from parttrack_cli import config, fingerprints
-from parttrack_cli.evaluation.running import dependencies
-from parttrack_cli.evaluation.running.dependencies import FRESH, TWO_STATES, WRITTEN, Dependencies
+from parttrack_cli.evaluation.running.dependencies import FRESH, PACKAGE, TWO_STATES, WRITTEN, state_of
 
-_INSTALLED = re.compile(r"(.*[/\\](?:site|dist)-packages)[/\\]([^/\\.]+)")
-_OUR_PACKAGE = Path(config.__file__).parent
+_INSTALLED = re.compile(r"(.*[/\\](?:site|dist)-packages)[/\\](?!parttrack_cli)([^/\\.]+)")
 # These differ from machine to machine, and say nothing of the tracker.
 _SYSTEM = (
     "/proc/",
@@ -32,7 +29,7 @@ _SYSTEM = (
     "/run/",
     "/usr/lib",
     "/usr/share/",
-    sysconfig.get_path("stdlib"),
+    str(Path(os.__file__).parent),
 )
 
 
@@ -43,81 +40,66 @@ class Recorder:
     """
 
     def __init__(self, file: Path, named: list[str]) -> None:
-        self._home, self._folder = file.parent, Path.cwd()
-        self._own_package = found[0] if (found := _INSTALLED.match(str(file))) else None
-        self._watching, self._thread = False, threading.local()
-        self._seen: Dependencies = {}
-        self._installed: set[str] = set()
-        self._began = time.time_ns()
+        self._home, self._folder, self._own_package = file.parent, Path.cwd(), _INSTALLED.findall(str(file))
+        self._is_watching, self._thread = False, threading.local()
+        self.begin()
         self._absent = [path for path in named if not self._note_read(path)]  # These may become outputs.
         sys.addaudithook(self._on_event)
 
     def __enter__(self) -> None:
-        self._watching = True
+        self._is_watching = True
 
     def __exit__(self, *error: object) -> None:
-        self._watching = False
+        self._is_watching = False
 
     def begin(self) -> None:
         """Forget what was seen so far, as a run begins."""
-        self._seen, self._installed, self._began = {}, set(), time.time_ns()
+        self._seen, self._installed, self._began = dict[str, str](), set[str](), time.time_ns()
 
-    def dependencies(self) -> Dependencies:
+    def dependencies(self) -> dict[str, str]:
         """Return all that was seen since the last `begin`."""
-        for path in self._absent:
-            self._note_read(path)
         for path in self._installed:
             site, module = _INSTALLED.findall(path)[0]
             self._seen |= _packages(site).get(module, {})
             if module not in _packages(site) and path.endswith((".py", ".so")):  # It was put there by hand.
                 self._note_read(path)
-        return dict(self._seen)
+        for path in self._absent:
+            self._note_read(path)
+        return self._seen
 
     def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if not self._watching or event not in ("open", "import") or getattr(self._thread, "busy", False):
-            return
-        path, flags = (arguments[0], arguments[2]) if event == "open" else (arguments[1], 0)
-        self._thread.busy = True  # Hashing a file opens it too.
-        try:
+        if self._is_watching and event in ("open", "import") and not getattr(self._thread, "is_busy", False):
+            path, flags = (arguments[0], arguments[2]) if event == "open" else (arguments[1], 0)
+            self._thread.is_busy = True  # Hashing a file opens it too.
             with suppress(OSError, TypeError, ValueError):  # It is no path, or the call itself will say so.
                 self._on_open(os.path.abspath(os.fsdecode(path)), flags)  # noqa: PTH100
-        finally:
-            self._thread.busy = False
+            self._thread.is_busy = False
 
-    def _on_open(self, path: str, flags: int) -> None:
-        bytecode = Path(path) if "__pycache__" in path else None
-        path = source_from_cache(path) if bytecode else path
-        installed = _INSTALLED.match(path)
-        if Path(path).is_relative_to(config.CONFIGS):
-            return  # A preset shows in the settings.
-        if installed and installed[0] != self._own_package and not Path(path).is_relative_to(_OUR_PACKAGE):
+    def _on_open(self, opened: str, flags: int) -> None:
+        path = source_from_cache(opened) if "__pycache__" in opened else opened
+        if _INSTALLED.findall(path) not in ([], self._own_package):
             self._installed.add(path)
-        elif Path(path).is_relative_to(self._home) or not path.startswith(_SYSTEM):
-            if flags & (os.O_WRONLY | os.O_RDWR):
-                self._seen[self._name(Path(path))] = WRITTEN
-            elif (
-                self._note_read(path)
-                and bytecode
-                and bytecode.stat().st_mtime_ns <= Path(path).stat().st_ctime_ns
-            ):
-                bytecode.unlink()  # Python would miss an edit of the same size within the same second.
+        elif path.startswith((str(config.CONFIGS), *(() if path.startswith(str(self._home)) else _SYSTEM))):
+            return  # Our presets show in the settings.
+        elif flags & (os.O_WRONLY | os.O_RDWR):
+            self._seen[self._name(path)] = WRITTEN
+        elif self._note_read(path) and path != opened and os.path.getmtime(opened) <= os.path.getctime(path):  # noqa: PTH204, PTH205
+            Path(
+                opened
+            ).unlink()  # Python would run this bytecode after an edit of equal size within a second.
 
-    def _note_read(self, text: str) -> bool:
+    def _note_read(self, path: str) -> bool:
         """Note the state of a file, and return whether there is one."""
-        if not os.path.isfile(text):  # noqa: PTH113
-            return False
-        path = Path(os.path.abspath(text))  # noqa: PTH100
-        state = (
-            FRESH
-            if self._began < path.stat().st_mtime_ns <= time.time_ns()
-            else dependencies.file_state(path)
-        )
-        if self._seen.setdefault(name := self._name(path), state) not in (state, WRITTEN, FRESH):
-            self._seen[name] = TWO_STATES
-        return True
+        if is_file := os.path.isfile(path):  # noqa: PTH113
+            is_fresh = self._began < Path(path).stat().st_mtime_ns <= time.time_ns()
+            state = FRESH if is_fresh else state_of(os.path.abspath(path), self._home)  # noqa: PTH100
+            if self._seen.setdefault(self._name(path), state) not in (state, WRITTEN, FRESH):
+                self._seen[self._name(path)] = TWO_STATES
+        return is_file
 
-    def _name(self, path: Path) -> str:
-        """Spell a path from the tracker's folder, or else from the current one, so that a project can move."""
+    def _name(self, text: str) -> str:
+        """Spell a path from the tracker's folder, or else the current one, so that a project can move."""
+        path = Path(os.path.abspath(text))  # noqa: PTH100
         for folder, prefix in ((self._home, ""), (self._folder, "./")):
             if path.is_relative_to(folder):
                 return prefix + path.relative_to(folder).as_posix()
@@ -125,16 +107,13 @@ class Recorder:
 
 
 @cache
-def _packages(site: str) -> dict[str, Dependencies]:
-    """Map each installed top-level module to the packages that provide it, with their versions."""
+def _packages(site: str) -> dict[str, dict[str, str]]:
+    """Map each installed top-level module to the states of the packages that provide it."""
 
     def compute() -> str:
-        prefix, modules = dependencies.PACKAGE, metadata.packages_distributions().items()
+        names = {module: [PACKAGE + name for name in own] for module, own in packages_distributions().items()}
         return json.dumps(
-            {
-                module: {prefix + name: f"{prefix}{name} {metadata.version(name)}" for name in names}
-                for module, names in modules
-            }
+            {module: {name: state_of(name, Path()) for name in names[module]} for module in names}
         )
 
     return dict(json.loads(fingerprints.remembered("packages", [site], compute)))

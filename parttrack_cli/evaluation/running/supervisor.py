@@ -14,10 +14,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from parttrack_cli.errors import InputError, RunError
+from parttrack_cli.errors import RunError
 from parttrack_cli.evaluation.running.jobs import Conditions, Job, Outcome
 from parttrack_cli.evaluation.running.tracking import Progress, same_boxes
-from parttrack_cli.evaluation.store.records import Pass, Version
+from parttrack_cli.evaluation.store.records import Pass
 
 START_SECONDS = 60  # for Python itself to start, however short the tracker's limit
 OPENING_FRAMES = 20  # of the replay that shows whether `init` resets a tracker
@@ -32,82 +32,69 @@ class Supervisor:
         self._conditions, self._number = conditions, number
         self._worker: Worker | None = None
         self._kind: tuple[str, int] | None = None  # The heavy tracker's label and seed; None for light ones.
-        self._loaded: Version | None = None
-        self._resets = self._is_used = (
-            False  # Whether no run can leave a trace in the worker; and if any has.
-        )
-        self._opening: tuple[Job, Pass, Worker | None] | None = (
-            None  # How a newly loaded tracker began a run.
-        )
+        self._load: Outcome | None = None  # How the worker's heavy tracker loaded.
+        self._is_used = False  # Whether a run may have left a trace in the worker.
+        self._opening: tuple[Job, Pass, Worker] | None = None  # How a newly loaded tracker began a run.
 
     def perform(self, job: Job, progress: Progress, again: bool = False) -> Outcome:
         """`again` says that more jobs on this sequence may follow."""
-        outcome = Outcome(job)
-        try:
-            self._prepare(job, outcome)
-            outcome.loaded = self._loaded
-            if job.limit == 0:
-                return outcome  # What it printed while loading goes into its first run's log.
-            self._is_used = True
-            outcome.loaded, outcome.run, outcome.read = self._ask(progress, "run", job, again)
-            if not self._resets and not self._opening:
-                first = outcome.run.passes[0]
-                opening = Pass(first.start, first.boxes[:OPENING_FRAMES])
-                self._opening = replace(job, limit=len(opening.boxes)), opening, self._worker
-        except (InputError, RunError) as error:
-            outcome.error = error
-        outcome.log = self._worker.log.take() if self._worker else b""
-        if self._worker and (self._worker.spent or (job.tracker.heavy and not self._loaded)):
+        notes: list[str] = []
+        worker = self._prepare(job, notes)
+        if self._load and (job.limit == 0 or self._load.error):
+            outcome = replace(self._load, job=job)
+        else:
+            outcome = worker.ask(job, progress, again)
+            outcome.loaded = self._load.loaded if self._load else outcome.loaded
+            self._is_used = bool(self._load and not self._load.resets)
+        if self._is_used and outcome.run and not self._opening:
+            opening = Pass(outcome.run.passes[0].start, outcome.run.passes[0].boxes[:OPENING_FRAMES])
+            self._opening = replace(job, limit=len(opening.boxes)), opening, worker
+        # What a tracker prints while it loads goes into the log of its first run.
+        outcome.notes, outcome.log = notes, worker.log.take() if job.limit != 0 or outcome.error else b""
+        if worker.spent or (self._load and self._load.error):
             self.close()
         return outcome
 
     def close(self) -> None:
         if self._worker:
             self._worker.close()
-        self._worker = self._loaded = None
+        self._worker = None
 
-    def _prepare(self, job: Job, outcome: Outcome) -> None:
-        """See to it that the worker has the job's tracker, with nothing left in it of an earlier run."""
+    def _prepare(self, job: Job, notes: list[str]) -> "Worker":
+        """Return a worker that has the job's tracker, with nothing left in it of an earlier run."""
         kind = (job.tracker.label, job.repeat.seed) if job.tracker.heavy else None
         if kind != self._kind:
             self._kind, self._opening = kind, None
-        elif self._worker and (self._resets or not self._is_used or self._forgets(outcome)):
-            return
+        elif self._worker and (not self._is_used or self._forgets(self._worker, notes)):
+            return self._worker
         self.close()
-        self._worker = Worker(job.tracker.heavy, self._conditions, self._number)
-        self._resets, self._is_used = True, False
-        if job.tracker.heavy:
-            self._loaded, self._resets = self._ask(lambda frames: None, "load", job.tracker, job.repeat.seed)
+        self._worker, self._is_used = Worker(self._conditions, self._number, self.stop), False
+        self._load = (
+            self._worker.ask(replace(job, limit=0), lambda frames: None) if job.tracker.heavy else None
+        )
+        return self._worker
 
-    def _forgets(self, outcome: Outcome) -> bool:
+    def _forgets(self, worker: "Worker", notes: list[str]) -> bool:
         """Tell by a short replay whether `init` resets a used tracker.
 
         The opening must be another object's, or a tracker that keeps its first target for good would pass.
         """
-        if not self._opening or self._opening[2] is self._worker:
+        if not self._opening or self._opening[2] is worker:
             return False
         job, opening, _ = self._opening
-        with suppress(InputError, RunError):
-            replayed = self._ask(lambda frames: None, "run", job, False)[1].passes[0]
-            if same_boxes([opening], [Pass(replayed.start, replayed.boxes)]) and self._worker:
-                self._worker.log.take()
-                return True
-        outcome.note = (
-            f"{job.tracker.label} is loaded for each run, since it gives other boxes once it was used."
-        )
+        run, _ = worker.ask(job, lambda frames: None).run, worker.log.take()
+        if run and same_boxes([opening], [Pass(opening.start, run.passes[0].boxes)]):
+            return True
+        notes.append(f"{job.tracker.label} is loaded for each run, since it gives other boxes once used.")
         return False
-
-    def _ask(self, progress: Progress, method: str, *arguments: Any) -> Any:
-        assert self._worker
-        return self._worker.ask(method, arguments, progress, self.stop)
 
 
 class Worker:
     """The process of worker.py. It ends, with all that it started, when it is closed or when we die."""
 
-    def __init__(self, heavy: bool, conditions: Conditions, number: int) -> None:
+    def __init__(self, conditions: Conditions, number: int, stop: threading.Event) -> None:
         self.spent = False  # whether it must not be asked again
-        self.log = _Log()
+        self.log, self._stop = _Log(), stop
         self._timeout, self._grace = conditions.timeout, START_SECONDS
         # A tracker that hangs in compiled code cannot notice our death. This process does, when its pipe
         # closes, and kills their common process group.
@@ -115,9 +102,8 @@ class Worker:
         if sys.platform != "win32":
             watch = ["/bin/sh", "-c", "read _; kill -9 0"]
             self._guard = subprocess.Popen(watch, stdin=subprocess.PIPE, process_group=0)
-        kind = "heavy" if heavy else "light"
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-u", "-m", f"{__package__}.worker", kind, str(conditions.threads)],
+            [sys.executable, "-P", "-u", "-m", f"{__package__}.worker", str(conditions.threads)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.log.file,
@@ -128,25 +114,21 @@ class Worker:
         self._messages: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def ask(self, method: str, arguments: tuple[Any, ...], progress: Progress, stop: threading.Event) -> Any:
-        """Call a method of the worker's server. It is given up after the timeout without a word from it."""
+    def ask(self, job: Job, progress: Progress, again: bool = False) -> Outcome:
+        """Have a job done. It is given up after the timeout without a word from the worker."""
         assert self._process.stdin
-        with suppress(OSError):  # it has died, as `_listen` will tell
-            self._process.stdin.write(pickle.dumps((method, arguments)))
+        with suppress(OSError):  # it has died, as `_next` will tell
+            self._process.stdin.write(pickle.dumps((job, again)))
             self._process.stdin.flush()
-        outcome, deadline = {}, time.monotonic() + max(self._timeout, self._grace)
-        while True:
-            kind, value = self._next(deadline, stop)
-            self._grace, deadline = 0, time.monotonic() + self._timeout
-            match kind:
-                case "frames":
-                    progress(value)
-                case "result" | "error":
-                    outcome[kind] = value
-                case "end" if "result" in outcome:
-                    return outcome["result"]
-                case "end":  # with the exit status of the process that did the work
-                    raise outcome.get("error") or RunError(self._death(value))
+        fields, seconds, self._grace = {}, max(self._timeout, self._grace), 0
+        while (message := self._next(time.monotonic() + seconds))[0] != "end":
+            seconds = self._timeout
+            if message[0] == "frames":
+                progress(message[1])
+            else:
+                fields = message[1]
+        # The end comes with the exit status of the process that did the work, or with None for a hang.
+        return Outcome(job, **fields or {"error": RunError(self._death(message[1]))})
 
     def close(self) -> None:
         if self._guard and self._guard.stdin:
@@ -161,19 +143,16 @@ class Worker:
             self._process.stdin.close()
         self.log.file.close()
 
-    def _next(self, deadline: float, stop: threading.Event) -> tuple[str, Any]:
-        while not stop.is_set() and time.monotonic() < deadline:
+    def _next(self, deadline: float) -> tuple[str, Any]:
+        # A waiting message after the deadline means that we were the ones held up, by Ctrl-Z perhaps.
+        while not self._stop.is_set() and (time.monotonic() < deadline or not self._messages.empty()):
             self.log.trim()
-            try:
+            with suppress(queue.Empty):
                 return self._messages.get(timeout=0.1)
-            except queue.Empty:
-                if self._process.poll() is not None and self._messages.empty():  # its children hold the pipe
-                    self.spent = True
-                    return "end", self._process.returncode
-        if not stop.is_set() and not self._messages.empty():  # it is we who were held up, by Ctrl-Z perhaps
-            return self._messages.get()
+            if self._process.poll() is not None and self._messages.empty():  # its children hold the pipe
+                break
         self.spent = True
-        raise RunError(f"stopped after {self._timeout:g} s without an answer (see --timeout)")
+        return "end", self._process.poll()
 
     def _listen(self) -> None:
         assert self._process.stdout
@@ -181,7 +160,9 @@ class Worker:
             while True:
                 self._messages.put(pickle.load(self._process.stdout))
 
-    def _death(self, status: int) -> str:
+    def _death(self, status: int | None) -> str:
+        if status is None:
+            return f"stopped after {self._timeout:g} s without an answer (see --timeout)"
         cause = f"exit status {status}" if status >= 0 else f"signal {-status} ({signal.strsignal(-status)})"
         output, _, stack = self.log.read()[-20_000:].decode(errors="replace").partition("Fatal Python error")
         place = re.search(r'File "(.*)", (line \d+)', stack)

@@ -12,13 +12,11 @@ import numpy as np
 
 from parttrack_cli.datasets.sequence import Annotation, Sequence
 from parttrack_cli.evaluation import protocols
-from parttrack_cli.evaluation.running.frames import Peeked
 from parttrack_cli.evaluation.running.jobs import Job
-from parttrack_cli.evaluation.store.records import FORMAT, Pass, Run, Setup, Snapshot, Version
+from parttrack_cli.evaluation.store.records import Pass, Run, Setup, Snapshot, Version
 from parttrack_cli.geometry import Box, Floats, Frame
 from parttrack_cli.trackers.base import Estimate, Tracker
 from parttrack_cli.trackers.seeding import seed_globals
-from parttrack_cli.version import VERSION
 
 Progress = Callable[[int], object]  # is told how many more frames have been tracked
 Watch = AbstractContextManager[None]  # Surrounds each call of the tracker, and not the reading of frames.
@@ -52,24 +50,15 @@ def track(
     seed_globals(job.repeat.seed)
     annotation = job.sequence.annotation
     if not annotation.frame_size:
-        job = job.reading(frames := Peeked(job.sequence.frames))
-        annotation = replace(annotation, frame_size=(frames.first.shape[1], frames.first.shape[0]))
+        height, width = next(job.sequence.frames.read()).shape[:2]
+        annotation = replace(annotation, frame_size=(width, height))
     follower = _Follower(job, tracker, annotation, progress, watch)
     if job.limit:
         passes = [follower.follow(protocols.starts(job.protocol, annotation)[0])]
     else:
         passes = protocols.run_protocol(job.protocol, annotation, follower.follow)
-    return Run(
-        format=FORMAT,
-        package_version=VERSION,
-        created=time.time(),
-        setup=setup,
-        source=msgspec.structs.replace(job.source, annotation=annotation),
-        protocol=job.protocol,
-        passes=passes,
-        snapshot=follower.snapshot,
-        **job.repeat._asdict(),
-    )
+    source = msgspec.structs.replace(job.source, annotation=annotation)
+    return Run(setup, source, job.protocol, passes, *job.repeat, follower.snapshot)
 
 
 def _backwards(sequence: Sequence, row: int) -> Iterator[Frame]:

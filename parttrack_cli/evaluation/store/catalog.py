@@ -1,10 +1,13 @@
 """All that an output folder knows besides the runs themselves: its versions and its experiments."""
 
+import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import deepcopy
 
+from msgspec.structs import replace
+
+from parttrack_cli import files
 from parttrack_cli.evaluation.store import old_formats
 from parttrack_cli.evaluation.store.experiment import Experiment, joined
 from parttrack_cli.evaluation.store.folder import Store
@@ -20,9 +23,7 @@ class Catalog:
         self.versions = {version.id: version for version in versions}
         self.experiments, damaged = store.experiments()
         self.damaged += damaged
-        self._stored_versions = deepcopy(self.versions)
-        self._stored_rows = {id(experiment): deepcopy(experiment.trackers) for experiment in self.experiments}
-        self._stored_experiments = list(self.experiments)
+        self._stored = set(map(store.path_of, self.experiments))
         self._converted = old_formats.convert(self)
 
     @classmethod
@@ -56,7 +57,7 @@ class Catalog:
             self.versions |= {other.id: other for other in self.store.versions(version.label)[0]}
             version.number = self.versions.get(version.id, version).number
             self.enrol(version)
-            self.store.save_version(version)
+            self.store.save(version)
 
     def give_name(self, version_id: str, name: str) -> None:
         """Name a version. Another that had this name goes by its number again."""
@@ -97,30 +98,27 @@ class Catalog:
         return self.name_of(experiment) + ("" if experiment.protocol == "ope" else f"-{experiment.protocol}")
 
     def _namesakes(self, experiment: Experiment) -> list[Experiment]:
-        """List the experiments of this name and protocol: whole suites before parts, and then the latest."""
         alike = (experiment.name, experiment.protocol)
-        found = (other for other in self.experiments if (other.name, other.protocol) == alike)
         return sorted(
-            found,
-            key=lambda other: (
-                not other.used,
-                other.by_run,
-                not other.grows and len(other.missing),
-                -other.used,
-            ),
+            (other for other in self.experiments if (other.name, other.protocol) == alike), key=_rank
         )
 
     def _save(self) -> None:
-        for version in self.versions.values():
-            if version != self._stored_versions.get(version.id):
-                self.store.save_version(version)
-        for experiment in self.experiments:
-            if experiment.trackers != self._stored_rows.get(id(experiment)):
-                self.store.save_experiment(experiment)
-        kept = set(map(self.store.experiment_path, self.experiments))
-        for path in set(map(self.store.experiment_path, self._stored_experiments)) - kept:
+        """Write in such an order that a kill leaves no version last evaluated whose runs are not listed."""
+        store, versions = self.store, self.versions.values()
+        new = [replace(version, finished=0) for version in versions if not store.path_of(version).exists()]
+        records: list[Version | Experiment] = [*new, *self.experiments, *versions]
+        written = set(map(store.save, records))
+        for path in self._stored - written:
             path.unlink()
-        old_formats.note_converted(self.store, self._converted)
+        if self._converted:
+            files.write(store.runs_folder / old_formats.CONVERTED, json.dumps(self._converted))
+
+
+def _rank(experiment: Experiment) -> tuple[float, ...]:
+    """A name goes to a suite that did not fail, to the whole of it before a part, then to the latest."""
+    missing = 0 if experiment.grows else len(experiment.missing)
+    return not experiment.used, experiment.by_run, missing, -experiment.used
 
 
 def _may_join(earlier: Experiment, new: Experiment) -> bool:

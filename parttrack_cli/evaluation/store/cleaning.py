@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from parttrack_cli import files
-from parttrack_cli.evaluation.store.catalog import Catalog
+from parttrack_cli.evaluation.store import Catalog
 
 
 def files_by_version(catalog: Catalog) -> dict[str, set[Path]]:

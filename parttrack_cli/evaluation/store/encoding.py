@@ -54,8 +54,8 @@ def rounded(one: Pass) -> Pass:
 @contextmanager
 def reading(path: Path) -> Iterator[dict[str, Any]]:
     """The members of a file of any format up to ours. A ValueError or KeyError in the block means Damaged."""
-    content = path.read_bytes()
     try:
+        content = path.read_bytes()
         members = json.loads(content)
         version = members.get("format") if isinstance(members, dict) else None
         if isinstance(version, int) and version > FORMAT:
@@ -65,6 +65,8 @@ def reading(path: Path) -> Iterator[dict[str, Any]]:
         if content.rstrip() != _with_checksum(content.rpartition(CHECKSUM)[0]):
             raise ValueError("it does not match its checksum")
         yield members
+    except (FileNotFoundError, NotADirectoryError):
+        raise Damaged(f"{path} is missing") from None
     except (ValueError, KeyError, RecursionError) as error:
         if type(error) is InputError:
             raise

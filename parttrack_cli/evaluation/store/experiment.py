@@ -1,16 +1,17 @@
 """An experiment lists the runs of one table. This module also decides which runs share a table."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from pathlib import Path
 
 import msgspec
 
 from parttrack_cli.datasets.suites import PAPER
-from parttrack_cli.evaluation.store.records import FORMAT, Protocol, SequenceRecord
+from parttrack_cli.evaluation.store.records import FORMAT, Protocol, SequenceRecord, Version
 
 
 class Rows(msgspec.Struct):
-    """The runs of one version of a tracker. A repeat is spelled by `records.repeat_name`."""
+    """The runs of one version of a tracker."""
 
     repeats: list[str]  # Only these repeats count in a mean. Others are kept from earlier commands.
     files: dict[str, dict[str, str]] = {}  # A run's file below runs/, by sequence key and then by repeat.
@@ -20,23 +21,26 @@ class Rows(msgspec.Struct):
     def listed(self) -> list[str]:
         return [file for by_repeat in self.files.values() for file in by_repeat.values()]
 
+    def add(self, key: str, repeat: str, path: Path) -> None:
+        self.files.setdefault(key, {})[repeat] = "/".join(path.parts[-4:])
+
     def covers(self, keys: Collection[str], repeats: list[str] | None = None) -> bool:
         """Tell whether each of these sequences has all the repeats."""
         return all(self.files.get(key, {}).keys() >= set(repeats or self.repeats) for key in keys)
 
 
-class Experiment(msgspec.Struct, kw_only=True):
+class Experiment(msgspec.Struct):
     """Some sequences under one protocol and one set of rules, with the runs that were made on them."""
 
-    format: int = FORMAT
     name: str
     protocol: Protocol
-    number: int = 0  # Counts the experiments of one name and protocol, from 1.
-    used: float = 0  # When a command last finished it without a failure.
-    by_run: bool = False  # Whether it collects the results of `parttrack run` on one set.
     sequences: dict[str, SequenceRecord]  # By key, in the suite's order.
     missing: dict[str, str] = {}  # The suite's other sequences by name, each with why it is left out.
     trackers: dict[str, Rows] = {}  # By the id of the version.
+    number: int = 0  # Counts the experiments of one name and protocol, from 1.
+    used: float = 0  # When a command last finished it without a failure.
+    by_run: bool = False  # Whether it collects the results of `parttrack run` on one set.
+    format: int = FORMAT
 
     @property
     def rules(self) -> str:
@@ -50,6 +54,15 @@ class Experiment(msgspec.Struct, kw_only=True):
     def finished(self) -> list[str]:
         """List the versions that have all their runs."""
         return [version for version, rows in self.trackers.items() if rows.covers(self.sequences)]
+
+    def latest(self, versions: Mapping[str, Version]) -> dict[str, str]:
+        """Return the id of each tracker's latest version by its label. One with a mean goes before others."""
+        finished, own = (
+            self.finished(),
+            (versions[version] for version in self.trackers if version in versions),
+        )
+        ranked = sorted(own, key=lambda version: (version.id in finished, version.finished, version.number))
+        return {version.label: version.id for version in ranked}
 
     def keys_in(self, other: "Experiment") -> dict[str, str]:
         """Find our sequences in another experiment, by name and content. Return their keys by ours."""
@@ -111,10 +124,7 @@ def experiments_of(
     groups: dict[str, dict[str, SequenceRecord]] = defaultdict(dict)
     for source in sources:
         groups[group_of(source)][source.key] = source
-    return [
-        Experiment(name=group, protocol=protocol, sequences=sequences, missing=missing)
-        for group, sequences in groups.items()
-    ]
+    return [Experiment(group, protocol, sequences, missing) for group, sequences in groups.items()]
 
 
 def joined(earlier: Experiment, new: Experiment) -> Experiment:

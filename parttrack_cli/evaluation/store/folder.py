@@ -1,26 +1,21 @@
 """Reads and writes the files of an output folder. docs/formats.md has the layout."""
 
 import os
-import re
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from parttrack_cli import files
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.store import encoding, old_formats
-from parttrack_cli.evaluation.store.encoding import Damaged
+from parttrack_cli.evaluation.store.encoding import Damaged, Record
 from parttrack_cli.evaluation.store.experiment import Experiment
 from parttrack_cli.evaluation.store.records import FORMAT, Protocol, Run, SequenceRecord, Setup, Version
-
-Loaded = TypeVar("Loaded")
-
-_REPEAT_FOLDER = re.compile(f"({'|'.join(get_args(Protocol))})-.+")
 
 
 class Store:
@@ -35,15 +30,21 @@ class Store:
 
     def runs(self) -> tuple[list[Run], list[str]]:
         """Read every stored run with its boxes. Return them, and a line about each damaged one."""
-        return load_all(self.run_files(), self.load)
+        return self.read_all(self.run_files(), Run)
+
+    def versions(self, label: str = "") -> tuple[list[Version], list[str]]:
+        """Read the versions of one tracker, or of all."""
+        pattern = f"{files.safe_name(label) if label else '*'}/[!.]*.version"
+        return self.read_all(sorted(self.runs_folder.glob(pattern)), Version)
+
+    def experiments(self) -> tuple[list[Experiment], list[str]]:
+        return self.read_all(sorted(self.folder.glob("suites/[!.]*@[0-9]*.json")), Experiment)
 
     def run_files(self, setup: Setup | None = None) -> list[Path]:
         """List the files of all runs, or of those of one version of a tracker."""
-        tracker, name = (
-            (files.safe_name(setup.label), f"*@{setup.version}.*") if setup else ("[!.]*", "[!.]*")
-        )
-        paths = self.runs_folder.glob(f"{tracker}/*/*/{name}.json")
-        return sorted(path for path in paths if _REPEAT_FOLDER.fullmatch(path.parent.name))
+        pattern = f"{files.safe_name(setup.label)}/*/*/*@{setup.version}.*" if setup else "[!.]*/*/*/[!.]*"
+        paths = self.runs_folder.glob(f"{pattern}.json")
+        return sorted(path for path in paths if path.parent.name.partition("-")[0] in get_args(Protocol))
 
     def path(self, label: str, key: str, protocol: str, variant: str, ending: str) -> Path:
         """Name a file about a run. The folders are for people; only the ending of a run's name counts."""
@@ -51,14 +52,16 @@ class Store:
         *folders, name = map(files.safe_name, (label, group, f"{protocol}-{variant}", name))
         return self.runs_folder.joinpath(*folders, name + ending)
 
-    def path_of(self, run: Run) -> Path:
-        """Name the file in which `save` puts a run."""
-        ending = f"@{run.setup.version}.{run.source.run_id(run.protocol, run.variant, run.seed)}.json"
-        return self.path(run.setup.label, run.source.key, run.protocol, run.variant, ending)
-
-    def listed(self, path: Path) -> str:
-        """Spell a run's file as experiments list it."""
-        return path.relative_to(self.runs_folder).as_posix()
+    def path_of(self, record: Run | Version | Experiment) -> Path:
+        """Name the file in which `save` puts a record."""
+        if isinstance(record, Version):
+            return self.runs_folder / files.safe_name(record.label) / f"{record.id}.version"
+        if isinstance(record, Experiment):
+            name = f"{files.safe_name(record.name)}-{record.protocol}@{record.number}.json"
+            return self.folder / "suites" / name
+        run_id = record.source.run_id(record.protocol, record.variant, record.seed)
+        ending = f"@{record.setup.version}.{run_id}.json"
+        return self.path(record.setup.label, record.source.key, record.protocol, record.variant, ending)
 
     def place(self, path: str | os.PathLike[str]) -> str:
         """Spell a path from the output folder, so that it stays the same when both are moved."""
@@ -67,75 +70,51 @@ class Store:
         return os.path.realpath(path)
 
     def load(self, path: Path) -> Run:
-        """Read one run. Raise Damaged, or InputError for a later format."""
+        return self.read(path, Run)
+
+    def read(self, path: Path, kind: type[Record]) -> Record:
+        """Read one file. Raise Damaged if it is damaged or missing, and InputError for a later format."""
         with encoding.reading(path) as members:
-            self._attach_annotation(members["source"])
-            return encoding.from_members(old_formats.upgraded(members), Run)
+            for source in [members.get("source"), *members.get("sequences", {}).values()]:
+                if isinstance(source, dict) and isinstance(source.get("annotation"), str):
+                    source["annotation"] = self._annotation(source["annotation"])
+            return encoding.from_members(old_formats.upgraded(members.get("content", members), members), kind)
 
-    def save(self, run: Run) -> Path:
-        """Store a run, unless its file is there already and sound."""
-        path, source = self.path_of(run), self._detach_annotation(run.source)
-        with suppress(FileNotFoundError, Damaged):
-            self.load(path)
-            return path
-        members = {name: getattr(run, name) for name in run.__struct_fields__}
-        passes = list(map(encoding.rounded, run.passes))
-        files.write(path, encoding.encode(members | {"source": source, "passes": passes}))
+    def read_all(self, paths: Iterable[Path], kind: type[Record]) -> tuple[list[Record], list[str]]:
+        """Return the records in these files, and a line about each file that is damaged or missing."""
+        records, damaged = [], []
+        for path in paths:
+            try:
+                records.append(self.read(path, kind))
+            except Damaged as error:
+                damaged.append(str(error))
+        return records, damaged
+
+    def save(self, record: Run | Version | Experiment) -> Path:
+        """Store a record. A run that is there already, and sound, stays as it is."""
+        path, members = self.path_of(record), asdict(record)
+        if isinstance(record, Experiment):
+            members["sequences"] = {key: self._shared(source) for key, source in record.sequences.items()}
+        if isinstance(record, Run):
+            members["source"] = self._shared(record.source)
+            if self.read_all([path], Run)[0]:
+                return path
+            members["passes"] = list(map(encoding.rounded, record.passes))
+        files.write(path, encoding.encode(members))
         return path
-
-    def versions(self, label: str | None = None) -> tuple[list[Version], list[str]]:
-        """Read the versions of all trackers, or of one. Return them, and a line about each damaged one."""
-
-        def read(path: Path) -> Version:
-            with encoding.reading(path) as members:
-                return encoding.from_members(members, Version)
-
-        tracker = "*" if label is None else files.safe_name(label)
-        return load_all(sorted(self.runs_folder.glob(f"{tracker}/[!.]*.version")), read)
-
-    def save_version(self, version: Version) -> None:
-        path = self.runs_folder / files.safe_name(version.label) / f"{version.id}.version"
-        files.write(path, encoding.encode(version))
-
-    def experiments(self) -> tuple[list[Experiment], list[str]]:
-        """Read every experiment. Return them, and a line about each damaged one."""
-
-        def read(path: Path) -> Experiment:
-            with encoding.reading(path) as members:
-                for source in members["sequences"].values():
-                    self._attach_annotation(source)
-                return encoding.from_members(members, Experiment)
-
-        return load_all(sorted(self.folder.glob("suites/[!.]*@[0-9]*.json")), read)
-
-    def experiment_path(self, experiment: Experiment) -> Path:
-        name = f"{files.safe_name(experiment.name)}-{experiment.protocol}@{experiment.number}.json"
-        return self.folder / "suites" / name
-
-    def save_experiment(self, experiment: Experiment) -> None:
-        sequences = {key: self._detach_annotation(source) for key, source in experiment.sequences.items()}
-        files.write(
-            self.experiment_path(experiment), encoding.encode(replace(experiment, sequences=sequences))
-        )
-
-    def prepare(self) -> None:
-        """Fail now, rather than after a long run, if the folder cannot be written."""
-        self.runs_folder.mkdir(parents=True, exist_ok=True)
-        if not any(self.runs_folder.iterdir()):  # Otherwise it may be the user's own folder.
-            files.write(
-                self.runs_folder / ".gitignore", "# Stored runs hold the data sets' annotations.\n*\n"
-            )
-        tempfile.TemporaryFile(dir=self.runs_folder).close()
 
     @contextmanager
     def locked(self, briefly: bool = False) -> Iterator[None]:
         """Keep a second long command out or, `briefly`, wait for the turn to edit versions and experiments.
 
-        The system drops a lock when its holder dies.
+        A folder that cannot be written fails here, before any work. A lock ends when its holder dies.
         """
         import filelock
 
-        self.prepare()
+        self.runs_folder.mkdir(parents=True, exist_ok=True)
+        if not any(self.runs_folder.iterdir()):  # Otherwise it may be the user's own folder.
+            files.write(self.runs_folder / ".gitignore", "# Stored runs hold data sets' annotations.\n*\n")
+        tempfile.TemporaryFile(dir=self.runs_folder).close()
         lock = filelock.FileLock(self.runs_folder / (".edit-lock" if briefly else ".lock"))
         try:
             held = lock.acquire(timeout=-1 if briefly else 0)
@@ -145,7 +124,7 @@ class Store:
         with held:
             yield
 
-    def _detach_annotation(self, source: SequenceRecord) -> Any:
+    def _shared(self, source: SequenceRecord) -> Any:
         """Store the source's annotation in a file of its own, and put that file's name in its place."""
         if source.annotation not in self._annotation_files:
             content = encoding.encode({"format": FORMAT, "content": source.annotation})
@@ -153,28 +132,8 @@ class Store:
             files.write(self.runs_folder / ".shared" / name, content)
         return replace(source, annotation=self._annotation_files[source.annotation])
 
-    def _attach_annotation(self, source: dict[str, Any]) -> None:
-        if not isinstance(name := source["annotation"], str):
-            return
+    def _annotation(self, name: str) -> Annotation:
         if name not in self._annotations:
-            path = self.runs_folder / ".shared" / files.safe_name(name)
-            try:
-                with encoding.reading(path) as members:
-                    self._annotations[name] = encoding.from_members(members["content"], Annotation)
-            except FileNotFoundError:
-                raise ValueError(f"it needs {path}, which is missing") from None
+            self._annotations[name] = self.read(self.runs_folder / ".shared" / Path(name).name, Annotation)
             self._annotation_files[self._annotations[name]] = name
-        source["annotation"] = self._annotations[name]
-
-
-def load_all(paths: Iterable[Path], read: Callable[[Path], Loaded]) -> tuple[list[Loaded], list[str]]:
-    """Return what `read` gives for each file, and a line about each that is damaged or missing."""
-    records, damaged = [], []
-    for path in paths:
-        try:
-            records.append(read(path))
-        except Damaged as error:
-            damaged.append(str(error))
-        except FileNotFoundError:
-            damaged.append(f"{path} is missing")
-    return records, damaged
+        return self._annotations[name]

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from parttrack_cli.datasets.catalog import DataRoot, find_sequence
@@ -15,20 +16,15 @@ class Locator:
 
     def __init__(self, root: DataRoot, out: Path) -> None:
         self._root, self._out = DataRoot(root.path, offline=True), out.resolve()
-        self._found: dict[tuple[str, str, str | None], Sequence | None] = {}
+        self._find = cache(self._load)
 
     def find(self, source: SequenceRecord) -> Sequence | None:
         """The frames with the stored truth. None if they are gone, or are not those that were tracked."""
-        wanted = (source.key, source.truth_id, source.fingerprint)
-        if wanted not in self._found:
-            self._found[wanted] = self._load(source)
-        return self._found[wanted]
+        return self._find(source)
 
     def _load(self, source: SequenceRecord) -> Sequence | None:
-        places = [source.address or source.place, source.nearby and str(self._out / source.nearby)]
-        names = [
-            place if source.address else str(Path(place, source.annotation.name)) for place in places if place
-        ]
+        places = filter(None, [source.address or source.place, source.nearby and self._out / source.nearby])
+        names = [str(place if source.address else Path(place, source.annotation.name)) for place in places]
         for name in [*names, source.key]:
             with suppress(InputError):
                 sequence = replace(find_sequence(name, self._root), annotation=source.annotation)

@@ -2,15 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping
-from difflib import get_close_matches
+from collections.abc import Mapping
 from itertools import chain, filterfalse
+from operator import attrgetter
 from typing import Any
 
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.store.catalog import Catalog
 from parttrack_cli.evaluation.store.records import Version
-from parttrack_cli.evaluation.wording import some
+from parttrack_cli.evaluation.wording import unknown
 from parttrack_cli.trackers import names, registry
 
 
@@ -19,9 +19,7 @@ class Names:
 
     def __init__(self, catalog: Catalog) -> None:
         self._folder, self.place = catalog.store.folder.resolve(), catalog.store.place
-        self._versions = sorted(
-            catalog.versions.values(), key=lambda version: (version.finished, version.number)
-        )
+        self._versions = sorted(catalog.versions.values(), key=attrgetter("finished", "number"))
         self.latest = {version.label: version for version in self._versions}
         self.exact = {version.numbered: version for version in self._versions}
         self.exact |= {version.name: version for version in self._versions if version.name}
@@ -31,35 +29,27 @@ class Names:
 
     def of(self, version: Version) -> str:
         """Return the one name under which tables show this version."""
-        return version.name or (
-            version.label if self.latest[version.label].id == version.id else version.numbered
-        )
+        is_latest = self.latest[version.label].id == version.id
+        return version.name or (version.label if is_latest else version.numbered)
 
     def find(self, text: str) -> Version | None:
         """Find the version that any of its names means, the one typed for `eval` or `score` included."""
-        if text in self.exact or text in self.latest:
-            return self.exact.get(text) or self.latest[text]
+        known = self.latest | self.exact
         typed, number = re.findall(r"^(.*?)(@\d+)?$", text, re.DOTALL)[0]
         name, settings = names.split(typed)
-        labels = [
-            version.label
-            for version in self._versions
-            if version.is_imported and self.place(name) in version.places
-        ]
+        imported = (version for version in self._versions if version.is_imported)
+        labels = [typed, *(version.label for version in imported if self.place(name) in version.places)]
         try:
-            labels.append(self.label_for(name, settings))
+            labels += [] if text in known else [self.label_for(name, settings)]
         except InputError:  # It names no file that is there.
             labels += [names.join(name, settings), names.join(registry.label(name), settings)]
-        found = (self.exact.get(label + number) or self.latest.get(label + number) for label in labels)
-        return next(filter(None, found), None)
+        return next((known[label + number] for label in labels if label + number in known), None)
 
     def need(self, text: str) -> Version:
         """As `find`, but refuse a name that means nothing here."""
         if version := self.find(text):
             return version
-        raise unknown(
-            f"the stored runs have no tracker called {text}", text, list(map(self.of, self._versions))
-        )
+        raise unknown("tracker", text, list(map(self.of, self._versions)))
 
     def check_new(self, name: str) -> None:
         """Refuse a name for a version that could be taken for a tracker, or for settings or a number."""
@@ -90,24 +80,13 @@ class Names:
         for version in reversed(self._versions):
             if names.split(version.label)[0] == stem and not version.is_imported:
                 file, _, kind = version.setup.tracker.rpartition(":")
-                is_file = file.endswith(".py") and not file.startswith(registry.TRAX)
-                return (
-                    f"{(self._folder / version.places[-1]).resolve()}:{kind}"
-                    if is_file
-                    else version.setup.tracker
-                )
+                if file.endswith(".py") and not file.startswith(registry.TRAX):
+                    return f"{(self._folder / version.places[-1]).resolve()}:{kind}"
+                return version.setup.tracker
         return stem
 
     def _is_taken(self, stem: str) -> bool:
         """Tell whether a label belongs to a tracker that is still in its place, and so was not just moved."""
-        there = (
-            place.startswith(registry.TRAX) or (self._folder / place).exists() for place in self._places[stem]
-        )
-        return stem in registry.TRACKERS or stem in self.exact or any(there)
-
-
-def unknown(message: str, name: str, known: Collection[str]) -> InputError:
-    """Make the error for an unknown name, which offers the closest of the known ones first."""
-    return InputError(
-        f"{message}; choose from {some(dict.fromkeys([*get_close_matches(name, known), *known]))}"
-    )
+        places = self._places[stem]
+        is_there = any(place.startswith(registry.TRAX) or (self._folder / place).exists() for place in places)
+        return is_there or stem in registry.TRACKERS or stem in self.exact

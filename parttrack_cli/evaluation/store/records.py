@@ -4,6 +4,7 @@ These classes and experiment.py are the file format (docs/formats.md). A new fie
 other change that old files do not fit needs a new FORMAT and a conversion in old_formats.py.
 """
 
+import time
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from parttrack_cli.datasets.sequence import Annotation, fingerprint_of
 from parttrack_cli.files import digest
 from parttrack_cli.geometry import Floats
+from parttrack_cli.version import VERSION
 
 FORMAT = 3
 IMPORTED = "imported"  # The code version of boxes that another toolkit made.
@@ -71,11 +73,6 @@ class Version(msgspec.Struct):
         self.places = [*(other for other in self.places if other != place), place]
 
 
-def repeat_name(variant: str, seed: int) -> str:
-    """Spell a repeat as experiments list it. The variant "exact" alone would not tell its seed."""
-    return f"{variant} {seed}"
-
-
 class SequenceRecord(msgspec.Struct, frozen=True):
     """The sequence of a run. It holds the truth, so that reports need no data set."""
 
@@ -105,7 +102,7 @@ class SequenceRecord(msgspec.Struct, frozen=True):
         return _truth_id(self.annotation)
 
     def run_id(self, protocol: str, variant: str, seed: int) -> str:
-        """Hash all that names a run besides its tracker's version. No path, name or attribute is part of it."""
+        """Hash all that names a run besides its version. No path, name or attribute is part of it."""
         content = (
             self.frames,
             self.truth_id,
@@ -165,20 +162,20 @@ class Snapshot(msgspec.Struct, frozen=True):
     boxes: Floats  # (candidates, 1 + parts, 4), the root first
 
 
-class Run(msgspec.Struct, frozen=True, kw_only=True):
+class Run(msgspec.Struct, frozen=True):
     """One tracker on one sequence, under one protocol, in one repeat."""
 
-    format: int
-    package_version: str
-    created: float  # seconds since 1970
     setup: Setup
     source: SequenceRecord
     protocol: Protocol
+    passes: list[Pass]
     variant: str  # tells repeats apart
     seed: int = 0
     shift: tuple[int, int] = (0, 0)  # of the start box, in the tracker's pixels
-    passes: list[Pass]
     snapshot: Snapshot | None = None
+    format: int = FORMAT
+    package_version: str = VERSION
+    created: float = msgspec.field(default_factory=time.time)  # seconds since 1970
 
     def __post_init__(self) -> None:
         rows = len(self.source.annotation.truth)

@@ -69,9 +69,7 @@ def _curves(summary: Summary, name: str, measure: str, title: str) -> Plot | Non
     )
     end = unit if dots else float(lines[0].x[-1])
     draw = partial(charts.curves, lines, texts, summary.measure(measure), (end, unit), window, dots)
-    return Plot(
-        f"{folder_of(summary.section)}/{name}", f"{title} plot" if not caption else title, caption, draw
-    )
+    return Plot(f"{folder_of(summary.section)}/{name}", title if caption else f"{title} plot", caption, draw)
 
 
 def _scatter(summary: Summary, name: str, title: str, across: str, up: str) -> Plot | None:
@@ -89,31 +87,19 @@ def _scatter(summary: Summary, name: str, title: str, across: str, up: str) -> P
         return summary.measure(measure) + (" (%)" if summary.unit(measure) > 1 else remark)
 
     untimed = [label for label, total in summary.totals.items() if math.isnan(total[across])]
-    return Plot(
-        f"{folder_of(summary.section)}/{name}",
-        title,
-        sentences(
-            "Bars are 95% intervals." if summary.has_intervals else "",
-            f"Left out, as they have no times: {some(untimed)}." if untimed else "",
-        ),
-        partial(
-            charts.scatter,
-            points,
-            _texts(summary, title, axis(across), axis(up), totals),
-            summary.unit(up),
-            across == "fps",
-        ),
+    caption = sentences(
+        "Bars are 95% intervals." if summary.has_intervals else "",
+        f"Left out, as they have no times: {some(untimed)}." if untimed else "",
     )
+    texts = _texts(summary, title, axis(across), axis(up), totals)
+    draw = partial(charts.scatter, points, texts, summary.unit(up), across == "fps")
+    return Plot(f"{folder_of(summary.section)}/{name}", title, caption, draw)
 
 
 def _drawn(summary: Summary, *measures: str) -> dict[str, Score]:
     """The trackers that have these measures; of many, the foremost."""
-    totals = summary.totals
-    labels = [
-        label
-        for label in summary.foremost(len(summary.section.trackers))
-        if label in totals and not any(math.isnan(totals[label][measure]) for measure in measures)
-    ]
+    totals = {label: summary.totals[label] for label in summary.foremost() if label in summary.totals}
+    labels = [label for label in totals if not any(math.isnan(totals[label][one]) for one in measures)]
     return {label: totals[label] for label in (labels if summary.presentation.trackers else labels[:MOST])}
 
 
@@ -127,7 +113,7 @@ def _texts(summary: Summary, title: str, across: str, up: str, drawn: dict[str, 
         f"{summary.coverage}.",
         f"{len(drawn)} of {count} trackers are shown." if len(drawn) < count else "",
         summary.section.repeats_note,
-        summary.tuning(drawn, brief=True),
+        summary.tuning(drawn, most=1),
     )
     share = summary.share and " " + summary.share.strip().replace(" ", "\xa0")  # stays on one line
     return charts.Texts(

@@ -49,6 +49,7 @@ OURS = ("parttrack",)  # highlighted, unless the user chooses
 # Colours that look alike to some readers differ in their dash.
 _FIXED = {
     "parttrack": (VERMILION, SOLID),
+    published.AS_PAPER: (VERMILION, DASHED),
     "struck": (BLUE, SOLID),
     "struck-linear": (INDIGO, DASHED),
     "ct": (GREEN, DASHED),

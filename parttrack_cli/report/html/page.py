@@ -50,8 +50,12 @@ def fragment(chapter: Chapter, views: list[View], ledger: files.Ledger) -> Fragm
     parts: Any = _template("chapter.html").module
     intro, notes = f"{chapter.summary.scope} Files: {chapter.folder}/", chapter.section.notes
     return Fragment(
-        str(parts.contents(anchor, chapter.title, blocks)),
-        str(parts.body(anchor, chapter.title, intro, notes, blocks, names, links, data)),
+        str(parts.contents(anchor, chapter.title or chapter.summary.title, blocks)),
+        str(
+            parts.body(
+                anchor, chapter.title or chapter.summary.title, intro, notes, blocks, names, links, data
+            )
+        ),
     )
 
 
@@ -82,8 +86,7 @@ def _template(name: str) -> jinja2.Template:
 
 
 def table_block(table: Table) -> dict[str, Any]:
-    grid = table.shown()
-    return {"item": table, "groups": groups(grid.columns), **grid._asdict()}
+    return {"item": table, "groups": groups(table.columns), "numeric": table.numeric}
 
 
 def figure_block(plot: Plot, content: bytes) -> dict[str, Any]:

@@ -43,21 +43,19 @@ def _view(chapter: Chapter, name: Name, renderer: Renderer, encode: bool) -> Vie
     trackers = []
     tiles: dict[str, failures.FirstFailure] = {}
     summary, cells = chapter.summary, section.cells_on(key)
-    for label in (label for label in summary.foremost(len(section.trackers)) if label in cells):
+    for label in (label for label in summary.foremost() if label in cells):
         cell = cells[label]
         runs = cell.runs
         scored = [metrics.frame_scores(run) for run in runs]
         failure = failures.first_failure(runs[0], scored[0])
         if failure and label in aligned and len(tiles) < max(2, min(TILES // len(section.sources), 15)):
             tiles[label] = failure
-        trackers.append(
-            {
-                "label": label,
-                "scores": [str(summary.number(measure, cell.score[measure])) for measure in headline],
-                "overlaps": _packed(series.trace(scored, "overlap", frames, width)[1]),
-                "failure": failure and failure.row + 1,
-            }
+        scores = [str(summary.number(measure, cell.score[measure])) for measure in headline]
+        overlaps, frame = (
+            _packed(series.trace(scored, "overlap", frames, width)[1]),
+            failure and failure.row + 1,
         )
+        trackers.append({"label": label, "scores": scores, "overlaps": overlaps, "failure": frame})
     video = None
     if section.protocol == "ope":
         file = f"{chapter.picture_name('videos', source)}.mp4"

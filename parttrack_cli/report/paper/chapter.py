@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from parttrack_cli.evaluation.paper import published
 from parttrack_cli.evaluation.store.records import SequenceRecord
 from parttrack_cli.report.chapters import Chapter
 from parttrack_cli.report.document import PICTURES, Plot, Table
@@ -17,52 +18,51 @@ _PICTURED = ("parttrack", "struck", "ct", "mil", "frag", "vtd")  # in the paper'
 class PaperChapter(Chapter):
     """The side experiments, and the comparison with the printed figures, ignore the user's choices."""
 
+    title = "Yao et al. (CVPR 2013), rebuilt from our runs"
+
     @property
     def labels(self) -> list[str]:
-        return tables.main_trackers(self.stored)
-
-    @property
-    def title(self) -> str:
-        return "Yao et al. (CVPR 2013), rebuilt from our runs"
+        """The paper's trackers first. Variants that ran only for a side experiment are left out."""
+        versions, places = (
+            self.stored.versions,
+            {label: place for place, label in enumerate(published.columns())},
+        )
+        labels = [label for label in versions if not self.stored.rows(label).side] or versions
+        return sorted(labels, key=lambda label: places.get(versions[label].label, len(places)))
 
     def items(self) -> list[Table | Plot]:
-        summary, section = self.summary, self.section
-        main = PaperFigures(summary)
-        side = PaperFigures(self._latest())
-        labels = list(section.versions)
-        keys = [key for key in tables.thirteen().values() if key in section.sources]
+        summary, section, figures = self.summary, self.section, PaperFigures(self.summary)
+        # The paper's figures know a tracker by its bare name, which here is its latest version with a mean.
+        latest = self.stored.only({label: self.stored.versions[label].label for label in self.stored.latest})
+        side = replace(
+            Summary.of(latest, latest.trackers, Presentation()),
+            older=latest.versions.keys() - self.stored.latest,
+        )
+        labels, keys = (
+            list(section.versions),
+            [key for key in tables.THIRTEEN.values() if key in section.sources],
+        )
         others = [measure for measure in section.rules.headline if measure not in tables.MEASURES]
         return [
-            *(tables.main_table(summary, labels, measure) for measure in tables.MEASURES),
-            tables.challenges(summary, labels),
-            *comparison.tables(side.summary),
-            main.over_time("fig16_centre_error", "Supplement, Fig. 16", "centre_error", labels, keys),
-            main.over_time("fig17_overlap", "Supplement, Fig. 17", "overlap", labels, keys),
-            *main.strips(self.tracks),
-            *ablations.parts(side),
-            *ablations.initialisation(side),
-            *ablations.training(side),
-            *side.weights(),
+            *(tables.main_table(summary, measure) for measure in tables.MEASURES),
+            tables.challenges(summary),
+            *comparison.tables(side),
+            figures.over_time("fig16_centre_error", "Supplement, Fig. 16", "centre_error", labels, keys),
+            figures.over_time("fig17_overlap", "Supplement, Fig. 17", "overlap", labels, keys),
+            *figures.strips(self.tracks),
+            *ablations.items(side),
             *self.overview(),
             *(replace(scores.by_sequence(summary, one), folded=bool(section.totals)) for one in others),
         ]
 
-    def _latest(self) -> Summary:
-        """Each tracker's latest version with a mean, under the bare name by which the paper's figures know it."""
-        stored = self.stored
-        order = sorted(
-            stored.trackers, key=lambda label: (label in stored.complete, stored.versions[label].finished)
-        )
-        latest = stored.only(
-            {label: bare for bare, label in {stored.versions[label].label: label for label in order}.items()}
-        )
-        return Summary.of(latest, latest.trackers, Presentation())
-
     def cast(self, key: str) -> list[str]:
-        if self.presentation.trackers:
-            return super().cast(key)
         first = [*map(self.presentation.name, (*self.presentation.highlighted, *_PICTURED))]
-        return sorted(super().cast(key), key=lambda label: (*first, label).index(label))
+        labels = self.aligned(key)
+        return (
+            labels
+            if self.presentation.trackers
+            else sorted(labels, key=lambda label: (*first, label).index(label))
+        )
 
     def picture_name(self, kind: str, source: SequenceRecord) -> str:
         return f"{PICTURES}/{kind}/{source.alias}"

@@ -1,117 +1,93 @@
 """Our figures beside those that the paper prints, cell by cell."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.section import Section
 from parttrack_cli.evaluation.wording import counted, sentences
 from parttrack_cli.report.document import Column, Entry, Name, Number, Table
-from parttrack_cli.report.paper.tables import MEASURES, left_out, mean, starred
-from parttrack_cli.report.summary import Summary, names_of, stand_ins
+from parttrack_cli.report.paper.tables import MEASURES, left_out, starred
+from parttrack_cli.report.summary import Summary
 
 _SIDES = ("ours", "the paper's", "difference")
+_TITLE = "Ours against the paper's"
 
 
-def tables(summary: Summary) -> list[Table]:
+def tables(summary: Summary) -> Iterator[Table]:
     """comparison.csv has a row for each cell; comparison.md has the averages, then a grid for each table."""
     section = summary.section
-    labels = [label for label in published.printed()["trackers"] if label in section.trackers]
+    labels = [label for label in published.columns() if label in section.trackers]
     if not labels:
-        return []
-    notes = sentences(
-        f"{summary.coverage}.",
-        left_out(section),
-        starred(section),
-        stand_ins(section),
+        return
+    names: list[Name | str] = [
+        *(name._replace(tuned=False) for name in summary.sequences.values()),
+        "Average",
+    ]
+    remarks = sentences(left_out(section), starred(section), section.repeats_note, summary.aliases(labels))
+    notes = sentences(f"{summary.coverage}.", remarks, summary.stand_ins, summary.tuning(labels))
+
+    def sides(label: str, name: Name | str, measure: str, finer: bool = False) -> list[Number]:
+        """Ours, the paper's and their difference, on one sequence or as the "Average" of ours."""
+        keys = [name.key] if isinstance(name, Name) else section.keys
+        printed = [published.figure(measure, label, key.partition("/")[2]) for key in keys]
+        ours, theirs = section.mean(label, keys, measure), float(np.mean(np.array(printed, float)))
+        digits = MEASURES[measure][2] + (finer and measure != "centre_error")
+        return [Number(ours, digits), Number(theirs, digits), Number(ours - theirs, digits, signed=True)]
+
+    caption = sentences(
+        f"Both sides are averaged over the same {counted(len(section.keys), 'sequence')}.",
+        "The paper's figures are those that Yao et al. print; the difference is ours minus theirs.",
+        remarks,
         summary.tuning(labels),
     )
-    return [
-        _averages(summary, labels),
-        *(_grid(summary, labels, measure, notes) for measure in MEASURES),
-        _cells(section, labels, notes),
+    columns = [Column(side, side, title) for _, title, _ in MEASURES.values() for side in _SIDES]
+    averages: list[list[Entry]] = [
+        [
+            summary.tracker(label),
+            *(one for measure in MEASURES for one in sides(label, "Average", measure, True)),
+        ]
+        for label in labels
     ]
-
-
-def _both(section: Section, label: str, name: Name | str, measure: str) -> tuple[float, float]:
-    """Ours and the paper's, on one sequence or as the "Average" over those that we have."""
-    keys = [name.key] if isinstance(name, Name) else section.keys
-    printed = [published.figure(measure, label, key.partition("/")[2]) for key in keys]
-    return mean(section, label, keys, measure), float(np.mean(np.array(printed, float)))
-
-
-def _sides(ours: float, theirs: float, digits: int) -> list[Entry]:
-    return [Number(ours, digits), Number(theirs, digits), Number(ours - theirs, digits, signed=True)]
-
-
-def _averages(summary: Summary, labels: list[str]) -> Table:
-    section = summary.section
-    rows: list[list[Entry]] = [[summary.tracker(label)] for label in labels]
-    for measure, (_, _, digits) in MEASURES.items():
-        for row, label in zip(rows, labels, strict=True):
-            row += _sides(*_both(section, label, "Average", measure), digits + (measure != "centre_error"))
-    return Table(
+    yield Table(
         "comparison",
-        "Ours against the paper's: averages",
-        sentences(
-            f"Both sides are averaged over the same {counted(len(section.keys), 'sequence')}.",
-            "The paper's figures are those that Yao et al. print; the difference is ours minus theirs.",
-            left_out(section),
-            starred(section),
-            summary.tuning(labels),
-        ),
-        [
-            Column("tracker", "Tracker"),
-            *(Column(s, s, title) for _, title, _ in MEASURES.values() for s in _SIDES),
-        ],
-        rows,
+        f"{_TITLE}: averages",
+        caption,
+        [Column("tracker", "Tracker"), *columns],
+        averages,
         formats=("md",),
     )
 
+    cells, stand_ins = list[list[Entry]](), list[Entry]()
+    for measure, (number, title, digits) in MEASURES.items():
+        rows: list[list[Entry]] = [[name] for name in names]
+        for row, name, label in (
+            (row, name, label) for row, name in zip(rows, names, strict=True) for label in labels
+        ):
+            ours, theirs, difference = sides(label, name, measure)
+            row.append(Number(ours.value, digits, "({paper})", {"paper": theirs.value}))
+            if not math.isnan(ours.value):
+                cells.append([f"Table {number}", measure, name, label, ours, theirs, difference])
+                stand_ins.append(str(name.stand_in) if isinstance(name, Name) else "")
+        columns, caption = (
+            [Column("sequence", "Sequence"), *summary.columns(labels)],
+            f"Ours, and in brackets the paper's. {notes}",
+        )
+        yield Table(
+            "comparison",
+            f"{_TITLE} Table {number}: {title}",
+            caption,
+            columns,
+            rows[:-1],
+            rows[-1:],
+            formats=("md",),
+            folded=True,
+        )
 
-def _grid(summary: Summary, labels: list[str], measure: str, notes: str) -> Table:
-    section = summary.section
-    number, title, digits = MEASURES[measure]
-
-    def row(name: Name | str) -> list[Entry]:
-        pairs = (_both(section, label, name, measure) for label in labels)
-        return [name, *(Number(ours, digits, "({paper})", {"paper": theirs}) for ours, theirs in pairs)]
-
-    return Table(
-        "comparison",
-        f"Ours against the paper's Table {number}: {title}",
-        sentences("Ours, and in brackets the paper's.", notes),
-        [Column("sequence", "Sequence"), *summary.columns(labels)],
-        [row(name) for name in names_of(section).values()],
-        [row("Average")],
-        formats=("md",),
-        folded=True,
-    )
-
-
-def _cells(section: Section, labels: list[str], notes: str) -> Table:
-    names: list[Name | str] = [*names_of(section).values(), "Average"]
-    rows: list[list[Entry]] = []
-    for measure, (number, _, digits) in MEASURES.items():
-        for name in names:
-            stand_in = str(name.stand_in) if isinstance(name, Name) else ""
-            for label in labels:
-                ours, theirs = _both(section, label, name, measure)
-                if not math.isnan(ours):
-                    rows.append(
-                        [f"Table {number}", measure, name, label, *_sides(ours, theirs, digits), stand_in]
-                    )
-    return Table(
-        "comparison",
-        "Ours against the paper's: every cell",
-        sentences("The difference is ours minus the paper's.", notes),
-        [
-            *(Column(key, key.capitalize()) for key in ("table", "measure", "sequence", "tracker")),
-            *map(Column, ("ours", "paper", "difference"), _SIDES),
-            Column("stand_in", ""),
-        ],
-        rows,
-        formats=("csv",),
-        folded=True,
+    columns = [Column(key, key.capitalize()) for key in ("table", "measure", "sequence", "tracker")]
+    columns += map(Column, ("ours", "paper", "difference"), _SIDES)
+    caption, extra = f"The difference is ours minus the paper's. {notes}", {"stand_in": stand_ins}
+    yield Table(
+        "comparison", f"{_TITLE}: every cell", caption, columns, cells, [], extra, ("csv",), folded=True
     )

@@ -19,14 +19,14 @@ from parttrack_cli.report.document import PICTURES, STAND_IN, TUNED, Plot, Still
 from parttrack_cli.report.figures import annotated_frames, charts
 from parttrack_cli.report.figures.annotated_frames import Mark, Scene, Track
 from parttrack_cli.report.paper import tracker_internals
-from parttrack_cli.report.paper.tables import MEASURES, thirteen
+from parttrack_cli.report.paper.tables import MEASURES, THIRTEEN
 from parttrack_cli.report.summary import Summary
 
 POINTS = 300  # of a line over time, at most
 SMOOTHING = 0.04  # of a sequence's length; without it, a crowd of lines is one scribble
 STRIP = 4  # frames across
 _FIG1 = ("board", "fskater", "faceocc2")
-_TRAINING = {"parttrack-pegasos": "One stage (latent Pegasos)", "parttrack": "Two stages"}
+TRAINING = {"parttrack-pegasos": "One stage (latent Pegasos)", "parttrack": "Two stages"}
 
 
 @dataclass(frozen=True)
@@ -66,13 +66,11 @@ class PaperFigures:
             draw = partial(annotated_frames.strips, rows, self._note(labels, keys))
             return Plot(f"{PICTURES}/{name}", title, caption, draw, stills, folded=True)
 
-        found = {name: key for name, key in thirteen().items() if key in self.section.sources}
+        found = {name: key for name, key in THIRTEEN.items() if key in self.section.sources}
         plots = [plot(f"strip_{name}", f"Frames of {name}", [key]) for name, key in found.items()]
         if chosen := [name for name in _FIG1 if name in found]:
-            first = plot(
-                "fig1_frames", f"Fig. 1: frames of {', '.join(chosen)}", [found[name] for name in chosen]
-            )
-            plots.insert(0, replace(first, folded=False))
+            title, keys = f"Fig. 1: frames of {', '.join(chosen)}", [found[name] for name in chosen]
+            plots.insert(0, replace(plot("fig1_frames", title, keys), folded=False))
         return plots
 
     def first_parts(self, labels: list[str], keys: list[str]) -> Plot:
@@ -84,66 +82,51 @@ class PaperFigures:
             first = source.annotation.truth[0] - source.annotation.corner
             scenery.append(Scene(self._name(labels, key), marks, first))
             stills.append(Still(source, 1))
-        return Plot(
-            f"{PICTURES}/fig5_initialisation",
-            "Fig. 5: automatic and model-labelled parts",
-            "The parts in the second frame.",
-            partial(annotated_frames.strips, [scenery], self._note(labels, keys)),
-            stills,
-        )
+        draw = partial(annotated_frames.strips, [scenery], self._note(labels, keys))
+        title, caption = "Fig. 5: automatic and model-labelled parts", "The parts in the second frame."
+        return Plot(f"{PICTURES}/fig5_initialisation", title, caption, draw, stills)
 
     def weights(self) -> list[Plot]:
         run = self._first_run("parttrack", "faceocc2")
-        if run is None or run.snapshot is None:
-            return []
-        row, named = run.snapshot.row, run.snapshot.weights
-        parts = [values for name, values in named.items() if name.startswith("u")]
-        if not parts:
-            return []
-        mark = Track.of(self.summary.pens["parttrack"], run, with_parts=True).at(row)
-        norms = ", ".join(f"{np.linalg.norm(part):.2f}" for part in parts)
-        plot = Plot(
-            "fig2_weights",
-            "Fig. 2: the parts' weights under occlusion",
-            "The paper finds smaller weights for the occluded parts, 3 and 4, than for parts 1 and 2. "
-            f"Ours have the norms {norms}.",
-            partial(
-                tracker_internals.weights,
-                f"{self._name(['parttrack'], run.source.key)}, frame {row + 1}",
-                mark,
-                parts,
-                self._note(["parttrack"], [run.source.key]),
-            ),
+        parts = (
+            [one for name, one in run.snapshot.weights.items() if name[0] == "u"]
+            if run and run.snapshot
+            else []
         )
+        if not (run and run.snapshot and parts):
+            return []
+        row, about = run.snapshot.row, (["parttrack"], run.source.key)
+        mark = Track.of(self.summary.pens["parttrack"], run, with_parts=True).at(row)
+        title, note = f"{self._name(*about)}, frame {row + 1}", self._note(about[0], [about[1]])
+        caption = (
+            "The paper finds smaller weights for the occluded parts, 3 and 4, than for parts 1 and 2. "
+            f"Ours have the norms {', '.join(f'{np.linalg.norm(part):.2f}' for part in parts)}."
+        )
+        draw = partial(tracker_internals.weights, title, mark, parts, note)
+        plot = Plot("fig2_weights", "Fig. 2: the parts' weights under occlusion", caption, draw)
         return _with_picture(plot, Still(run.source, row))
 
     def training(self) -> list[Plot]:
-        runs = [self._first_run(label, "david") for label in _TRAINING]
+        runs = [self._first_run(label, "david") for label in TRAINING]
         looks = [(run, run.snapshot) for run in runs if run and run.snapshot]
-        if len(looks) < len(_TRAINING):
+        if len(looks) < len(TRAINING):
             return []
         source, row = looks[0][0].source, looks[0][1].row
-        course = self._panel("overlap", list(_TRAINING), source.key)
-        plot = Plot(
-            "fig3_training",
-            "Fig. 3: one-stage against two-stage training",
+        course = self._panel("overlap", list(TRAINING), source.key)
+        rankings, note = [self._ranking(*look) for look in looks], self._note(list(TRAINING), [source.key])
+        caption = (
             f"Above, the highest-scoring candidates in frame {row + 1} of david, and their overlap with "
-            "the truth, which is interpolated between labelled frames. Below, the whole sequence.",
-            partial(
-                tracker_internals.training,
-                [self._ranking(*look) for look in looks],
-                course,
-                row,
-                self._note(list(_TRAINING), [source.key]),
-            ),
+            "the truth, which is interpolated between labelled frames. Below, the whole sequence."
         )
+        draw = partial(tracker_internals.training, rankings, course, row, note)
+        plot = Plot("fig3_training", "Fig. 3: one-stage against two-stage training", caption, draw)
         return _with_picture(plot, Still(source, row))
 
     def _note(self, labels: list[str], keys: list[str]) -> str:
         """What every figure says of its sequences."""
         tuned = [label for label in labels if set(keys) & set(self.section.tuned.get(label, ()))]
         return sentences(
-            f"{len(keys)} of the paper's {len(thirteen())} sequences.",
+            f"{len(keys)} of the paper's {len(THIRTEEN)} sequences.",
             f"{STAND_IN} A stand-in." if any(self.section.sources[key].stand_in for key in keys) else "",
             f"{TUNED} Used to tune {some(tuned, 3)}." if tuned else "",
         )
@@ -157,21 +140,15 @@ class PaperFigures:
         truth = annotated_frames.interpolated(run.source.annotation.truth)[snapshot.row]
         overlaps = overlap(snapshot.boxes[:, 0], truth)
         first, truest = snapshot.boxes[[0, int(overlaps.argmax())]] - run.source.annotation.corner
-        success = self.section.cells[label, run.source.key].score["success"]
-        return tracker_internals.Ranking(
-            f"{_TRAINING[label]}: success rate {success:.2f}",
-            snapshot.scores,
-            overlaps,
-            Mark(self.summary.pens[label], first[0], first[1:]),
-            Mark(self.summary.pens[label], truest[0], truest[1:]),
-        )
+        marks = (Mark(self.summary.pens[label], boxes[0], boxes[1:]) for boxes in (first, truest))
+        title = f"{TRAINING[label]}: success rate {self.section.mean(label, [run.source.key], 'success'):.2f}"
+        return tracker_internals.Ranking(title, snapshot.scores, overlaps, *marks)
 
     def _first_run(self, label: str, name: str) -> Run | None:
-        cell = self.section.cells.get((label, thirteen()[name]))
+        if not (cell := self.section.cells.get((label, key := THIRTEEN[name]))):
+            return None
         # The run may have been made under another of the sequence's names.
-        return cell and msgspec.structs.replace(
-            cell.scored[0].load(), source=self.section.sources[thirteen()[name]]
-        )
+        return msgspec.structs.replace(cell.scored[0].load(), source=self.section.sources[key])
 
     def _panel(self, measure: str, labels: list[str], key: str, smoothing: float = 0) -> charts.Panel:
         source, lines = self.section.sources[key], []

@@ -42,21 +42,16 @@ _ESCAPES = str.maketrans(
 
 def as_latex(table: Table) -> str:
     """The first float has the label tab:NAME, such as tab:otb100-ope-summary."""
-    shown = table.shown()
-    names = shown.numeric.index(True) if True in shown.numeric else len(shown.columns)
+    numeric = table.numeric
+    names = numeric.index(True) if True in numeric else len(table.columns)
     title = capital(re.sub(r"^[^:]*Table \d: ", "", table.title))  # LaTeX gives the number
     lines = [r"% Needs \usepackage{graphicx}."]
-    pieces = product(_spans(shown.columns, names), range(0, len(shown.rows), ROWS))
+    pieces = product(_spans(table.columns, names), range(0, len(table.rows), ROWS))
     for number, (span, start) in enumerate(pieces):
         places = [*range(names), *span]
-        columns = [shown.columns[place] for place in places]
-        rows, footer = (
-            [[row[place] for place in places] for row in part]
-            for part in (
-                shown.rows[start : start + ROWS],
-                shown.footer if start + ROWS >= len(shown.rows) else [],
-            )
-        )
+        columns = [table.columns[place] for place in places]
+        rows = [[row[place] for place in places] for row in table.rows[start : start + ROWS]]
+        footer = [[row[place] for place in places] for row in table.footer if start + ROWS >= len(table.rows)]
         heading: list[Entry] = [column.title for column in columns]
         width = sum(2 + max(len(_plain(entry)) for entry in one) for one in zip(heading, *rows, strict=True))
         kind = "table" if width <= ONE_COLUMN else "table*"
@@ -66,7 +61,7 @@ def as_latex(table: Table) -> str:
             rf"\caption{{{_text(caption)}}}" + ("" if number else rf"\label{{{_label(table.name)}}}"),
             r"\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{''.join('c' if shown.numeric[place] else 'l' for place in places)}}}",
+            rf"\begin{{tabular}}{{{''.join('c' if numeric[place] else 'l' for place in places)}}}",
             r"\hline",
             *_upper_headings(columns),
             _row(heading),

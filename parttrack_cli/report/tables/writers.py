@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+from itertools import zip_longest
 
 from parttrack_cli.evaluation.wording import one_line
 from parttrack_cli.report.document import Entry, Name, Number, Table
@@ -12,20 +13,19 @@ from parttrack_cli.report.tables.latex import as_latex
 
 def as_csv(table: Table) -> str:
     """The shown columns, then their numbers' extras, then the columns that are for CSV only."""
-    rows = table.rows + table.footer
-    columns = [(column, [row[place] for row in rows]) for place, column in enumerate(table.columns)]
-    first: list[list[str]] = []
-    last: list[list[str]] = []
-    extras: dict[str, list[list[str]]] = {}
-    for column, entries in columns:
-        (first if column.title else last).append([_csv(entry) for entry in (column.key, *entries)])
-        more = [entry.extras if isinstance(entry, Number) else {} for entry in entries]
-        for name in dict.fromkeys(name for one in more for name in one):
-            values = (_csv(Number(one.get(name, math.nan))) for one in more)
-            extras.setdefault(name, []).append([_csv(f"{column.key}_{name}"), *values])
-    text = io.StringIO()
-    ordered = [*first, *(column for kind in extras.values() for column in kind), *last]
-    csv.writer(text, lineterminator="\n").writerows(zip(*ordered, strict=True))
+    shown = list(zip(*table.rows, *table.footer, strict=True))
+    columns = [(column.key, *entries) for column, entries in zip(table.columns, shown, strict=False)]
+    extras = [[entry.extras if isinstance(entry, Number) else {} for entry in entries] for entries in shown]
+    for name in dict.fromkeys(name for column in extras for entry in column for name in entry):
+        for column, own in zip(table.columns, extras, strict=True):
+            if any(name in entry for entry in own):
+                columns.append(
+                    (f"{column.key}_{name}", *(Number(entry.get(name, math.nan)) for entry in own))
+                )
+    columns += [(key, *entries) for key, entries in table.extra.items()]
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(
+        zip_longest(*(map(_csv, one) for one in columns))
+    )
     return text.getvalue()
 
 
@@ -56,15 +56,9 @@ def as_markdown(table: Table) -> str:
         text = markdown_text(str(entry))
         return f"**{text}**" if isinstance(entry, Name) and entry.strong else text
 
-    columns, rows, footer, numeric = table.shown()
-    lines = [
-        [
-            f"{markdown_text(one.group)}: {cell(one.title)}" if one.group else cell(one.title)
-            for one in columns
-        ],
-        ["--:" if right else ":--" for right in numeric],
-        *([cell(entry) for entry in row] for row in rows + footer),
-    ]
+    headings = (f"{markdown_text(one.group)}: " * bool(one.group) + cell(one.title) for one in table.columns)
+    lines = [headings, ("--:" if right else ":--" for right in table.numeric)]
+    lines += [(cell(entry) for entry in row) for row in (*table.rows, *table.footer)]
     grid = "".join(f"| {' | '.join(line)} |\n" for line in lines)
     return f"## {markdown_text(table.title)}\n\n{grid}\n{markdown_text(table.caption)}\n"
 

@@ -74,7 +74,9 @@ def steps():
         pytest.param(LIBRARY_THREAD, OWN, 4, id="its own state stays"),
         pytest.param(LIBRARY_THREAD, SHARED, 4, id="a global changes"),
         pytest.param(LIBRARY_THREAD, "self.seen = remembered(); " + OWN, 4, id="a cache fills"),
-        pytest.param("self.file = open(__file__, 'rb', 0)", "self.seen += self.file.read(1)", 4, id="open file"),
+        pytest.param(
+            "self.file = open(__file__, 'rb', 0)", "self.seen += self.file.read(1)", 4, id="open file"
+        ),
         pytest.param(LIBRARY_THREAD, "self.box = (self.box[0] + 1, *self.box[1:])", 2, id="init resets it"),
         pytest.param(
             LIBRARY_THREAD + "; self.first = None",
