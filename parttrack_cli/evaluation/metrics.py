@@ -187,7 +187,7 @@ def _frame_scores(
 def _pass_scores(one: Pass, annotation: Annotation, rules: Rules, scale: float) -> tuple[FrameScores, Floats]:
     rows = one.rows
     # Column by column in memory, which is how everything below reads them.
-    truth = np.asfortranarray(annotation.truth.take(rows, axis=0))
+    truth = annotation.truth.T.take(rows, axis=1).T
     boxes = curves.as_scored(one.boxes, truth, rules, one.rescale)
     if rules.rounded:
         boxes, truth = boxes.round(), truth.round()

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from parttrack_cli._ext.tables import plain_table
 from parttrack_cli.datasets.boxes import reader
 from parttrack_cli.datasets.boxes.reader import format_boxes, read_boxes
 from parttrack_cli.errors import InputError
@@ -163,3 +164,55 @@ def test_random_text_gives_boxes_or_one_line(read):
 def test_published_files_read_as_numpy_reads_them(real):
     for path in sorted((real("published/otb100-boxes") / "published/otb100-boxes/ECO-HC").iterdir()):
         assert_array_equal(read_boxes(path), np.loadtxt(path, delimiter=","))
+
+
+def plain_table_twin(data):
+    lines = data.decode("ascii", "replace").rstrip().split("\n")
+    try:
+        table = np.loadtxt(lines, delimiter="," if "," in lines[0] else None, comments=None, ndmin=2)
+    except ValueError:
+        return None
+    # loadtxt skips empty lines and reads infinities, which must both be refused.
+    return table if len(table) == len(lines) and not np.isinf(table).any() else None
+
+
+@pytest.mark.filterwarnings("ignore:loadtxt")
+def test_the_kernel_reads_the_bits_that_numpy_reads_and_refuses_what_it_refuses():
+    rng, read = np.random.default_rng(0), 0
+    odd = [
+        "nan",
+        "-NaN",
+        "inf",
+        "1e999",
+        "+1",
+        "-0",
+        ".5",
+        "5.",
+        ".",
+        "-",
+        "",
+        "1.2.3",
+        "1e",
+        "1E-3",
+        "1 2",
+        "1_0",
+    ]
+    odd += ["1-2", "\0", "0x1", "9007199254740993", "0." + "0" * 30 + "1", "\N{MINUS SIGN}1", "1,", "\n"]
+
+    def word():
+        return (
+            odd[rng.integers(len(odd))]
+            if rng.random() < 0.06
+            else f"{rng.normal(0, 300):.{rng.integers(19)}f}"
+        )
+
+    for _ in range(3000):
+        between, end = rng.choice([",", " , ", " ", "\t", "  "]), rng.choice(["\n", "\r\n", " \n"])
+        rows, columns = rng.integers(1, 5, 2)
+        data = "".join(between.join(word() for _ in range(columns)) + end for _ in range(rows)).encode()
+        ours, twin = plain_table(data), plain_table_twin(data)
+        assert (ours is None) == (twin is None), data
+        if ours is not None:
+            assert (ours.shape, ours.tobytes()) == (twin.shape, twin.tobytes()), data
+            read += 1
+    assert read > 1500

@@ -3,10 +3,12 @@
 import csv
 import math
 import re
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
+from parttrack_cli._ext.tables import plain_table
 from parttrack_cli.datasets.boxes.header import columns_in, select_boxes
 from parttrack_cli.errors import InputError
 from parttrack_cli.files import protect
@@ -27,9 +29,9 @@ THOUSANDS = re.compile(r"-?([1-9]|1\d),\d{3}")  # could as well be a coordinate 
 Row = tuple[int, list[str]]  # a line's number and its fields
 
 
-def read_boxes(path: Path) -> Floats:
+def read_boxes(path: Path, data: bytes = b"") -> Floats:
     """The file's boxes as (n, 4) x, y, w, h. A line that is not clearly one box raises InputError."""
-    data = read_limited(path)
+    data = data or read_limited(path)
     table = plain_table(data)
     if table is not None and table.shape[1] == 4:
         return table
@@ -66,8 +68,13 @@ def first_bytes(path: Path) -> bytes:
 
 def first_rows(path: Path) -> tuple[list[Row], list[Row]]:
     """As `split_rows`, for the start of a file. No rows if it shows no numbers."""
+    return _first_rows(first_bytes(path))
+
+
+@lru_cache(maxsize=1)  # Each layout in turn asks about the same file.
+def _first_rows(start: bytes) -> tuple[list[Row], list[Row]]:
     try:
-        return split_rows(path, b"\n".join(EMPTY_ROW.sub(b"", first_bytes(path)).splitlines()[:8]))
+        return split_rows(Path(), b"\n".join(EMPTY_ROW.sub(b"", start).splitlines()[:8]))
     except InputError:
         return [], []
 
@@ -150,19 +157,6 @@ def to_numbers(path: Path, rows: list[Row]) -> list[list[float]]:
             "use decimal points and no thousands separators"
         )
     return values
-
-
-def plain_table(data: bytes) -> Floats | None:
-    """The fast path: the numbers of a file that has nothing else, as most do. None for any other."""
-    lines = data.decode("ascii", "replace").rstrip().split("\n")
-    if not lines[0].strip():
-        return None
-    try:
-        table = np.loadtxt(lines, delimiter="," if "," in lines[0] else None, comments=None, ndmin=2)
-    except ValueError:
-        return None
-    # loadtxt skips empty lines and reads infinities, which must both be refused.
-    return table if len(table) == len(lines) and not np.isinf(table).any() else None
 
 
 def check_widths(path: Path, rows: list[Row]) -> None:

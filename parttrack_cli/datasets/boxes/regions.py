@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from parttrack_cli._ext.tables import plain_table
 from parttrack_cli.datasets.boxes.reader import (
     first_rows,
-    plain_table,
     read_boxes,
     read_limited,
     split_rows,

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,9 @@ class Library:
 
     def __init__(self, root: DataRoot, truth_only: bool = False, rules: str = "") -> None:
         self.root, self.truth_only, self.rules = root, truth_only, rules
-        self._sets: dict[Path, str | None] = {}
+        # A flat folder's targets all ask the same questions about it.
+        self._set_in_root, self._has_frames = cache(self._place_in_root), cache(has_frames)
+        self._set_outside = cache(_set_outside)
         self._unreachable: dict[str, str] = {}  # servers, so that a suite waits for each only once
 
     def folders(self) -> list[Path]:
@@ -55,9 +58,7 @@ class Library:
 
     def set_of(self, target: Target) -> str:
         """Its folder in the data root, or else a name that no other folder shares."""
-        home = target.home
-        outside = f"{home.resolve().name}-{digest(os.fsencode(home.resolve()))[:8]}"
-        name = printable(self._set_in_root(home) or outside)
+        name = printable(self._set_in_root(target.home) or self._set_outside(target.home))
         part = data_sets().get(target.data_set)
         if not part or not part.suffix or name == target.data_set:
             return name
@@ -120,7 +121,7 @@ class Library:
         """Its truth alone. A benchmark's annotation without frames stands for the data root's."""
         annotation = target.annotation(self.set_of(target))
         data_set = data_sets().get(annotation.data_set)
-        is_bare = data_set and not data_set.editions and not has_frames(target.media)
+        is_bare = data_set and not data_set.editions and not self._has_frames(target.media)
         return replace(annotation, set=annotation.data_set) if is_bare else annotation
 
     def read(self, target: Target) -> Sequence:
@@ -136,20 +137,20 @@ class Library:
     def _destination(self, download: Download) -> Path:
         return (self.folder(download.set) or self.root.path / download.set) / download.folder
 
-    def _set_in_root(self, home: Path) -> str | None:
-        if home not in self._sets:
-            self._sets[home] = None
-            for folder in self.folders():
-                for inner, outer in ((home, folder), (home.resolve(), folder.resolve())):
-                    if inner.is_relative_to(outer):
-                        known = set_called(folder.name)
-                        # A benchmark is one set however it was unpacked. vot/2016 and vot/2018 are two.
-                        public = data_sets().get(known)
-                        whole = public and not public.editions and folder == self.folder(known)
-                        own = folder.name / inner.relative_to(outer)
-                        self._sets[home] = known if whole else own.as_posix()
-                        return self._sets[home]
-        return self._sets[home]
+    def _place_in_root(self, home: Path) -> str | None:
+        for folder in self.folders():
+            for inner, outer in ((home, folder), (home.resolve(), folder.resolve())):
+                if inner.is_relative_to(outer):
+                    known = set_called(folder.name)
+                    # A benchmark is one set however it was unpacked. vot/2016 and vot/2018 are two.
+                    public = data_sets().get(known)
+                    whole = public and not public.editions and folder == self.folder(known)
+                    return known if whole else (folder.name / inner.relative_to(outer)).as_posix()
+        return None
+
+
+def _set_outside(home: Path) -> str:
+    return f"{home.resolve().name}-{digest(os.fsencode(home.resolve()))[:8]}"
 
 
 def raise_if_incomplete(parent: Path, name: str) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from parttrack_cli.datasets.boxes.reader import read_boxes, read_limited, split_rows, to_numbers
+from parttrack_cli.datasets.boxes.reader import first_bytes, read_boxes, read_limited, split_rows, to_numbers
 from parttrack_cli.datasets.boxes.regions import upright
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.measures.regions import as_polygons
@@ -35,19 +35,18 @@ class Trajectory(NamedTuple):
     polygons: Floats | None = None  # (rows, 8), if the file has any
 
 
-def is_trajectory(path: Path) -> bool:
+def is_trajectory(path: Path, data: bytes = b"") -> bool:
     """Whether the VOT toolkit, or one that imitates it, wrote this file: it is binary, or begins with `1`."""
-    with path.open("rb") as file:
-        return path.suffix.lower() == BINARY or bool(_FIRST_ROW_IS_START.match(file.read(64)))
+    return path.suffix.lower() == BINARY or bool(_FIRST_ROW_IS_START.match(data or first_bytes(path)))
 
 
 def read_result(path: Path, vot: bool) -> Trajectory:
     """Any result file. Codes and polygons are read in a VOT trajectory, or where `vot` expects them."""
-    if not is_trajectory(path):
-        with suppress(InputError) if vot else nullcontext():
-            boxes = read_boxes(path)
-            return Trajectory(boxes, np.full(len(boxes), REGION, np.int8))
     data = read_limited(path)
+    if not is_trajectory(path, data):
+        with suppress(InputError) if vot else nullcontext():
+            boxes = read_boxes(path, data)
+            return Trajectory(boxes, np.full(len(boxes), REGION, np.int8))
     rows = _binary_rows(path, data) if path.suffix.lower() == BINARY else _text_rows(path, data)
     for number, row in enumerate(rows, 1):
         if len(row) not in (4, 8) and row not in ([SKIPPED], [STARTED], [FAILED]):

@@ -81,8 +81,10 @@ def _resampled(scores: Sequence[Score], measure: str) -> Floats:
             return pooled[measure]
     values = np.array([one[measure] for one in scores], float)
     weights = np.array([one.weight for one in scores], float) * np.isfinite(values)
+    # For so small a product, waking the threads of BLAS would cost more than the sums.
+    sums = np.einsum("rs,ks->kr", counts, [np.where(weights, values * weights, 0), weights])
     with np.errstate(invalid="ignore"):
-        return np.asarray(counts @ np.where(weights, values * weights, 0) / (counts @ weights))
+        return np.asarray(sums[0] / sums[1])
 
 
 @lru_cache(maxsize=4)

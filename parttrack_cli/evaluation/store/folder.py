@@ -49,8 +49,8 @@ class Store:
     def path(self, label: str, key: str, protocol: str, variant: str, ending: str) -> Path:
         """Name a file about a run. The folders are for people; only the ending of a run's name counts."""
         group, _, name = key.rpartition("/")
-        *folders, name = map(files.safe_name, (label, group, f"{protocol}-{variant}", name))
-        return self.runs_folder.joinpath(*folders, name + ending)
+        parts = map(files.safe_name, (label, group, f"{protocol}-{variant}", name))
+        return self.runs_folder / ("/".join(parts) + ending)
 
     def path_of(self, record: Run | Version | Experiment) -> Path:
         """Name the file in which `save` puts a record."""

@@ -1,0 +1,3 @@
+from parttrack_cli.geometry import Floats
+
+def plain_table(data: bytes) -> Floats | None: ...
