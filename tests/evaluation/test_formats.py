@@ -27,11 +27,12 @@ def test_a_run_of_format_1_opens():
     assert metrics.score(run)["overlap"] == 1
 
 
-@pytest.mark.parametrize("sample", ["format1-folder", "format2-folder"])
+@pytest.mark.parametrize("sample", ["format1-folder", "format2-folder", "format3-folder"])
 def test_a_whole_folder_opens_with_the_figures_that_it_had(sample):
     """It comes from `eval` with repeats, `eval` with resets, `run`, `score` and `report`."""
     folder = HERE / sample
-    assert (len(sections(folder)), len(load_results(folder))) == (4, len(rows(folder / "runs.csv")))
+    (each_run,) = folder.glob("*.csv")
+    assert (len(sections(folder)), len(load_results(folder))) == (4, len(rows(each_run)))
     for section in sections(folder).values():
         name = f"{section.name}-{section.protocol}"
         printed = rows(folder / "sections" / name / "summary.csv")
