@@ -158,6 +158,8 @@ class TrackerRunner:
             self._stored = {path.suffixes[-2][1:]: path for path in self._store.run_files(version.setup)}
             changes = dependencies.changes_since(version, loaded, self.spec.file.parent)
             if not (changes := changes or (yield from self._replay(version, jobs))):
+                if reason:
+                    self._runner.notes[f"{self.spec.label} is {version.numbered} again."] = None
                 return version
             reason = reason or f"since {version.numbered}, {some(changes, 4)}"
         if self.spec.only_version:
