@@ -1,25 +1,33 @@
 """Random rectangle features, and the feature selection of MIL and OAB."""
 
-from libc.math cimport INFINITY, exp, fmax, fmin, log
-from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.math cimport INFINITY, exp, fmax, log
+from libc.stdint cimport int32_t
 
 import numpy as np
 
 include "cpu.pxi"
 
 cdef extern from "boosting.h" nogil:
+    enum:
+        RUN
+
+    ctypedef struct Rectangle:
+        Py_ssize_t corners[4]
+        float weight
+
     ctypedef struct Features:
-        const int32_t *rectangles
-        const float *weights
-        Py_ssize_t count, slots
+        Rectangle *rectangles
+        const Py_ssize_t *ends
+        Py_ssize_t count
 
     ctypedef struct Bell:
         float mean, sharpness, peak
 
-    void add_features(const uint32_t *, Py_ssize_t, Features, Py_ssize_t, float *, Py_ssize_t)
-    void log_ratio(Bell, Bell, float *, Py_ssize_t)
-    void multiply_misses(const double *, double, double, double *, Py_ssize_t)
-    void add_weight(const uint8_t *, double, double *, double *, Py_ssize_t)
+    void features_at "PICK(features_at)"(const int32_t **, Py_ssize_t *, Features, float *, Py_ssize_t)
+    void features_along "PICK(features_along)"(const int32_t *, Py_ssize_t, Features, float *, Py_ssize_t)
+    void log_ratio "PICK(log_ratio)"(Bell, Bell, float *, Py_ssize_t)
+    void multiply_misses "PICK(multiply_misses)"(const double *, double, double, double *, Py_ssize_t)
+    void add_weights "PICK(add_weights)"(const double *, double *, Py_ssize_t, double *, double *, Py_ssize_t)
 
 cdef double SLACK = 1e-5  # keeps logarithms finite, as in the authors' program
 cdef double LEAST_VARIANCE = 1  # of a sum of whole grey levels
@@ -27,7 +35,7 @@ cdef Py_ssize_t FACTORS = 40  # so many factors of at least SLACK cannot underfl
 
 
 def rectangle_sums(
-    const uint32_t[:, ::1] integral not None,
+    const int32_t[:, ::1] integral not None,
     const int32_t[:, :, ::1] rectangles not None,
     const float[:, ::1] weights not None,
     const int32_t[:, ::1] corners not None,
@@ -37,27 +45,51 @@ def rectangle_sums(
     `rectangles` is (features, slots, 4), as x, y, w, h from the corner. Rows of corners are fastest.
     """
     cdef Py_ssize_t count = weights.shape[0], slots = weights.shape[1], n = corners.shape[0]
-    cdef Py_ssize_t first = 0, end, x, y
+    cdef Py_ssize_t stride = integral.shape[1], right = 0, bottom = 0, size = 0, f, i, x, y, w, h
     if np.shape(rectangles) != (count, slots, 4) or corners.shape[1] != 2:
         raise ValueError("rectangles, weights and corners do not agree in shape")
-    result = np.zeros((count, n), np.float32)
-    if not (result.size and slots):
-        return result
-    boxes, places = np.asarray(rectangles, np.int64), np.asarray(corners)
-    right = (boxes[..., 0] + boxes[..., 2]).max() + places[:, 0].max()
-    bottom = (boxes[..., 1] + boxes[..., 3]).max() + places[:, 1].max()
-    if min(boxes.min(), places.min()) < 0 or right >= integral.shape[1] or bottom >= integral.shape[0]:
-        raise ValueError("a rectangle leaves the integral image")
-    cdef Features features = Features(&rectangles[0, 0, 0], &weights[0, 0], count, slots)
-    cdef float[:, ::1] out = result
+    cdef float[:, ::1] out = np.empty((count, n), np.float32)
+    cdef Py_ssize_t[::1] memory = np.empty(count + count * slots * sizeof(Rectangle) // sizeof(size), np.intp)
+    cdef Features features = Features(<Rectangle *> &memory[count], &memory[0], count)
     with nogil:
-        while first < n:
-            x, y, end = corners[first, 0], corners[first, 1], first + 1
-            while end < n and corners[end, 1] == y and corners[end, 0] == x + end - first:
-                end += 1
-            add_features(&integral[y, x], integral.shape[1], features, end - first, &out[0, first], n)
-            first = end
-    return result
+        for f in range(count):
+            for i in range(slots):
+                x, y = rectangles[f, i, 0], rectangles[f, i, 1]
+                w, h = rectangles[f, i, 2], rectangles[f, i, 3]
+                right, bottom = max(right, x + w if (x | y | w | h) >= 0 else stride), max(bottom, y + h)
+                x, h = y * stride + x, h * stride
+                features.rectangles[size].corners = [x, x + w, x + h, x + h + w]
+                features.rectangles[size].weight = weights[f, i]
+                size += weights[f, i] != 0
+            memory[f] = size
+        for i in range(n):
+            if not (0 <= corners[i, 0] < stride - right and 0 <= corners[i, 1] < integral.shape[0] - bottom):
+                raise ValueError("a rectangle leaves the integral image")
+        _evaluate(features, integral, corners, (integral.shape[0] - bottom) * stride - right, out)
+    return out.base
+
+
+cdef void _evaluate(Features features, const int32_t[:, ::1] integral, const int32_t[:, ::1] corners,
+                    Py_ssize_t end, float[:, ::1] out) noexcept nogil:
+    """Take runs of neighbours in whole lines, unless those pass the place `end`, and other boxes in fours."""
+    cdef Py_ssize_t n = corners.shape[0], first = 0, run, lines, x, y, i
+    cdef const int32_t *boxes[4]
+    cdef Py_ssize_t columns[4]
+    while first < n:
+        x, y, run = corners[first, 0], corners[first, 1], 1
+        while run < min(<Py_ssize_t> RUN, n - first) and (
+                corners[first + run, 0] == x + run and corners[first + run, 1] == y):
+            run += 1
+        lines = (run + LINE - 1) // LINE
+        if run > 2 and lines * LINE <= min(n - first, end - y * integral.shape[1] - x):
+            features_along(&integral[y, x], lines, features, &out[0, first], n)
+            first += run
+        else:
+            for i in range(4):
+                columns[i] = min(first + i, n - 1)
+                boxes[i] = &integral[corners[columns[i], 1], corners[columns[i], 0]]
+            features_at(boxes, columns, features, &out[0, 0], n)
+            first += 4
 
 
 def to_log_ratios(
@@ -111,14 +143,14 @@ def select_for_bag(const double[:, ::1] odds not None, Py_ssize_t positives, Py_
 
 
 def select_online(
-    const uint8_t[:, ::1] correct not None,
+    const double[:, ::1] correct not None,
     const double[::1] importance not None,
     double[:, ::1] right not None,
     double[:, ::1] wrong not None,
 ):
     """One round of online AdaBoost: each slot's feature and its error. Adds to `right` and `wrong`.
 
-    `correct` is (samples, features), `importance` (samples,), and the totals (slots, features).
+    `correct` (samples, features) is 1 or 0, `importance` is (samples,), and the totals (slots, features).
     """
     cdef Py_ssize_t samples = correct.shape[0], features = correct.shape[1], count = right.shape[0]
     cdef Py_ssize_t t, i, k, best
@@ -128,11 +160,10 @@ def select_online(
         raise ValueError("more slots than features")
     result = np.zeros(count, np.intp), np.empty(count)
     cdef Py_ssize_t[::1] chosen = result[0]
-    cdef double[::1] least = result[1], error = np.empty(features), weight = np.array(importance)
+    cdef double[::1] least = result[1], error = np.empty(features), weight = np.append(importance, [0, 0, 0])
     with nogil:
         for t in range(count):
-            for i in range(samples):
-                add_weight(&correct[i, 0], weight[i], &right[t, 0], &wrong[t, 0], features)
+            add_weights(&correct[0, 0], &weight[0], samples, &right[t, 0], &wrong[t, 0], features)
             for k in range(features):
                 error[k] = wrong[t, k] / (right[t, k] + wrong[t, k])
             best = _choose(error, chosen, t)
@@ -155,7 +186,7 @@ cdef void _misses(
     cdef Py_ssize_t i
     product[:] = 1
     for i in range(first, end):
-        multiply_misses(&odds[i, 0], exp(fmin(fmax(strong[i], -300), 300)), slack, &product[0], odds.shape[1])
+        multiply_misses(&odds[i, 0], exp(min(max(strong[i], -300), 300)), slack, &product[0], odds.shape[1])
 
 
 cdef Py_ssize_t _choose(double[::1] loss, Py_ssize_t[::1] chosen, Py_ssize_t slot) noexcept nogil:

@@ -1,16 +1,9 @@
 /* The inner loops of haar.pyx, compiled for each instruction set by lanes.h. */
 #ifndef LOOPS
 
-enum { HAAR_LINE = 16 /* floats in a cache line */, HAAR_RUN = 64 };
 /* Score maps round features and weights so that a cell's length and the largest weight are this. A sum over
  * 32 cells is then under 32 sqrt(6) HAAR_UNIT², which fits 32 bits. */
 enum { HAAR_UNIT = 4096 };
-
-typedef struct {
-    int corners[4]; /* top left, top right, bottom left, bottom right */
-    int feature;
-    float weight;
-} haar_rectangle;
 
 /* A cell is cut at seven marks along each axis: 0, 1/4, 1/3, 1/2, 2/3, 3/4 and 1. Its patterns are made in two
  * steps. Going down a column of the integral image gives four profiles; going across them gives the patterns. */
@@ -69,65 +62,53 @@ typedef struct {
 #include "lanes.h"
 #else
 
-LOOP(haar_total)(const uint8_t *pixels, int width, int height, int64_t *total) {
-    *total = 0;
-    for (int y = 0; y < height; y++, pixels += width) {
-        uint32_t row = 0;
-        for (int x = 0; x < width; x++) row += pixels[x];
-        *total += row;
+/* The integral image of (pixel - level), with the mean, rounded down, as the level. Sums along a row are exact.
+ * Up to LINE pixels past the last are read. */
+LOOP(haar_integrate)(const uint8_t *pixels, int width, int height, float *above, ptrdiff_t stride) {
+    const ptrdiff_t area = (ptrdiff_t)width * height, piece = 1 << 24; /* whose sum fits 32 bits */
+    int64_t total = 0;
+    for (ptrdiff_t start = 0; start < area; start += piece) {
+        uint32_t sum = 0;
+        for (ptrdiff_t i = start; i < (area - start < piece ? area : start + piece); i++) sum += pixels[i];
+        total += sum;
+    }
+    const int level = (int)(total / area);
+    for (int y = 0; y < height; y++, pixels += width, above += stride) {
+        vec carry = SPLAT(0.0f);
+        EACH(i, 2 * LINE) AT(above + 2 * (stride - LINE) + i * LANES) = carry; /* to the next column 0 */
+        for (int x = 0; x < width; x += LANES) {
+            vec sums = SCAN(pixels + x, level);
+            AT(above + stride + x) = AT(above + x) + (carry + sums);
+            carry += LAST(sums);
+        }
     }
 }
 
-/* below[x] = above[x] + the sum of (pixel - level) up to column x. Sums along a row are exact. */
-LOOP(haar_integrate_row)(const uint8_t *pixels, int width, int level, const float *above, float *below) {
-    vec carry = SPLAT(0.0f);
-    int x = 0;
-    for (; x + LANES <= width; x += LANES) {
-        vec sums = SCAN(pixels + x, level);
-        AT(below + x) = AT(above + x) + (carry + sums);
-        carry += LAST(sums);
-    }
-    for (float sum = *(float *)&carry; x < width; x++) {
-        sum += pixels[x] - level;
-        below[x] = above[x] + sum;
-    }
-}
-
-/* values[c * HAAR_LINE + i] = image[boxes[i] + corners[c]], for boxes in fours. */
-LOOP(haar_gather)(const float *image, const int *boxes, int box_count, const int *corners, int corner_count,
-                  float *__restrict values) {
-    for (int i = 0; i < box_count; i += 4) {
-        const float *p = image + boxes[i], *q = image + boxes[i + 1];
-        const float *r = image + boxes[i + 2], *s = image + boxes[i + 3];
-        float *value = values + i;
-        for (const int *c = corners, *end = c + corner_count; c != end; c++, value += HAAR_LINE)
-            value[0] = p[*c], value[1] = q[*c], value[2] = r[*c], value[3] = s[*c];
-    }
-}
-
-/* The features of HAAR_LINE boxes, a row of `out` each, from their corners' values. */
-LOOP(haar_combine)(const float *values, const haar_rectangle *r, int count, float *out, ptrdiff_t stride) {
-    for (const haar_rectangle *end = r + count; r < end; out += stride) {
-        vec sums[HAAR_LINE / LANES];
-        EACH(i, HAAR_LINE) sums[i] = SPLAT(0.0f);
-        for (const int feature = r->feature; r < end && r->feature == feature; r++)
-            EACH(i, HAAR_LINE) {
-#define CORNER(c) AT(values + (ptrdiff_t)r->corners[c] * HAAR_LINE + i * LANES)
-                sums[i] += r->weight * ((CORNER(3) - CORNER(2)) - (CORNER(1) - CORNER(0)));
+/* values[c * LINE + i] = image[boxes[i] + corners[c]], at the corners of a pair of cells. */
+LOOP(haar_gather)(const float *image, const int *boxes, const int *corners, float *values) {
+    for (int i = 0; i < LINE; i += 8) {
+        const float *box[8];
+        EACH(k, 8 * LANES) box[k] = image + boxes[i + k];
+        for (ptrdiff_t c = 0; c < 2 * HAAR_CORNERS; c++) {
+            const ptrdiff_t corner = corners[c];
+            EACH(k, 8 * LANES) {
+                uint32_t bits; /* which take the integer units' quicker way through memory */
+                memcpy(&bits, box[k] + corner, 4);
+                ((volatile uint32_t *)values)[c * LINE + i + k] = bits;
             }
-        EACH(i, HAAR_LINE) AT(out + i * LANES) = sums[i];
+        }
     }
 }
 
-/* The features of a small and a large cell, for `count` boxes, rounded up to lanes: HAAR_PAIR rows of `out`.
- * `values` holds the corners, as haar_gather leaves them. */
-LOOP(haar_cell_pair)(const haar_cells *cells, const float *values, int count, float *out, ptrdiff_t stride) {
-    const float edge_weight = cells->edge_weight, floor_squared = cells->floor_squared, length = cells->length;
-    for (int size = 0; size < 2; size++, values += HAAR_CORNERS * HAAR_LINE, out += HAAR_PATTERNS * stride) {
+/* The features of a small and a large cell, for LINE boxes: HAAR_PAIR lines of `out`. `values` holds the corners,
+ * as haar_gather leaves them. */
+LOOP(haar_cell_pair)(const haar_cells *cells, const float *values, float *out) {
+    const float edge_weight = cells->edge_weight, floor_squared = cells->floor_squared;
+    for (int size = 0; size < 2; size++, values += HAAR_CORNERS * LINE, out += HAAR_PATTERNS * LINE) {
         const haar_axis x = cells->x[size], y = cells->y[size];
-        for (int i = 0; i < count; i += LANES) {
+        for (int i = 0; i < LINE; i += LANES) {
             vec f[HAAR_PATTERNS], profiles[HAAR_PROFILES][HAAR_MARKS];
-#define DOWN(m) AT(values + haar_corner_index[column][m] * HAAR_LINE + i)
+#define DOWN(m) AT(values + haar_corner_index[column][m] * LINE + i)
             EACH(column, HAAR_MARKS * LANES) {
                 if (column % 3 == 0) profiles[HAAR_HALVES][column] = HAAR_HALVES_OF(DOWN);
                 if (column % 6 == 0) profiles[HAAR_THIRDS][column] = HAAR_THIRDS_OF(DOWN);
@@ -135,33 +116,38 @@ LOOP(haar_cell_pair)(const haar_cells *cells, const float *values, int count, fl
                 else profiles[HAAR_WHOLE][column] = HAAR_WHOLE_OF(DOWN);
             }
 #define ACROSS(profile, m) profiles[HAAR_##profile][m]
-            HAAR_CELL(ACROSS, f, length);
+            HAAR_CELL(ACROSS, f, cells->length);
 #undef DOWN
 #undef ACROSS
-            EACH(k, HAAR_PATTERNS * LANES) AT(out + k * stride + i) = f[k];
+            EACH(k, HAAR_PATTERNS * LANES) AT(out + k * LINE + i) = f[k];
         }
     }
 }
 
 /* The same for `count` neighbouring boxes, in units of length / HAAR_UNIT, two features to an integer.
- * `profiles` is room for HAAR_PROFILES rows. It and `out` have rows of `stride`. */
+ * `profiles` is room for 2 HAAR_PROFILES rows. It and `out` have rows of `stride`. */
 LOOP(haar_map_row)(const haar_cells *cells, const float *image, ptrdiff_t image_stride, int count,
                    float *profiles, int32_t *out, ptrdiff_t stride) {
     const float edge_weight = cells->edge_weight, floor_squared = cells->floor_squared;
-    for (int size = 0; size < 2; size++, out += HAAR_PATTERNS / 2 * stride) {
+    const int lead = (uintptr_t)image / sizeof(float) % LINE; /* so that loads and stores start on a line */
+    for (int size = 0; size < 2; size++) {
         const haar_axis x = cells->x[size], y = cells->y[size];
-        for (int i = x.marks[0]; i < count + x.marks[6]; i += LANES) {
+        float *row = profiles + size * HAAR_PROFILES * stride;
+        for (ptrdiff_t i = (lead + x.marks[0]) / LANES * LANES; i < lead + count + x.marks[6]; i += LANES) {
             vec down[HAAR_MARKS];
-            EACH(m, HAAR_MARKS * LANES) down[m] = AT(image + y.marks[m] * image_stride + i);
+            EACH(m, HAAR_MARKS * LANES) down[m] = AT(image - lead + y.marks[m] * image_stride + i);
 #define DOWN(m) down[m]
-            AT(profiles + HAAR_HALVES * stride + i) = HAAR_HALVES_OF(DOWN);
-            AT(profiles + HAAR_WHOLE * stride + i) = HAAR_WHOLE_OF(DOWN);
-            AT(profiles + HAAR_THIRDS * stride + i) = HAAR_THIRDS_OF(DOWN);
-            AT(profiles + HAAR_CENTRE * stride + i) = HAAR_CENTRE_OF(DOWN);
+            AT(row + HAAR_HALVES * stride + i) = HAAR_HALVES_OF(DOWN);
+            AT(row + HAAR_WHOLE * stride + i) = HAAR_WHOLE_OF(DOWN);
+            AT(row + HAAR_THIRDS * stride + i) = HAAR_THIRDS_OF(DOWN);
+            AT(row + HAAR_CENTRE * stride + i) = HAAR_CENTRE_OF(DOWN);
         }
-        for (int i = 0; i < count; i += LANES) {
+    }
+    for (int size = 0; size < 2; size++, profiles += HAAR_PROFILES * stride, out += HAAR_PATTERNS / 2 * stride) {
+        const haar_axis x = cells->x[size];
+        for (ptrdiff_t i = 0; i < count; i += LANES) {
             vec f[HAAR_PATTERNS];
-#define ACROSS(profile, m) AT(profiles + HAAR_##profile * stride + x.marks[m] + i)
+#define ACROSS(profile, m) AT(profiles + lead + HAAR_##profile * stride + x.marks[m] + i)
             HAAR_CELL(ACROSS, f, (float)HAAR_UNIT);
 #undef DOWN
 #undef ACROSS
@@ -170,30 +156,44 @@ LOOP(haar_map_row)(const haar_cells *cells, const float *image, ptrdiff_t image_
     }
 }
 
-/* out[x] += the sum over a grid row's four pairs of cells, and their maps k, of
- * <weights[pair][k], maps[k * stride + columns[pair] + x]>, for x below `run`. */
+/* For one or two grid rows g, which share the loads: out[g][x] += the sum over the row's four pairs of cells,
+ * and their maps k, of <weights[g][pair][k], maps[k * stride + columns[pair] + x]>, for some vectors of x. */
 TARGET PT_INLINE void JOIN(haar_add_run, SET)(const int32_t *maps, ptrdiff_t stride, const int *columns,
-                                              const int32_t *weights, const int run, int32_t *out) {
-    ints sums[HAAR_RUN / LANES];
-    EACH(i, run) sums[i] = INTS(out + i * LANES);
-    for (int pair = 0; pair < 4; pair++) {
-        const int32_t *map = maps + columns[pair];
-        ROLLED for (int k = 0; k < HAAR_PAIR / 2; k++, map += stride) {
-            const ints weight = *weights++ + (ints){0};
-            EACH(i, run) sums[i] += DOT(weight, INTS(map + i * LANES));
+                                              const int32_t *weights, const int rows, const int vectors,
+                                              int32_t *const *out, ptrdiff_t x) {
+    ints sums[2][4] = {0};
+    ROLLED for (int pair = 0; pair < 4; pair++, weights += HAAR_PAIR / 2)
+        EACH(k, HAAR_PAIR / 2 * LANES) EACH(i, vectors * LANES) {
+            ints map = INTS(maps + columns[pair] + x + k * stride + i * LANES);
+            HOLD(map);
+            EACH(g, rows * LANES) ADD_DOT(sums[g][i], weights[g * 2 * HAAR_PAIR + k] + (ints){0}, map);
         }
-    }
-    EACH(i, run) INTS(out + i * LANES) = sums[i];
+    EACH(g, rows * LANES) EACH(i, vectors * LANES) INTS(out[g] + x + i * LANES) += sums[g][i];
 }
 
-/* The same for at least `count` boxes. The rows near the top and bottom of a disc are short. */
-LOOP(haar_add_scores)(const int32_t *maps, ptrdiff_t stride, const int *columns, const int32_t *weights,
-                      int count, int32_t *out) {
-    for (; count > 0; count -= HAAR_RUN, maps += HAAR_RUN, out += HAAR_RUN) {
-        if (count <= 32) JOIN(haar_add_run, SET)(maps, stride, columns, weights, 32, out);
-        else if (count <= 48) JOIN(haar_add_run, SET)(maps, stride, columns, weights, 48, out);
-        else if (count <= 56 && LANES <= 8) JOIN(haar_add_run, SET)(maps, stride, columns, weights, 56, out);
-        else JOIN(haar_add_run, SET)(maps, stride, columns, weights, HAAR_RUN, out);
+/* The same for at least `count` boxes. Each shape has its own code, whose sums stay in registers. */
+LOOP(haar_add_scores)(const int32_t *maps, ptrdiff_t stride, const int *columns, const int32_t *weights, int rows,
+                      int count, int32_t *const *out) {
+    for (int x = 0; x < count; x += 4 * LANES) {
+        const int vectors = count - x > 3 * LANES ? 4 : (count - x + LANES - 1) / LANES;
+        UNROLLED for (int r = 1; r <= 2; r++) UNROLLED for (int v = 1; v <= 4; v++)
+            if (r == rows && v == vectors) JOIN(haar_add_run, SET)(maps, stride, columns, weights, r, v, out, x);
+    }
+}
+
+/* A row of a score map: the `count` sums in its middle, and minus infinity beside them. Last vectors overlap. */
+LOOP(haar_finish)(const int32_t *sums, int count, float unit, int side, float *out) {
+    float *middle = out + (side - count) / 2;
+    sums += (side - count) / 2;
+    if (count < LANES) {
+        for (int x = 0; x < side; x++) out[x] = -INFINITY;
+        for (int x = 0; x < count; x++) middle[x] = unit * (float)sums[x];
+        return;
+    }
+    for (int x = 0; x < side; x += LANES) AT(out + (x < side - LANES ? x : side - LANES)) = SPLAT(-INFINITY);
+    for (int x = 0; x < count; x += LANES) {
+        const int first = x < count - LANES ? x : count - LANES;
+        AT(middle + first) = unit * FLOATS(INTS(sums + first));
     }
 }
 

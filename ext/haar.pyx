@@ -1,6 +1,7 @@
-"""Integral images, and the Haar-like features of a box: raw (`Bank`), or normalised by cell (`Cells`)."""
+"""Integral images, and the Haar-like features of the paper's tracker, which are normalised by cell."""
 
-from libc.math cimport INFINITY, fabs, isfinite, rint, sqrt
+from libc.limits cimport INT_MAX
+from libc.math cimport fabs, isfinite, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy, memset
 
@@ -10,20 +11,13 @@ include "cpu.pxi"
 
 cdef extern from "haar.h" nogil:
     enum:
-        LINE "HAAR_LINE"
         MARKS "HAAR_MARKS"
         CORNERS "HAAR_CORNERS"
         PROFILES "HAAR_PROFILES"
         PAIR "HAAR_PAIR"
-        RUN "HAAR_RUN"
         UNIT "HAAR_UNIT"
 
     const int corner_marks "haar_corner_marks"[CORNERS][2]
-
-    ctypedef struct haar_rectangle:
-        int corners[4]
-        int feature
-        float weight
 
     ctypedef struct haar_axis:
         int marks[MARKS]
@@ -34,59 +28,65 @@ cdef extern from "haar.h" nogil:
         haar_axis y[2]
         float edge_weight, floor_squared, length
 
-    float* line_start(float*)
-    void total_of "PICK(haar_total)"(const uint8_t*, int, int, int64_t*)
-    void integrate_row "PICK(haar_integrate_row)"(const uint8_t*, int, int, const float*, float*)
-    void gather "PICK(haar_gather)"(const float*, const int*, int, const int*, int, float*)
-    void combine "PICK(haar_combine)"(const float*, const haar_rectangle*, int, float*, Py_ssize_t)
-    void cell_pair "PICK(haar_cell_pair)"(const haar_cells*, const float*, int, float*, Py_ssize_t)
+    void integrate "PICK(haar_integrate)"(const uint8_t*, int, int, float*, Py_ssize_t)
+    void gather "PICK(haar_gather)"(const float*, const int*, const int*, float*)
+    void cell_pair "PICK(haar_cell_pair)"(const haar_cells*, const float*, float*)
     void map_row "PICK(haar_map_row)"(const haar_cells*, const float*, Py_ssize_t, int, float*, int32_t*,
                                       Py_ssize_t)
-    void add_scores "PICK(haar_add_scores)"(const int32_t*, Py_ssize_t, const int*, const int32_t*, int,
-                                            int32_t*)
+    void add_scores "PICK(haar_add_scores)"(const int32_t*, Py_ssize_t, const int*, const int32_t*, int, int,
+                                            int32_t**)
+    void finish "PICK(haar_finish)"(const int32_t*, int, float, int, float*)
 
 cdef enum:
     GRID = 4  # cells along each axis
     FEATURES = 192
     FEATURE_PAIRS = 96
     MAX_BOXES = 16  # whose score maps are made together
-    MAX_RECTANGLES = 512
-    MAX_CORNERS = 384
     MAX_SIDE = 40000  # of a window, so that a place in it fits an int
+
+cdef double ROUNDER = 1.5 * 2.0 ** 52
+
+
+cpdef (int64_t, int64_t, int64_t, int64_t) bounds(list boxes, int margin):
+    """Give the least box x, y, w, h that holds these boxes and a margin."""
+    cdef int x, y, w, h
+    cdef int64_t left = INT_MAX, top = INT_MAX, right = -INT_MAX, bottom = -INT_MAX
+    for x, y, w, h in boxes:
+        left, right = min(left, <int64_t>x), max(right, <int64_t>x + w)
+        top, bottom = min(top, <int64_t>y), max(bottom, <int64_t>y + h)
+    return left - margin, top - margin, right - left + 2 * <int64_t>margin, bottom - top + 2 * <int64_t>margin
 
 
 cdef class Integral:
-    """The integral image of a grey window whose top left pixel is at (x, y) in the frame.
+    """The integral image of some boxes and a margin, within a grey window that lies at (x, y) in the frame.
 
-    The window's mean, rounded down, is first taken from every pixel. That keeps the sums small enough for
-    float32, and makes a flat window exactly zero.
+    The mean, rounded down, is first taken from every pixel. That keeps the sums small enough for float32, and
+    makes a flat image exactly zero.
     """
 
-    cdef float[::1] memory
+    cdef Scratch memory
     cdef float* sums
     cdef int x, y, width, height, stride
 
-    def __cinit__(self, const uint8_t[:, ::1] pixels not None, int x, int y):
-        if not (0 < pixels.shape[0] <= MAX_SIDE and 0 < pixels.shape[1] <= MAX_SIDE):
-            raise ValueError(f"a window's sides must be from 1 to {MAX_SIDE} px")
-        self.x, self.y, self.height, self.width = x, y, pixels.shape[0], pixels.shape[1]
-        self.stride = (self.width + LINE) // LINE * LINE
+    def __cinit__(self, const uint8_t[:, ::1] window not None, int x, int y, list boxes not None, int margin):
+        cdef int64_t left, top, width, height, row
+        left, top, width, height = bounds(boxes, margin)
+        if not (0 < width <= MAX_SIDE and 0 <= left - x <= window.shape[1] - width
+                and 0 < height <= MAX_SIDE and 0 <= top - y <= window.shape[0] - height):
+            raise ValueError(f"the boxes must lie in the window, and span 1 to {MAX_SIDE} px")
+        self.x, self.y, self.width, self.height = left, top, width, height
+        self.stride = (self.width + 2 * LINE - 1) // LINE * LINE
         # The last line of a feature map reads past the image; those lanes are thrown away.
-        self.memory = np.empty((self.height + 1) * self.stride + 3 * LINE, np.float32)
-        self.sums = line_start(&self.memory[0])
-        cdef float* row = self.sums
-        cdef int64_t total
-        cdef int level, i
+        cdef Py_ssize_t size = (self.height + 1) * <Py_ssize_t>self.stride + 3 * LINE
+        self.memory = Scratch(size + self.width * self.height // sizeof(float) + LINE)
+        self.sums = self.memory.floats + LINE - 1  # column 1, where the sums start, is on a cache line
+        cdef uint8_t* pixels = <uint8_t*>(self.memory.floats + size)
         with nogil:
-            total_of(&pixels[0, 0], self.width, self.height, &total)
-            level = total // (self.width * self.height)
-            memset(row, 0, self.stride * sizeof(float))
-            for i in range(self.height):
-                row += self.stride
-                memset(row + self.stride - LINE, 0, LINE * sizeof(float))
-                row[0] = 0
-                integrate_row(&pixels[i, 0], self.width, level, row + 1 - self.stride, row + 1)
-            memset(row + self.stride, 0, 2 * LINE * sizeof(float))
+            for row in range(self.height):
+                memcpy(pixels + row * self.width, &window[top - y + row, left - x], self.width)
+            memset(self.memory.floats, 0, (self.stride + LINE) * sizeof(float))
+            memset(self.sums + (self.height + 1) * self.stride, 0, 2 * LINE * sizeof(float))
+            integrate(pixels, self.width, self.height, self.sums + 1, self.stride)
 
     cdef int place(self, int64_t x, int64_t y, int width, int height) except -1 nogil:
         """The index of a box's top left corner, if the whole box is inside the window."""
@@ -94,73 +94,6 @@ cdef class Integral:
         if x < 0 or y < 0 or x + width > self.width or y + height > self.height:
             raise ValueError("a box lies outside the integral image")
         return y * self.stride + x
-
-
-cdef class Bank:
-    """Features of a box. Row i of `rectangles` is (feature, left, top, right, bottom), and adds
-    weights[i] times the sum of its pixels to that feature. Features are numbered from 0, in order.
-    """
-
-    cdef haar_rectangle rectangles[MAX_RECTANGLES]
-    cdef int corner_x[MAX_CORNERS]
-    cdef int corner_y[MAX_CORNERS]
-    cdef int rectangle_count, width, height
-    cdef int size, corner_count
-    cdef tuple arguments
-
-    def __cinit__(self, const int[:, ::1] rectangles not None, const float[::1] weights not None):
-        if rectangles.shape[1] != 5 or not 0 < rectangles.shape[0] == weights.shape[0] <= MAX_RECTANGLES:
-            raise ValueError(f"a bank takes 1 to {MAX_RECTANGLES} rectangles of five numbers, a weight each")
-        self.arguments = np.array(rectangles), np.array(weights)
-        rows = self.arguments[0].tolist()
-        corners = sorted({(y, x) for row in rows for x in row[1::2] for y in row[2::2]})
-        if len(corners) > MAX_CORNERS or not all(0 <= n <= MAX_SIDE for row in rows for n in row):
-            raise ValueError(f"a bank takes up to {MAX_CORNERS} corners, from 0 to {MAX_SIDE} px")
-        self.rectangle_count, self.corner_count = len(rows), len(corners)
-        index = {corner: c for c, corner in enumerate(corners)}
-        cdef int i
-        for (y, x), c in index.items():
-            self.corner_x[c], self.corner_y[c] = x, y
-            self.width, self.height = max(self.width, x), max(self.height, y)
-        for i, (feature, left, top, right, bottom) in enumerate(rows):
-            if feature not in (self.size - 1, self.size):
-                raise ValueError("features must be numbered from 0, in order")
-            self.size = feature + 1
-            self.rectangles[i].feature, self.rectangles[i].weight = feature, weights[i]
-            self.rectangles[i].corners = [index[y, x] for y in (top, bottom) for x in (left, right)]
-
-    def __reduce__(self):
-        return Bank, self.arguments
-
-    def features(self, Integral image not None, int x, int y, const int[:, ::1] offsets not None,
-                 float[:, ::1] out not None):
-        """Fill column i of `out` with the features of the box at (x, y) + offsets[i]."""
-        cdef Py_ssize_t count = offsets.shape[0], start = 0, i, used
-        if offsets.shape[1] != 2 or out.shape[0] != self.size or out.shape[1] != count:
-            raise ValueError("offsets must be N x 2, and out must have a row a feature and N columns")
-        cdef int corners[MAX_CORNERS]
-        cdef int boxes[LINE]
-        cdef float memory[(MAX_CORNERS + 1) * LINE]
-        cdef float last[MAX_RECTANGLES * LINE]
-        cdef float* values = line_start(memory)
-        with nogil:
-            for i in range(self.corner_count):
-                corners[i] = self.corner_y[i] * image.stride + self.corner_x[i]
-            memset(values, 0, self.corner_count * LINE * sizeof(float))
-            while start < count:
-                used = min(<Py_ssize_t>LINE, count - start)
-                for i in range(LINE):
-                    boxes[i] = boxes[0] if i >= used else image.place(
-                        <int64_t>x + offsets[start + i, 0], <int64_t>y + offsets[start + i, 1],
-                        self.width, self.height)
-                gather(image.sums, boxes, used, corners, self.corner_count, values)
-                if used == LINE:
-                    combine(values, self.rectangles, self.rectangle_count, &out[0, start], count)
-                else:
-                    combine(values, self.rectangles, self.rectangle_count, last, LINE)
-                    for i in range(self.size):
-                        memcpy(&out[i, start], &last[i * LINE], used * sizeof(float))
-                start += used
 
 
 cdef haar_axis axis_of(marks) except *:
@@ -211,113 +144,110 @@ cdef class Cells:
         return Cells, self.arguments
 
     cdef int place(self, Integral image, int64_t x, int64_t y, int reach) except -1 nogil:
-        """The index of the first cell of the box at (x, y), if every box within `reach` is in the image."""
-        return reach * (image.stride + 1) + image.place(
-            x + self.first[0] - reach, y + self.first[1] - reach,
-            self.size[0] + 2 * reach, self.size[1] + 2 * reach)
+        """Give the index of the first cell of the boxes within `reach` of (x, y), if all are in the image."""
+        return image.place(x + self.first[0] - reach, y + self.first[1] - reach,
+                           self.size[0] + 2 * reach, self.size[1] + 2 * reach)
 
-    def features(self, Integral image not None, int x, int y, const int[:, ::1] offsets not None,
-                 float[:, ::1] out not None):
-        """Fill column i of `out` with the 192 features of the box at (x, y) + offsets[i]."""
-        cdef Py_ssize_t count = offsets.shape[0], start = 0, used
-        if offsets.shape[1] != 2 or out.shape[0] != FEATURES or out.shape[1] != count:
-            raise ValueError("offsets must be N x 2, and out must have a row a feature and N columns")
-        cdef int places[2 * CORNERS]
-        cdef int boxes[LINE]
-        cdef float memory[(2 * CORNERS + 1) * LINE]
-        cdef float last[PAIR * LINE]
+    def features(self, Integral image not None, list boxes not None, const int[:, ::1] offsets not None,
+                 float[:, :, ::1] out not None):
+        """Fill out[j, :, i] with the 192 features of boxes[j], which starts x, y, moved by offsets[i]."""
+        cdef Py_ssize_t count = offsets.shape[0], used = min(<Py_ssize_t>LINE, count), j, block, start
+        if (offsets.shape[1], out.shape[0], out.shape[1], out.shape[2]) != (2, len(boxes), FEATURES, count):
+            raise ValueError("offsets must be N x 2, and out must be 192 x N for each box")
+        cdef int corners[2 * CORNERS]
+        cdef int places[LINE]
+        cdef float memory[(2 * CORNERS + PAIR + 1) * LINE]
         cdef float* values = line_start(memory)
-        cdef int i, pair, shift
-        with nogil:
-            for i in range(2 * CORNERS):
-                places[i] = (self.cells.y[i // CORNERS].marks[corner_marks[i % CORNERS][1]] * image.stride
-                             + self.cells.x[i // CORNERS].marks[corner_marks[i % CORNERS][0]])
-            memset(values, 0, 2 * CORNERS * LINE * sizeof(float))
-            while start < count:
-                used = min(<Py_ssize_t>LINE, count - start)
-                for i in range(LINE):
-                    boxes[i] = boxes[0] if i >= used else self.place(
-                        image, <int64_t>x + offsets[start + i, 0], <int64_t>y + offsets[start + i, 1], 0)
-                for pair in range(GRID * GRID):
-                    shift = ((self.starts[1][pair // GRID] - self.first[1]) * image.stride
-                             + self.starts[0][pair % GRID] - self.first[0])
-                    gather(image.sums + shift, boxes, used, places, 2 * CORNERS, values)
-                    if used == LINE:
-                        cell_pair(&self.cells, values, LINE, &out[pair * PAIR, start], count)
-                    else:
-                        cell_pair(&self.cells, values, used, last, LINE)
+        cdef float* features = values + 2 * CORNERS * LINE
+        cdef int64_t x, y
+        cdef int i, pair
+        for i in range(2 * CORNERS):
+            corners[i] = (self.cells.y[i // CORNERS].marks[corner_marks[i % CORNERS][1]] * image.stride
+                          + self.cells.x[i // CORNERS].marks[corner_marks[i % CORNERS][0]])
+        for j in range(out.shape[0]):
+            x, y = <int>boxes[j][0], <int>boxes[j][1]
+            with nogil:
+                for block in range((count + LINE - 1) // LINE):
+                    start = min(block * LINE, count - used)  # the last block overlaps the one before
+                    for i in range(LINE):
+                        places[i] = places[0] if i >= used else self.place(
+                            image, x + offsets[start + i, 0], y + offsets[start + i, 1], 0)
+                    for pair in range(GRID * GRID):
+                        gather(image.sums + (self.starts[1][pair // GRID] - self.first[1]) * image.stride
+                               + self.starts[0][pair % GRID] - self.first[0], places, corners, values)
+                        cell_pair(&self.cells, values, features)
                         for i in range(PAIR):
-                            memcpy(&out[pair * PAIR + i, start], &last[i * LINE], used * sizeof(float))
-                start += used
+                            copy_line(&out[j, pair * PAIR + i, start], features + i * LINE, used)
 
-    def score_maps(self, Integral image not None, const int[:, ::1] boxes not None,
-                   const double[:, ::1] weights not None, float[:, :, ::1] out not None):
+    def score_maps(self, Integral image not None, list boxes not None, const double[:, ::1] weights not None,
+                   float[:, :, ::1] out not None):
         """Fill out[j], of side 2s - 1, with <weights[j], features> of the boxes less than s px from
-        boxes[j], which is (x, y), and with minus infinity elsewhere.
+        boxes[j], which starts x, y, and with minus infinity elsewhere.
 
         All cells of one size are shifted copies. So twelve feature maps serve every candidate of every box.
         They are made a row at a time, and each row is used up while it is in the cache. The sums are
         of rounded integers, and good to about a thousandth of the largest possible score.
         """
-        cdef Py_ssize_t count = boxes.shape[0], side = out.shape[1]
-        if not (0 < count == weights.shape[0] == out.shape[0] <= MAX_BOXES and boxes.shape[1] == 2):
-            raise ValueError(f"there must be 1 to {MAX_BOXES} boxes of two numbers, with weights and a map")
+        cdef Py_ssize_t count = len(boxes), side = out.shape[1]
+        if not (0 < count == weights.shape[0] == out.shape[0] <= MAX_BOXES):
+            raise ValueError(f"there must be 1 to {MAX_BOXES} boxes, each with weights and a map")
         if weights.shape[1] != FEATURES or out.shape[2] != side or side % 2 == 0 or side > MAX_SIDE:
             raise ValueError("there must be a weight a feature, and each map must be a square of odd side")
-        cdef int reach = side // 2, j, k, x, y, row, half, corner, spans = 0
+        cdef int reach = side // 2, wide = side + LINE, spans = 0, j, k, x, y, corner
         cdef int columns[MAX_BOXES][GRID]  # in the image, of each cell of a map's top left box
         cdef int rows[MAX_BOXES][GRID]
         cdef int span_starts[MAX_BOXES * GRID]  # the stretches of an image row that some box needs
         cdef int span_ends[MAX_BOXES * GRID]
         cdef int32_t filters[MAX_BOXES][FEATURE_PAIRS]
         cdef float units[MAX_BOXES]
-        cdef Py_ssize_t stride = image.stride + RUN
-        cdef int32_t[:, ::1] maps = np.zeros((PAIR // 2, stride), np.int32)
-        cdef float[::1] profiles = np.zeros(PROFILES * stride, np.float32)
-        cdef int32_t[:, :, ::1] sums = np.zeros((count, side, side + RUN), np.int32)
-        cdef uint8_t[::1] needed = np.zeros(image.stride + 1, np.uint8)
-        cdef int[::1] halves = np.empty(side, np.intc)  # of each row of the disc
-        cdef const int32_t* source
-        cdef float* target
+        cdef Py_ssize_t stride = image.stride + 4 * LINE, buffers = (2 * PROFILES + PAIR // 2 + 1) * stride
+        cdef Scratch memory = Scratch(buffers + count * side * wide + side)
+        cdef int32_t* maps = <int32_t*>memory.floats + 2 * PROFILES * stride
+        cdef uint8_t* needed = <uint8_t*>(maps + PAIR // 2 * stride)
+        cdef int32_t* sums = <int32_t*>memory.floats + buffers
+        cdef int32_t* halves = sums + count * side * wide  # of each row of the disc
+        cdef int32_t* targets[2]
+        cdef int first, end, used, half
         cdef bint made
+        memset(memory.floats, 0, (buffers + count * side * wide) * sizeof(float))
+        for j in range(count):
+            corner = self.place(image, <int>boxes[j][0], <int>boxes[j][1], reach)
+            for k in range(GRID):
+                columns[j][k] = corner % image.stride + self.starts[0][k] - self.first[0]
+                rows[j][k] = corner // image.stride + self.starts[1][k] - self.first[1]
+                memset(&needed[columns[j][k]], True, side)
+            units[j] = <float>(round_weights(&weights[j, 0], filters[j]) * self.cells.length / UNIT)
         with nogil:
-            for row in range(side):
-                halves[row] = <int>sqrt((reach + 1.0) * (reach + 1) - (<double>row - reach) ** 2 - 0.5)
-            for j in range(count):
-                corner = self.place(image, boxes[j, 0], boxes[j, 1], reach) - reach * (image.stride + 1)
-                for k in range(GRID):
-                    columns[j][k] = corner % image.stride + self.starts[0][k] - self.first[0]
-                    rows[j][k] = corner // image.stride + self.starts[1][k] - self.first[1]
-                    memset(&needed[columns[j][k]], True, side)
-                units[j] = <float>(round_weights(&weights[j, 0], filters[j]) * self.cells.length / UNIT)
+            for y in range(side):
+                halves[y] = <int>sqrt((y + 1.0) * (side - y) - 0.5)
             for x in range(image.stride):
                 if needed[x] and (x == 0 or not needed[x - 1]):
                     span_starts[spans] = x
                 if needed[x] and not needed[x + 1]:
                     span_ends[spans] = x + 1
                     spans += 1
+            maps += -span_starts[0] & (LINE - 1)
             for y in range(image.height):
                 made = False
                 for j in range(count):
+                    first = end = 0  # the grid rows whose cells lie on this row of the image
                     for k in range(GRID):
-                        row = y - rows[j][k]
-                        if not 0 <= row < side:
-                            continue
-                        for x in range(0 if made else spans):
-                            map_row(&self.cells, image.sums + y * image.stride + span_starts[x], image.stride,
-                                    span_ends[x] - span_starts[x], &profiles[0], &maps[0, span_starts[x]],
-                                    stride)
-                        made, half = True, halves[row]
-                        add_scores(&maps[0, reach - half], stride, columns[j],
-                                   &filters[j][k * GRID * PAIR // 2], 2 * half + 1,
-                                   &sums[j, row, reach - half])
-            for j in range(count):
-                for row in range(side):
-                    source, target, half = &sums[j, row, 0], &out[j, row, 0], halves[row]
-                    for x in range(side):
-                        target[x] = -INFINITY
-                    for x in range(reach - half, reach + half + 1):
-                        target[x] = units[j] * <float>source[x]
+                        first, end = first + (y - rows[j][k] >= side), end + (y >= rows[j][k])
+                    for x in range(0 if made or first == end else spans):
+                        map_row(&self.cells, image.sums + y * image.stride + span_starts[x], image.stride,
+                                span_ends[x] - span_starts[x], memory.floats, maps + span_starts[x], stride)
+                        made = True
+                    while first < end:
+                        used = min(end - first, 2)
+                        half = max(halves[y - rows[j][first]], halves[y - rows[j][first + used - 1]])
+                        for k in range(used):
+                            targets[k] = sums + (j * side + y - rows[j][first + k]) * wide + reach - half
+                        add_scores(maps + reach - half, stride, columns[j],
+                                   &filters[j][first * GRID * PAIR // 2], used, 2 * half + 1, targets)
+                        first += used
+            for y in range(side):
+                for j in range(count):
+                    finish(sums + (j * side + y) * wide, 2 * halves[y] + 1, units[j], side, &out[j, y, 0])
 
 
 cdef double round_weights(const double* weights, int32_t* pairs) except -1 nogil:
@@ -329,7 +259,7 @@ cdef double round_weights(const double* weights, int32_t* pairs) except -1 nogil
             raise ValueError("the weights must be finite")
         largest = max(largest, fabs(weights[k]))
     unit = max(largest, 1e-30) / UNIT
-    for k in range(FEATURE_PAIRS):
-        pairs[k] = ((<int32_t>rint(weights[2 * k] / unit) & 0xffff)
-                    | <int32_t>rint(weights[2 * k + 1] / unit) * 65536)
+    for k in range(FEATURE_PAIRS):  # adding and taking away ROUNDER rounds to even, without a call
+        pairs[k] = ((<int32_t>(weights[2 * k] / unit + ROUNDER - ROUNDER) & 0xffff)
+                    | <int32_t>(weights[2 * k + 1] / unit + ROUNDER - ROUNDER) * 65536)
     return unit

@@ -1,21 +1,17 @@
-/* Compiles the file named by LOOPS once for each instruction set, with `vec` a vector of LANES floats.
+/* Compiles the file named by LOOPS once for each instruction set.
  *
- * cpu.h leaves vectors to the compiler. This is for loops whose sums must stay in registers, where it
- * cannot be relied on. LOOPS defines functions with LOOP(name), and PICK(name) gives the one for this CPU.
- * Arithmetic acts on each lane alone, so the width never changes a result.
+ * LOOPS defines functions with LOOP(name), and PICK(name) gives the one for this CPU. A loop is plain C where
+ * the compiler vectorises it well. Where sums must stay in registers, it uses `vec`, a vector of LANES floats.
+ * Arithmetic acts on each lane alone and nothing is fused (see setup.py), so the width never changes a result.
+ * A file whose loops gain nothing from AVX-512 defines WITHOUT_AVX512.
  */
-#include <math.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <string.h>
-
 #include "cpu.h"
 #if PT_X86
 #include <immintrin.h>
+#define HOLD(v) __asm__("" : "+v"(v)) /* in a register, where the compiler would load it again for each use */
+#else
+#define HOLD(v)
 #endif
-
-/* The first start of a cache line at or after `memory`, which needs 16 floats to spare. */
-static inline float *line_start(float *memory) { return memory + (0 - (uintptr_t)memory) % 64 / sizeof(float); }
 
 #define JOIN_(name, set) name##_##set
 #define JOIN(name, set) JOIN_(name, set)
@@ -26,22 +22,23 @@ static inline float *line_start(float *memory) { return memory + (0 - (uintptr_t
 #define SPLAT(value) ((value) - (vec){0})
 #undef MAX
 #define MAX(a, b) JOIN(max, SET)(a, b) /* a > b ? a : b */
+#define LARGEST(v) JOIN(largest, SET)(v) /* of its lanes */
 #define SQRT(v) JOIN(sqrt, SET)(v)
-/* Pairs of 16-bit integers, a pair a lane. PAIRS rounds two `vec` into pairs, and DOT(a, b) is the sum of the
- * two products in each lane. Integer sums are exact, and take half the loads of float ones. */
+/* Pairs of 16-bit integers, a pair a lane. PAIRS rounds two `vec` into pairs, and ADD_DOT adds each lane's two
+ * products to `sum`. Integer sums are exact, and take half the loads of float ones. */
 #define ints JOIN(ints, SET)
 #define INTS(pointer) (*(ints *)(pointer))
 #define PAIRS(low, high) ((ROUND(low) & 0xffff) | ROUND(high) * 65536)
 #define ROUND(v) JOIN(round, SET)(v)
-#define DOT(a, b) JOIN(dot, SET)(a, b)
+#define ADD_DOT(sum, a, b) (sum = JOIN(dot, SET)(sum, a, b))
 /* The running sums of LANES pixels, less `level` each, and the last lane in every lane. */
 #define SCAN(pixels, level) JOIN(scan, SET)(pixels, level)
 #define LAST(v) SPLAT(((float *)&(v))[LANES - 1])
 
 #if defined(__GNUC__)
 #define VECTOR(bytes) __attribute__((vector_size(bytes), aligned(4), may_alias))
+#define FLOATS(v) __builtin_convertvector(v, vec) /* from `ints` */
 #define EACH(i, floats) _Pragma("GCC unroll 20") for (int i = 0; i < (floats) / LANES; i++)
-#define ROLLED _Pragma("GCC unroll 1") /* where unrolling would push the sums out of their registers */
 typedef float vec_portable VECTOR(16);
 typedef int32_t ints_portable VECTOR(16);
 
@@ -62,6 +59,11 @@ PT_INLINE vec_portable max_portable(vec_portable a, vec_portable b) {
 #endif
 }
 
+PT_INLINE float largest_portable(vec_portable v) {
+    v = max_portable(v, (vec_portable){v[2], v[3], v[2], v[3]});
+    return v[0] > v[1] ? v[0] : v[1];
+}
+
 PT_INLINE vec_portable sqrt_portable(vec_portable v) {
     return (vec_portable){sqrtf(v[0]), sqrtf(v[1]), sqrtf(v[2]), sqrtf(v[3])};
 }
@@ -71,22 +73,23 @@ PT_INLINE vec_portable scan_portable(const uint8_t *pixels, int level) {
     return (vec_portable){a, b, c, c + pixels[3] - level};
 }
 #else
+#define FLOATS(v) (float)(v)
 #define EACH(i, floats) for (int i = 0; i < (floats); i++)
-#define ROLLED
 typedef float vec_portable;
 typedef int32_t ints_portable;
 #define round_portable (int32_t)rintf
 
 PT_INLINE float max_portable(float a, float b) { return a > b ? a : b; }
+#define largest_portable
 #define sqrt_portable sqrtf
 PT_INLINE float scan_portable(const uint8_t *pixels, int level) { return (float)(pixels[0] - level); }
 #endif
 
-PT_INLINE ints_portable dot_portable(ints_portable a, ints_portable b) {
+PT_INLINE ints_portable dot_portable(ints_portable sum, ints_portable a, ints_portable b) {
 #if PT_X86
-    return (ints_portable)_mm_madd_epi16((__m128i)a, (__m128i)b);
+    return sum + (ints_portable)_mm_madd_epi16((__m128i)a, (__m128i)b);
 #else
-    return (((a & 0xffff) ^ 0x8000) - 0x8000) * (((b & 0xffff) ^ 0x8000) - 0x8000) + (a >> 16) * (b >> 16);
+    return sum + (((a & 0xffff) ^ 0x8000) - 0x8000) * (((b & 0xffff) ^ 0x8000) - 0x8000) + (a >> 16) * (b >> 16);
 #endif
 }
 
@@ -100,8 +103,9 @@ PT_INLINE ints_portable dot_portable(ints_portable a, ints_portable b) {
 typedef float vec_avx2 VECTOR(32);
 typedef int32_t ints_avx2 VECTOR(32);
 #define round_avx2 (ints_avx2)_mm256_cvtps_epi32
-#define dot_avx2(a, b) (ints_avx2)_mm256_madd_epi16((__m256i)(a), (__m256i)(b))
+#define dot_avx2(sum, a, b) sum + (ints_avx2)_mm256_madd_epi16((__m256i)(a), (__m256i)(b))
 #define max_avx2 _mm256_max_ps
+#define largest_avx2(v) largest_portable(_mm_max_ps(_mm256_castps256_ps128(v), _mm256_extractf128_ps(v, 1)))
 #define sqrt_avx2 _mm256_sqrt_ps
 
 PT_TARGET_AVX2 PT_INLINE vec_avx2 scan_avx2(const uint8_t *pixels, int level) {
@@ -118,12 +122,15 @@ PT_TARGET_AVX2 PT_INLINE vec_avx2 scan_avx2(const uint8_t *pixels, int level) {
 #include LOOPS
 #undef SET
 #undef TARGET
+#endif
 
+#if PT_X86 && !defined(WITHOUT_AVX512)
 typedef float vec_avx512 VECTOR(64);
 typedef int32_t ints_avx512 VECTOR(64);
 #define round_avx512 (ints_avx512)_mm512_cvtps_epi32
-#define dot_avx512(a, b) (ints_avx512)_mm512_madd_epi16((__m512i)(a), (__m512i)(b))
+#define dot_avx512(sum, a, b) (ints_avx512)_mm512_dpwssd_epi32((__m512i)(sum), (__m512i)(a), (__m512i)(b))
 #define max_avx512 _mm512_max_ps
+#define largest_avx512 _mm512_reduce_max_ps
 #define sqrt_avx512 _mm512_sqrt_ps
 
 PT_TARGET_AVX512 PT_INLINE vec_avx512 scan_avx512(const uint8_t *pixels, int level) {
@@ -144,6 +151,8 @@ PT_TARGET_AVX512 PT_INLINE vec_avx512 scan_avx512(const uint8_t *pixels, int lev
 #undef TARGET
 
 #define PICK(name) (pt_path == PT_AVX512 ? name##_avx512 : pt_path == PT_AVX2 ? name##_avx2 : name##_portable)
+#elif PT_X86
+#define PICK(name) (pt_path == PT_PORTABLE ? name##_portable : name##_avx2)
 #else
 #define PICK(name) name##_portable
 #endif

@@ -1,8 +1,7 @@
 /* The inner loops of latent.pyx, compiled for each instruction set by lanes.h. */
 #ifndef LOOPS
-#include <math.h>
 
-enum { LATENT_RUN = 64 };
+enum { LATENT_RUN = 64, MAX_SAMPLES = 81 * 16 };
 
 #define LOOPS "latent.h"
 #include "lanes.h"
@@ -18,40 +17,53 @@ LOOP(latent_max_plus)(const float *left, const float *right, ptrdiff_t stride, i
     EACH(i, LATENT_RUN) AT(out + i * LANES) = best[i];
 }
 
-/* The maximum over k of a[k] + b[k]. */
-LOOP(latent_best_sum)(const float *a, const float *b, int count, float *out) {
-    float best = -INFINITY;
-    if (count < LANES) {
-        for (int k = 0; k < count; k++) best = a[k] + b[k] > best ? a[k] + b[k] : best;
-    } else {
-        vec lanes = AT(a + count - LANES) + AT(b + count - LANES); /* overlaps the last whole vector */
-        for (int k = 0; k + LANES < count; k += LANES) lanes = MAX(AT(a + k) + AT(b + k), lanes);
-        for (int k = 0; k < LANES; k++) best = ((float *)&lanes)[k] > best ? ((float *)&lanes)[k] : best;
+/* out[r] = the maximum over k of a[r * stride + k] + b[k], for each of `rows`. */
+LOOP(latent_best_sums)(const float *a, ptrdiff_t stride, const float *b, int count, int rows, float *out) {
+    for (int r = 0; r < rows; r++, a += stride) {
+        float best = -INFINITY;
+        if (count < LANES) {
+            for (int k = 0; k < count; k++) best = a[k] + b[k] > best ? a[k] + b[k] : best;
+        } else {
+            vec lanes = AT(a + count - LANES) + AT(b + count - LANES); /* overlaps the last whole vector */
+            for (int k = 0; k + LANES < count; k += LANES) lanes = MAX(AT(a + k) + AT(b + k), lanes);
+            best = LARGEST(lanes);
+        }
+        out[r] = best;
     }
-    *out = best;
 }
 
-/* out[i] += the sum over f of weights[f] * features[f * count + i]. */
-LOOP(latent_scores)(const double *weights, const float *__restrict features, ptrdiff_t size, ptrdiff_t count,
-                    float *__restrict out) {
-    for (ptrdiff_t f = 0; f < size; f++, features += count)
-        for (ptrdiff_t i = 0; i < count; i++) out[i] += (float)weights[f] * features[i];
+/* out[i] = the sum over f of weights[f] * features[f * count + i]. */
+LOOP(latent_scores)(const double *weights, const float *features, ptrdiff_t size, ptrdiff_t count, float *out) {
+    for (ptrdiff_t i = 0; i < count; i += LANES) {
+        const ptrdiff_t first = i + LANES <= count ? i : count - LANES; /* the last vector overlaps */
+        vec sums = SPLAT(0.0f);
+        for (ptrdiff_t f = 0; f < size && first >= 0; f++)
+            sums += (float)weights[f] * AT(features + f * count + first);
+        AT(out + (first < 0 ? 0 : first)) = sums;
+    }
+    for (ptrdiff_t f = 0; f < size && count < LANES; f++)
+        for (ptrdiff_t i = 0; i < count; i++) out[i] += (float)weights[f] * features[f * count + i];
 }
 
-/* For each offset i of the root, the part's offset k with the best scores[k] + spring. */
-LOOP(latent_pick)(const float *scores, const double *spring, float ax, float ay, const float *__restrict xs,
-                  const float *__restrict ys, int count, float *__restrict best, int *__restrict picks) {
+/* For each offset i of the root, the part's offset k with the best scores[k] + spring, and that choice's stretch
+ * in four rows: x, y, x² and y². */
+LOOP(latent_pick)(const float *scores, const double *spring, float ax, float ay, const int *offsets, int count,
+                  int *__restrict picks, float *__restrict stretch) {
     const float lx = (float)spring[0], ly = (float)spring[1], qx = (float)spring[2], qy = (float)spring[3];
-    for (int i = 0; i < count; i++) best[i] = -INFINITY, picks[i] = 0;
-    for (int k = 0; k < count; k++) {
-        const float score = scores[k], kx = ax - xs[k], ky = ay - ys[k];
-        if (score == -INFINITY) continue;
-        for (int i = 0; i < count; i++) {
-            const float x = kx + xs[i], y = ky + ys[i];
-            const float value = score + ((lx + qx * x) * x + (ly + qy * y) * y);
+    const int padded = (count + LINE - 1) / LINE * LINE;
+    float xs[MAX_SAMPLES], ys[MAX_SAMPLES], best[MAX_SAMPLES];
+    for (int i = 0; i < padded; i++) best[i] = -INFINITY, xs[i] = ys[i] = picks[i] = 0;
+    for (int i = 0; i < count; i++) xs[i] = (float)offsets[2 * i], ys[i] = (float)offsets[2 * i + 1];
+    for (int k = 0; k < count; k++)
+        for (int i = 0; i < padded; i++) {
+            const float x = ax - xs[k] + xs[i], y = ay - ys[k] + ys[i];
+            const float value = scores[k] + ((lx + qx * x) * x + (ly + qy * y) * y);
             picks[i] = value > best[i] ? k : picks[i];
             best[i] = value > best[i] ? value : best[i];
         }
+    for (int i = 0; i < count; i++) {
+        const float x = ax - xs[picks[i]] + xs[i], y = ay - ys[picks[i]] + ys[i];
+        stretch[i] = x, stretch[count + i] = y, stretch[2 * count + i] = x * x, stretch[3 * count + i] = y * y;
     }
 }
 

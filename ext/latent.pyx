@@ -1,4 +1,4 @@
-"""The part-based tracker's search over latent parts, and the sums of its training.
+"""The part-based tracker's search over latent parts, and the subgradient of its training.
 
 A spring (lx, ly, qx, qy) scores a stretch (x, y), in pixels, as lx x + ly y + qx x² + qy y². When the root
 moves by y and part j by z, that part's stretch is stretches[j] + y - z.
@@ -14,35 +14,32 @@ include "cpu.pxi"
 cdef extern from "latent.h" nogil:
     enum:
         RUN "LATENT_RUN"
+        MAX_SAMPLES
 
     void max_plus "PICK(latent_max_plus)"(const float*, const float*, Py_ssize_t, int, float*)
-    void best_sum "PICK(latent_best_sum)"(const float*, const float*, int, float*)
-    void add_scores "PICK(latent_scores)"(const double*, const float*, Py_ssize_t, Py_ssize_t, float*)
-    void pick "PICK(latent_pick)"(const float*, const double*, float, float, const float*, const float*, int,
-                                  float*, int*)
+    void best_sums "PICK(latent_best_sums)"(const float*, Py_ssize_t, const float*, int, int, float*)
+    void score "PICK(latent_scores)"(const double*, const float*, Py_ssize_t, Py_ssize_t, float*)
+    void pick "PICK(latent_pick)"(const float*, const double*, float, float, const int*, int, int*, float*)
 
 cdef enum:
     MAX_SIDE = 512  # of a score map
-    MAX_SAMPLES = 2048
+    MAX_PARTS = 16
+    TABLE = 2 * MAX_SIDE + RUN
+
+cdef float ZEROS[TABLE]
+
+ctypedef struct Spring:
+    const double* weights
+    double x, y  # its stretch when nothing moves
 
 
-cdef check_springs(Py_ssize_t parts, const double[:, ::1] springs, const double[:, ::1] stretches):
-    if not (springs.shape[0] == stretches.shape[0] == parts and springs.shape[1] == 4
-            and stretches.shape[1] == 2):
-        raise ValueError("each part needs a spring of four numbers and a stretch of two")
-
-
-cdef int check_maps(const float[:, :, ::1] maps) except -1:
-    if maps.shape[0] < 1 or maps.shape[1] != maps.shape[2] or not 0 < maps.shape[1] <= MAX_SIDE:
-        raise ValueError(f"score maps must be square, of side 1 to {MAX_SIDE}, and start with the root's")
-    return maps.shape[1]
-
-
-cdef check_weights(const double[:, ::1] weights, const float[:, :, ::1] features):
-    if weights.shape[0] != features.shape[0] or weights.shape[1] != features.shape[1]:
-        raise ValueError("there must be a weight for each filter and feature")
-    if features.shape[1] == 0 or features.shape[2] == 0:
-        raise ValueError("there must be at least one feature and one sample")
+cdef int read_springs(Py_ssize_t parts, const double[:, ::1] springs, list stretches, Spring* out) except -1:
+    if not (0 <= parts == springs.shape[0] == len(stretches) <= MAX_PARTS and springs.shape[1] == 4):
+        raise ValueError(f"there must be a root, and up to {MAX_PARTS} parts with springs and stretches")
+    cdef Py_ssize_t j
+    for j in range(parts):
+        out[j].weights, (out[j].x, out[j].y) = &springs[j, 0], stretches[j]
+    return parts
 
 
 cdef void tabulate(double linear, double quadratic, double stretch, int side, float* table) noexcept nogil:
@@ -54,156 +51,112 @@ cdef void tabulate(double linear, double quadratic, double stretch, int side, fl
         table[i] = <float>((linear + quadratic * a) * a)
 
 
-def joint_scores(const float[:, :, ::1] maps not None, const double[:, ::1] springs not None,
-                 const double[:, ::1] stretches not None, bint best_only=False):
-    """Eq. 13's bracket for every y: maps[0][y] plus, for each part, the best of maps[1 + j][z] + spring.
+def best_offsets(const float[:, :, ::1] maps not None, const double[:, ::1] springs not None,
+                 list stretches not None, Py_ssize_t count):
+    """Give the `count` best offsets y by Eq. 13, each as its score and the (x, y) of the root and the parts.
+
+    `maps` are the square score maps of the root and the parts, with offset (0, 0) in the middle. Of equal
+    offsets, the root takes the shortest, and a part the nearest to the root's.
+    """
+    cdef Spring links[MAX_PARTS]
+    cdef int parts = read_springs(maps.shape[0] - 1, springs, stretches, links), side = maps.shape[1]
+    if not 0 < maps.shape[1] == maps.shape[2] <= MAX_SIDE:
+        raise ValueError(f"score maps must be square, of side 1 to {MAX_SIDE}")
+    cdef int area = side * side, reach = side // 2, j, cell, place
+    cdef Scratch memory = Scratch((1 + parts) * area + RUN)
+    cdef float* total = memory.floats
+    cdef float row_best[MAX_SIDE]
+    with nogil:
+        memcpy(total, &maps[0, 0, 0], (1 + parts) * area * sizeof(float))
+        memset(total + (1 + parts) * area, 0, RUN * sizeof(float))  # a run of the last row reads this far
+        add_parts(total, side, links, parts, count == 1, row_best)
+    found = []
+    while len(found) < count:
+        cell = nearest_best(total, row_best, side, reach, reach, ZEROS, ZEROS)
+        if cell < 0:
+            break
+        offsets = [(cell % side - reach, cell // side - reach)]
+        for j in range(parts):
+            place = place_part(total + (1 + j) * area, side, links[j], cell % side, cell // side)
+            offsets.append((place % side - reach, place // side - reach))
+        found.append((total[cell], offsets))
+        total[cell] = -INFINITY
+        best_sums(total + cell // side * side, 0, ZEROS, side, 1, &row_best[cell // side])
+    return found
+
+
+cdef void add_parts(float* maps, int side, const Spring* links, int parts, bint best_only,
+                    float* row_best) noexcept nogil:
+    """Turn the root's map into Eq. 13's bracket, by adding for each part the best of its map plus its spring.
 
     A spring is a sum of one term an axis, so the maximum over z is taken down, then across. With `best_only`,
-    a row is left at minus infinity if an upper bound shows that it cannot hold or tie the best score.
+    a row is left out if an upper bound shows that it cannot hold or tie the best score.
     """
-    cdef int side = check_maps(maps), wide = (side + RUN - 1) // RUN * RUN, row, start, i
-    cdef Py_ssize_t parts = maps.shape[0] - 1, j
-    check_springs(parts, springs, stretches)
-    result = np.full((side, side), -INFINITY, np.float32)
-    cdef float[:, ::1] total = result
-    cdef float[:, :, ::1] padded = np.empty((parts, side, wide), np.float32)
-    cdef float[:, :, ::1] tables = np.empty((parts, 2, 2 * side + RUN), np.float32)
-    cdef float zeros[MAX_SIDE]
+    cdef float across[MAX_PARTS][TABLE]
+    cdef float down[MAX_PARTS][TABLE]
     cdef float bounds[MAX_SIDE]
     cdef float line[MAX_SIDE]
-    cdef float run[RUN]
+    cdef float run[MAX_SIDE]
     cdef float best = -INFINITY, most
-    with nogil:
-        memset(zeros, 0, side * sizeof(float))
+    cdef int runs = (side + RUN - 1) // RUN, row, i, j
+    best_sums(maps, side, ZEROS, side, side, bounds)
+    for j in range(parts):  # the same sums as below, with each term at its largest
+        tabulate(links[j].weights[0], links[j].weights[2], links[j].x, side, across[j])
+        tabulate(-links[j].weights[1], links[j].weights[3], -links[j].y, side, down[j])  # by z - y
+        best_sums(maps + (1 + j) * side * side, side, ZEROS, side, side, line)
+        best_sums(across[j], 0, ZEROS, 2 * side - 1, 1, &most)
+        best_sums(&down[j][side - 1], -1, line, side, side, run)
         for row in range(side):
-            best_sum(&maps[0, row, 0], zeros, side, &bounds[row])
+            bounds[row] += run[row] + most
+    for row in range(side):
+        row_best[row] = -INFINITY
+    while True:
+        row = 0
+        for i in range(side):
+            row = i if bounds[i] > bounds[row] else row
+        if not bounds[row] > -INFINITY or (best_only and bounds[row] < best):
+            return
+        bounds[row] = -INFINITY
         for j in range(parts):
-            tabulate(springs[j, 0], springs[j, 2], stretches[j, 0], side, &tables[j, 0, 0])
-            tabulate(-springs[j, 1], springs[j, 3], -stretches[j, 1], side, &tables[j, 1, 0])  # by z - y
-            for row in range(side):
-                memset(&padded[j, row, wide - RUN], 0, RUN * sizeof(float))
-                memcpy(&padded[j, row, 0], &maps[1 + j, row, 0], side * sizeof(float))
-                best_sum(&maps[1 + j, row, 0], zeros, side, &line[row])
-            most = -INFINITY
-            for i in range(2 * side - 1):
-                most = max(most, tables[j, 0, i])
-            for row in range(side):  # the same sums as below, with each term at its largest
-                best_sum(line, &tables[j, 1, side - 1 - row], side, run)
-                bounds[row] += run[0] + most
-        while True:
-            row = 0
+            for i in range(runs):
+                max_plus(&down[j][side - 1 - row], maps + (1 + j) * side * side + i * RUN, side, side,
+                         line + i * RUN)
+            for i in range(runs):
+                max_plus(line, &across[j][side - 1 + i * RUN], -1, side, run + i * RUN)
             for i in range(side):
-                row = i if bounds[i] > bounds[row] else row
-            if not bounds[row] > -INFINITY or (best_only and bounds[row] < best):
-                break
-            bounds[row] = -INFINITY
-            memcpy(&total[row, 0], &maps[0, row, 0], side * sizeof(float))
-            for j in range(parts):
-                for start in range(wide // RUN):
-                    max_plus(&tables[j, 1, side - 1 - row], &padded[j, 0, start * RUN], wide, side,
-                             line + start * RUN)
-                for start in range(wide // RUN):
-                    max_plus(line, &tables[j, 0, side - 1 + start * RUN], -1, side, run)
-                    for i in range(min(<int>RUN, side - start * RUN)):
-                        total[row, start * RUN + i] += run[i]
-            best_sum(&total[row, 0], zeros, side, &most)
-            best = max(best, most)
-    return result
+                maps[row * side + i] += run[i]
+        best_sums(maps + row * side, 0, ZEROS, side, 1, &row_best[row])
+        best = max(best, row_best[row])
 
 
-def place_parts(const float[:, :, ::1] maps not None, const double[:, ::1] springs not None,
-                const double[:, ::1] stretches not None, int column, int row):
-    """The (column, row) of each part's best score, given the root's. A tie moves with the root."""
-    cdef int side = check_maps(maps), j, x, y
-    check_springs(maps.shape[0] - 1, springs, stretches)
-    if not (0 <= column < side and 0 <= row < side):
-        raise ValueError("the root lies outside the score map")
-    result = np.zeros((springs.shape[0], 2), np.intc)
-    cdef int[:, ::1] places = result
-    cdef float x_table[2 * MAX_SIDE + RUN]
-    cdef float y_table[2 * MAX_SIDE + RUN]
+cdef int place_part(const float* scores, int side, Spring link, int column, int row) noexcept nogil:
+    """Give the cell of a part's best score, given the root's column and row."""
+    cdef float across[TABLE]
+    cdef float down[TABLE]
     cdef float row_best[MAX_SIDE]
+    cdef int y
+    tabulate(-link.weights[0], link.weights[2], -link.x, side, across)  # mirrored: by z - y
+    tabulate(-link.weights[1], link.weights[3], -link.y, side, down)
+    cdef const float* x_scores = &across[side - 1 - column]
+    cdef const float* y_scores = &down[side - 1 - row]
+    best_sums(scores, side, x_scores, side, side, row_best)
+    for y in range(side):
+        row_best[y] += y_scores[y]
+    return max(nearest_best(scores, row_best, side, column, row, x_scores, y_scores), 0)
+
+
+cdef int nearest_best(const float* scores, const float* row_best, int side, int column, int row,
+                      const float* across, const float* down) noexcept nogil:
+    """Give the nearest cell with the best scores[y, x] + across[x] + down[y], or -1 if none has a score."""
+    cdef int cell = -1, least = 2 * side * side, distance, x, y
     cdef float best
-    cdef const float* across = &x_table[side - 1 - column]
-    cdef const float* down = &y_table[side - 1 - row]
-    cdef int distance, least
-    with nogil:
-        for j in range(springs.shape[0]):
-            tabulate(-springs[j, 0], springs[j, 2], -stretches[j, 0], side, x_table)  # mirrored: by z - y
-            tabulate(-springs[j, 1], springs[j, 3], -stretches[j, 1], side, y_table)
-            best, least = -INFINITY, 2 * side * side
-            for y in range(side):
-                best_sum(&maps[1 + j, y, 0], across, side, &row_best[y])
-                row_best[y] += down[y]
-                best = max(best, row_best[y])
-            for y in range(side):
-                for x in range(side if row_best[y] == best else 0):
-                    distance = (x - column) * (x - column) + (y - row) * (y - row)
-                    if maps[1 + j, y, x] + across[x] + down[y] == best and distance < least:
-                        least, places[j, 0], places[j, 1] = distance, x, y
-    return result
-
-
-def sample_scores(const double[:, ::1] weights not None, const float[:, :, ::1] features not None):
-    """<weights[j], features[j, :, i]> for each filter j and sample i."""
-    check_weights(weights, features)
-    result = np.zeros((features.shape[0], features.shape[2]), np.float32)
-    cdef float[:, ::1] scores = result
-    cdef Py_ssize_t j
-    with nogil:
-        for j in range(features.shape[0]):
-            add_scores(&weights[j, 0], &features[j, 0, 0], features.shape[1], features.shape[2],
-                       &scores[j, 0])
-    return result
-
-
-def pick_parts(const float[:, ::1] scores not None, const double[:, ::1] springs not None,
-               const double[:, ::1] stretches not None, const int[:, ::1] offsets not None):
-    """With the root at offsets[i], part j's best offset k by scores[j, k] + spring.
-
-    Returns k, shaped (parts, N), and that choice's stretch (x, y, x², y²), shaped (parts, 4, N).
-    """
-    cdef Py_ssize_t count = offsets.shape[0], i, j
-    check_springs(scores.shape[0], springs, stretches)
-    if offsets.shape[1] != 2 or not 0 < count == scores.shape[1] <= MAX_SAMPLES:
-        raise ValueError(f"there must be 1 to {MAX_SAMPLES} offsets of two numbers, each with its scores")
-    result = np.empty((scores.shape[0], count), np.intc), np.empty((scores.shape[0], 4, count), np.float32)
-    cdef int[:, ::1] picks = result[0]
-    cdef float[:, :, ::1] features = result[1]
-    cdef float xs[MAX_SAMPLES]
-    cdef float ys[MAX_SAMPLES]
-    cdef float best[MAX_SAMPLES]
-    cdef float ax, ay, x, y
-    with nogil:
-        for i in range(count):
-            xs[i], ys[i] = offsets[i, 0], offsets[i, 1]
-        for j in range(scores.shape[0]):
-            ax, ay = <float>stretches[j, 0], <float>stretches[j, 1]
-            pick(&scores[j, 0], &springs[j, 0], ax, ay, xs, ys, count, best, &picks[j, 0])
-            for i in range(count):
-                x, y = ax - xs[picks[j, i]] + xs[i], ay - ys[picks[j, i]] + ys[i]
-                features[j, 0, i], features[j, 1, i] = x, y
-                features[j, 2, i], features[j, 3, i] = x * x, y * y
-    return result
-
-
-def sum_differences(const float[:, :, ::1] features not None, const int[:, ::1] picks not None,
-                    const unsigned char[:, ::1] violated not None):
-    """For each filter j, the sum over violated[j, i] of column picks[j, 0] minus column picks[j, i]."""
-    cdef Py_ssize_t filters = features.shape[0], count = picks.shape[1], i, j, f
-    if not (picks.shape[0] == violated.shape[0] == filters and violated.shape[1] == count):
-        raise ValueError("picks and violated must have the same shape, and a row a filter")
-    result = np.zeros((filters, features.shape[1]))
-    cdef double[:, ::1] sums = result
-    with nogil:
-        for j in range(filters):
-            for i in range(count):
-                if not 0 <= picks[j, i] < features.shape[2]:
-                    raise ValueError("a pick is not a column of the features")
-                if violated[j, i]:
-                    for f in range(features.shape[1]):
-                        sums[j, f] += features[j, f, picks[j, 0]] - features[j, f, picks[j, i]]
-    return result
+    best_sums(row_best, 0, ZEROS, side, 1, &best)
+    for y in range(side if best > -INFINITY else 0):
+        for x in range(side if row_best[y] == best else 0):
+            distance = (x - column) * (x - column) + (y - row) * (y - row)
+            if scores[y * side + x] + across[x] + down[y] == best and distance < least:
+                least, cell = distance, y * side + x
+    return cell
 
 
 def agreement(const double[:, ::1] weights not None, const float[:, :, ::1] features not None):
@@ -222,3 +175,77 @@ def agreement(const double[:, ::1] weights not None, const float[:, :, ::1] feat
             cosines += dot / sqrt(own * other) if own * other > 0 else 0
             squares += own
     return cosines / max(features.shape[0], 1), sqrt(squares)
+
+
+cdef check_weights(const double[:, ::1] weights, const float[:, :, ::1] features):
+    if weights.shape[0] != features.shape[0] or weights.shape[1] != features.shape[1]:
+        raise ValueError("there must be a weight for each filter and feature")
+    if features.shape[1] == 0 or not 0 < features.shape[2] <= MAX_SAMPLES:
+        raise ValueError(f"there must be a feature, and 1 to {MAX_SAMPLES} samples")
+
+
+def subgradient(const double[:, ::1] filters not None, const double[:, ::1] springs not None, samples,
+                const double[:, ::1] costs not None, const int[:, ::1] offsets not None, bint two_stage):
+    """Give the mean of δΦ over the samples, counting those that violate their margin: for the filters, and
+    for the springs in pixels. `samples` is learning.py's Samples, and line numbers are those of Algorithm 1.
+    """
+    cdef const float[:, :, ::1] features
+    cdef int left, top, right, bottom
+    features, (left, top, right, bottom), stretches = samples
+    cdef Spring links[MAX_PARTS]
+    cdef int parts = read_springs(features.shape[0] - 1, springs, stretches, links)
+    check_weights(filters, features)
+    cdef int size = features.shape[1], count = features.shape[2], inside = 0, i, j, k
+    if (costs.shape[0], costs.shape[1], offsets.shape[0], offsets.shape[1]) != (1 + parts, count, count, 2):
+        raise ValueError("each sample needs an offset of two numbers, and a cost for each filter")
+    cdef double[:, ::1] sums = np.zeros((1 + parts, size)), spring_sums = np.zeros((parts, 4))
+    cdef float scores[1 + MAX_PARTS][MAX_SAMPLES]
+    cdef int picks[MAX_PARTS][MAX_SAMPLES]
+    cdef Scratch memory = Scratch(4 * parts * count)
+    cdef float* phi3 = memory.floats  # (parts, 4, count)
+    cdef float* f = scores[0]  # the root's side of the margin
+    cdef float spring_scores[MAX_SAMPLES]
+    with nogil:
+        for j in range(1 + parts):  # <v0, φ2> and each <u, φ1>
+            score(&filters[j, 0], &features[j, 0, 0], size, count, scores[j])
+
+        # Line 13: each sample of the root picks its own best parts ẑ among the parts' samples, and so its φ3.
+        for j in range(parts):
+            pick(scores[1 + j], links[j].weights, links[j].x, links[j].y, &offsets[0, 0], count, picks[j],
+                 phi3 + 4 * j * count)
+
+        for j in range(parts):
+            if two_stage:  # Stage 1, lines 6 and 8: each part is trained against its own samples.
+                for i in range(count):
+                    if costs[1 + j, i] + scores[1 + j][i] > scores[1 + j][0]:
+                        add_difference(&features[1 + j, 0, 0], size, count, 0, i, &sums[1 + j, 0])
+            else:  # Eq. 6. In Eq. 15 the maximum over z takes in the springs alone, and so cancels.
+                score(links[j].weights, phi3 + 4 * j * count, 4, count, spring_scores)
+                for i in range(count):
+                    f[i] += scores[1 + j][picks[j][i]] + spring_scores[i]
+
+        # Stage 2, Eq. 15, for the root and the springs; or Eq. 11 for all. The root stays in the frame.
+        for i in range(1, count):
+            if -left <= offsets[i, 0] <= right and -top <= offsets[i, 1] <= bottom:
+                inside += 1
+                if costs[0, i] + f[i] > f[0]:
+                    add_difference(&features[0, 0, 0], size, count, 0, i, &sums[0, 0])
+                    for j in range(parts):
+                        add_difference(phi3 + 4 * j * count, 4, count, 0, i, &spring_sums[j, 0])
+                        if not two_stage:
+                            add_difference(&features[1 + j, 0, 0], size, count, picks[j][0], picks[j][i],
+                                           &sums[1 + j, 0])
+
+        for j in range(1 + parts):
+            for k in range(size):
+                sums[j, k] /= max(count - 1 if j and two_stage else inside, 1)  # N
+            for k in range(4 if j else 0):
+                spring_sums[j - 1, k] /= max(inside, 1)
+    return sums.base, spring_sums.base
+
+
+cdef void add_difference(const float* features, Py_ssize_t size, Py_ssize_t count, int truth, int sample,
+                         double* sums) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(size):
+        sums[k] += features[k * count + truth] - features[k * count + sample]

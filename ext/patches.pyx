@@ -1,7 +1,7 @@
 """Affine patches of 32 x 32 pixels, and what IVT, L1 and VTD compute from them. See patches.h."""
 
 from libc.math cimport exp, fabs, sqrt
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport int16_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
 import numpy as np
@@ -10,11 +10,9 @@ include "cpu.pxi"
 
 cdef extern from "patches.h" nogil:
     enum:
-        PIXELS
-        BLOCK
-        MAX_TEMPLATES
-        CHAINS
-        PYRAMID
+        PIXELS, BLOCK, MAX_TEMPLATES, CHAINS, PYRAMID
+
+    ctypedef float Row[BLOCK]
 
     ctypedef struct Quads:
         const uint32_t *words
@@ -24,41 +22,123 @@ cdef extern from "patches.h" nogil:
         float sparsity, error_sparsity, error_ridge, rate, momentum
 
     ctypedef struct Coding:
-        float patch[PIXELS][BLOCK]
-        float error[PIXELS][BLOCK]
-        float code[MAX_TEMPLATES][BLOCK]
+        Row patch[PIXELS]
+        Row error[PIXELS]
+        Row code[MAX_TEMPLATES]
 
-    void sample(Quads, const float *, float *, Py_ssize_t)
-    void add_products(const float *, Py_ssize_t, const float *, Py_ssize_t, float *)
-    void descend(const float *, Py_ssize_t, Step, Coding *)
-    void diffuse(Quads, const float *, const float *, Py_ssize_t, float *)
+    void pack_row "PICK(pack_row)"(const uint8_t *, const uint8_t *, Py_ssize_t, Py_ssize_t, uint32_t *)
+    void sample "PICK(sample)"(Quads, Row *, const float *, Row *)
+    void measure "PICK(measure)"(Row *, bint, float *)
+    void multiply "PICK(multiply)"(const float *, Py_ssize_t, Row *, Row *)
+    void descend "PICK(descend)"(const float *, Py_ssize_t, Step, Coding *)
+    void pyramids_at "PICK(pyramids_at)"(Quads, const double *, void *)
+    void diffuse "PICK(diffuse)"(const int16_t *, const int16_t *, float *)
 
 cdef double REACH = 1 << 20  # of a map's entries: coordinates must fit an int in units of 1/256 px
 
 
-def warp(const uint8_t[:, ::1] image not None, const float[:, ::1] maps not None):
-    """The patches (1024, n) that the affine maps (6, n) cut from an image, in [0, 1)."""
-    if maps.shape[0] != 6 or not (np.abs(maps) < REACH).all():
-        raise ValueError("maps must be (6, n), finite and within reach of the image")
-    cdef const uint32_t[:, ::1] words = _pack(image)
-    result = np.empty((PIXELS, maps.shape[1]), np.float32)
-    cdef float[:, ::1] out = result
-    if maps.shape[1]:
+cdef class Image:
+    """Pixels (H, W, channels), each in one word with its right, lower and lower right neighbours."""
+
+    cdef uint32_t[:, ::1] words
+    cdef Quads quads
+
+    def __cinit__(self, const uint8_t[:, :, ::1] pixels not None):
+        cdef Py_ssize_t height = pixels.shape[0], width = pixels.shape[1], depth = pixels.shape[2], y
+        if not (0 < width < REACH and 0 < height < REACH and 0 < width * height * depth < 2 ** 31):
+            raise ValueError("the image is empty or too large")
+        self.words = np.empty((height, width * depth), np.uint32)
+        self.quads = Quads(&self.words[0, 0], width, height)
         with nogil:
-            sample(_quads(words), &maps[0, 0], &out[0, 0], maps.shape[1])
-    return result
+            for y in range(height):
+                pack_row(&pixels[y, 0, 0], &pixels[min(y + 1, height - 1), 0, 0], width * depth, depth,
+                         &self.words[y, 0])
+
+    def pyramid(self, state):
+        """Give VTD's pyramid (1360, 2) of the patch at a state, in 16ths of a grey level."""
+        cdef double[:, ::1] states = self.states(state)
+        cdef int16_t[:, ::1] out = np.empty((PYRAMID, BLOCK), np.int16)
+        pyramids_at(self.quads, &states[0, 0], <void *> &out[0, 0])
+        return out.base[:, :2]
+
+    cdef states(self, state):
+        states = np.full((CHAINS, 4), state, float)
+        if self.words.shape[1] != 2 * self.quads.width or not (np.abs(states) < REACH).all():
+            raise ValueError("the image needs two channels, and the state must be within reach of it")
+        return states
 
 
-def project(const float[:, ::1] basis not None, const float[:, ::1] patches not None):
-    """basis.T @ patches, for (1024, k) and (1024, n). Unlike BLAS, it always adds in the same order."""
-    if basis.shape[0] != PIXELS or patches.shape[0] != PIXELS:
-        raise ValueError("the basis and the patches must have 1024 rows")
-    result = np.zeros((basis.shape[1], patches.shape[1]), np.float32)
-    cdef float[:, ::1] out = result
-    if result.size:
+cdef class Patches:
+    """The patches, in [0, 1), that affine maps (n, 6) cut from a grey image.
+
+    They are taken less `mean` or, if that is None, with zero mean and unit length; a flat one is then zero.
+    A block of them is cut whenever it is needed, which is quicker than keeping them all.
+    """
+
+    cdef const float[:, ::1] maps
+    cdef const float[::1] mean
+    cdef Image image
+    cdef bint standard
+
+    def __cinit__(self, pixels, maps, mean):
+        self.image = Image(pixels[:, :, None])
+        self.maps, self.standard = np.array(maps, np.float32, order="C"), mean is None
+        self.mean = np.zeros(PIXELS, np.float32) if mean is None else np.array(mean, np.float32)
+        if self.maps.shape[1] != 6 or not (np.abs(maps) < REACH).all() or self.mean.shape[0] != PIXELS:
+            raise ValueError("maps must be (n, 6), finite and within reach of the image, and a mean a patch")
+
+    cdef void cut(self, const Py_ssize_t[::1] picks, Py_ssize_t first, Row *out) noexcept nogil:
+        """Cut the block that starts at picks[first]. The row after its pixels gets the squared lengths."""
+        cdef Row maps[6]
+        cdef Py_ssize_t i, j
+        for j in range(BLOCK):
+            for i in range(6):
+                maps[i][j] = self.maps[picks[min(first + j, picks.shape[0] - 1)], i]
+        sample(self.image.quads, maps, &self.mean[0], out)
+        measure(out, self.standard, out[PIXELS])
+
+    def take(self, picks):
+        """Give the patches with these indices, as columns."""
+        cdef const Py_ssize_t[::1] indices = np.array(picks, np.intp)
+        cdef Py_ssize_t i
+        for i in range(indices.shape[0]):
+            if not 0 <= indices[i] < self.maps.shape[0]:
+                raise ValueError("a pick is not the index of a patch")
+        cdef float[:, ::1] out = np.empty((PIXELS, indices.shape[0]), np.float32)
+        cdef float memory[(PIXELS + 2) * BLOCK]
+        cdef Row *block = <Row *> line_start(memory)
         with nogil:
-            add_products(&basis[0, 0], basis.shape[1], &patches[0, 0], patches.shape[1], &out[0, 0])
-    return result
+            for i in range(_blocks(out)):
+                self.cut(indices, i * BLOCK, block)
+                _store(block, out, i * BLOCK)
+        return out.base
+
+    def project(self, const float[:, ::1] basis not None):
+        """Give basis.T @ patches, for a basis (1024, k), and the patches' squared lengths."""
+        cdef Py_ssize_t k = _columns(basis), i
+        cdef const Py_ssize_t[::1] indices = np.arange(self.maps.shape[0], dtype=np.intp)
+        cdef float[:, ::1] out = np.empty((1 + k, indices.shape[0]), np.float32)
+        cdef float memory[(PIXELS + 2 + MAX_TEMPLATES) * BLOCK]
+        cdef Row *block = <Row *> line_start(memory)
+        with nogil:
+            for i in range(_blocks(out)):
+                self.cut(indices, i * BLOCK, block)
+                multiply(&basis[0, 0], k, block, block + PIXELS + 1)
+                _store(block + PIXELS, out, i * BLOCK)
+        return out.base[1:], out.base[0]
+
+
+def gram_matrix(const float[:, ::1] basis not None):
+    """Give basis.T @ basis, for a basis (1024, k). Unlike BLAS, it always adds in the same order."""
+    cdef Py_ssize_t k = _columns(basis), i
+    cdef float[:, ::1] out = np.empty((k, k), np.float32)
+    cdef Row block[PIXELS + MAX_TEMPLATES]
+    with nogil:
+        for i in range(_blocks(out)):
+            _load(basis, i * BLOCK, block)
+            multiply(&basis[0, 0], k, block, &block[PIXELS])
+            _store(&block[PIXELS], out, i * BLOCK)
+    return out.base
 
 
 def sparse_codes(
@@ -75,37 +155,81 @@ def sparse_codes(
 
     |y - templates a - e|^2 / 2 + sparsity sum(a) + error_sparsity sum|e| + error_ridge |e|^2 / 2.
     """
-    cdef Py_ssize_t k = templates.shape[1], n = patches.shape[1], first = 0, size, i, _
+    cdef Py_ssize_t k = _columns(templates), n = patches.shape[1], i, _
     cdef Step step = Step(sparsity, error_sparsity, error_ridge, 1 / lipschitz, 0)
     cdef double t, last_t
-    if templates.shape[0] != PIXELS or patches.shape[0] != PIXELS or not 0 < k <= MAX_TEMPLATES:
-        raise ValueError(f"needs 1 to {MAX_TEMPLATES} templates, and 1024 rows in them and in the patches")
-    result = np.empty((k, n), np.float32), np.empty((PIXELS, n), np.float32)
-    cdef float[:, ::1] codes = result[0], errors = result[1]
-    cdef uint8_t[::1] memory = np.empty(sizeof(Coding) + 64, np.uint8)
-    cdef Coding *block = <Coding *> &memory[64 - <size_t> &memory[0] % 64]  # on a cache line
+    if patches.shape[0] != PIXELS:
+        raise ValueError("the patches must have 1024 rows")
+    cdef float[:, ::1] codes = np.empty((k, n), np.float32), errors = np.empty((PIXELS, n), np.float32)
+    cdef float[::1] memory = np.empty(sizeof(Coding) // sizeof(float) + BLOCK, np.float32)
+    cdef Coding *block = <Coding *> line_start(&memory[0])
     with nogil:
-        while first < n:
-            size = min(<Py_ssize_t> BLOCK, n - first) * sizeof(float)
+        for i in range(_blocks(codes)):
             memset(block, 0, sizeof(Coding))
-            for i in range(PIXELS):
-                memcpy(block.patch[i], &patches[i, first], size)
+            _load(patches, i * BLOCK, block.patch)
             t = last_t = 1
             for _ in range(iterations):
                 step.momentum = (last_t - 1) / t
                 descend(&templates[0, 0], k, step, block)
                 last_t, t = t, (1 + sqrt(1 + 4 * t * t)) / 2
-            for i in range(k):
-                memcpy(&codes[i, first], block.code[i], size)
-            for i in range(PIXELS):
-                memcpy(&errors[i, first], block.error[i], size)
-            first += BLOCK
-    return result
+            _store(block.code, codes, i * BLOCK)
+            _store(block.error, errors, i * BLOCK)
+    return codes.base, errors.base
+
+
+def sparse_components(matrix, Py_ssize_t count, Py_ssize_t size, int steps):
+    """Tell which `size` columns of a Gram matrix make up each of its `count` leading sparse components.
+
+    Power iteration starts at the row with the largest diagonal entry. Each step keeps the largest entries.
+    """
+    cdef double[:, ::1] gram = np.array(matrix, float, order="C")
+    cdef Py_ssize_t n = gram.shape[0], first, c, i, j, _
+    if not 0 < n == gram.shape[1]:
+        raise ValueError("the Gram matrix must be square")
+    cdef double[::1] component = np.empty(n), product = np.empty(n)
+    cdef Py_ssize_t[:, ::1] ranks = np.zeros((count, n), np.intp)
+    cdef double total
+    with nogil:
+        for c in range(count):
+            first = 0
+            for i in range(n):
+                first = i if gram[i, i] > gram[first, first] else first
+            component[:] = gram[first]
+            for _ in range(steps):
+                _apply(gram, component, product)
+                total = 0
+                for i in range(n):
+                    ranks[c, i] = 0
+                    for j in range(n):  # of equal entries, the first ranks higher
+                        ranks[c, i] += (fabs(product[j]) > fabs(product[i])) | (
+                            (fabs(product[j]) == fabs(product[i])) & (j < i))
+                    component[i] = product[i] * (ranks[c, i] < size)
+                    total += component[i] * component[i]
+                for i in range(n if total > 0 else 0):
+                    component[i] /= sqrt(total)
+            total = _apply(gram, component, product)
+            for i in range(n):  # G becomes (I - c c') G (I - c c')
+                for j in range(n):
+                    gram[i, j] += ((total * component[i] - product[i]) * component[j]
+                                   - component[i] * product[j])
+    return ranks.base < size
+
+
+cdef double _apply(const double[:, ::1] gram, const double[::1] vector, double[::1] out) noexcept nogil:
+    """Set out = gram @ vector, and give vector @ out."""
+    cdef Py_ssize_t i, j
+    cdef double total = 0, entry
+    for i in range(gram.shape[0]):
+        entry = 0
+        for j in range(gram.shape[0]):
+            entry += gram[i, j] * vector[j]
+        out[i], total = entry, total + entry * vector[i]
+    return total
 
 
 def run_chains(
-    const uint8_t[:, :, ::1] channels not None,
-    const float[:, :, ::1] pyramids not None,
+    Image image not None,
+    const int16_t[:, :, ::1] pyramids not None,
     const double[:, ::1] models not None,
     start,
     *,
@@ -114,44 +238,45 @@ def run_chains(
 ):
     """VTD's eight interacting Markov chains. Gives every sample's state, and its cost under each model.
 
-    A state is (centre x, centre y, w, h), and stays centred inside the channels (2, H, W). A cost is minus a
-    log likelihood: `models` (8, 2 T) times the diffusion distances to the `pyramids` (2, T, 1360).
+    A state is (centre x, centre y, w, h), and stays centred inside the image. A cost is minus a log
+    likelihood: `models` (8, 2 T) times the diffusion distances to the `pyramids` (T, 1360, 2).
     `moves` (rounds, 8, 3) adds to x and y and multiplies the size. `chances` (rounds, 8, 3) is uniform in
     [0, 1): whether to interact, with which chain, and whether to accept.
     The results are (rounds + 1, 8, 4) and (rounds + 1, 8, 8); round 0 is the start.
     """
-    cdef Py_ssize_t rounds = moves.shape[0], count = pyramids.shape[1], r, j, i, c
-    if channels.shape[0] != 2 or np.shape(pyramids) != (2, count, PYRAMID) or not count:
-        raise ValueError("needs two channels, and a pyramid or more for each")
+    cdef Py_ssize_t rounds = moves.shape[0], count = pyramids.shape[0], r, j, t, c
+    if np.shape(pyramids) != (count, PYRAMID, 2) or not count:
+        raise ValueError("needs a pyramid or more, of two channels")
     draws = (rounds, CHAINS, 3)
     if np.shape(models) != (CHAINS, 2 * count) or np.shape(moves) != draws or np.shape(chances) != draws:
         raise ValueError("models, moves and chances must have a row for each of eight chains")
     result = np.empty((rounds + 1, CHAINS, 4)), np.zeros((rounds + 1, CHAINS, CHAINS))
-    result[0][0] = start
-    if not (np.abs(result[0][0]) < REACH).all():
-        raise ValueError("the start must be finite and within reach of the image")
-    cdef const uint32_t[:, ::1] first = _pack(channels[0]), second = _pack(channels[1])
+    result[0][0] = image.states(start)
     cdef double[:, :, ::1] states = result[0], costs = result[1]
-    cdef float[:, ::1] maps = np.zeros((6, CHAINS), np.float32)
-    cdef float[:, ::1] distances = np.empty((2 * count, CHAINS), np.float32)
+    cdef float[::1] memory = np.empty((1 + count) * PYRAMID * CHAINS + LINE, np.float32)
+    cdef int16_t *own = <int16_t *> line_start(&memory[0])
+    cdef int16_t *templates = own + PYRAMID * BLOCK
+    cdef Row distances
     # A chain's current sample, as round * CHAINS + chain, is an index into these flat views.
     cdef double[:, ::1] state = result[0].reshape(-1, 4), cost = result[1].reshape(-1, CHAINS)
     cdef Py_ssize_t[::1] current = np.arange(CHAINS, dtype=np.intp)
     with nogil:
+        for t in range(count * PYRAMID):
+            for j in range(CHAINS):
+                memcpy(templates + t * BLOCK + 2 * j, &pyramids[0, 0, 0] + 2 * t, 2 * sizeof(int16_t))
         for r in range(rounds + 1):
             if r:
                 _interact(cost, current, chances[r - 1], 1 - (r - 1.0) / rounds)
+                for j in range(CHAINS):
+                    _propose(&state[current[j], 0], &moves[r - 1, j, 0], image.quads, &states[r, j, 0])
+            pyramids_at(image.quads, &states[r, 0, 0], <void *> own)
+            for t in range(count):
+                diffuse(own, templates + t * PYRAMID * BLOCK, distances)
+                for j in range(CHAINS):
+                    for c in range(CHAINS):
+                        costs[r, j, c] += (models[c, 2 * t] * distances[2 * j]
+                                           + models[c, 2 * t + 1] * distances[2 * j + 1])
             for j in range(CHAINS):
-                if r:
-                    _propose(&state[current[j], 0], &moves[r - 1, j, 0], _quads(first), &states[r, j, 0])
-                maps[2, j], maps[5, j] = states[r, j, 0], states[r, j, 1]
-                maps[0, j], maps[4, j] = states[r, j, 2], states[r, j, 3]
-            diffuse(_quads(first), &maps[0, 0], &pyramids[0, 0, 0], count, &distances[0, 0])
-            diffuse(_quads(second), &maps[0, 0], &pyramids[1, 0, 0], count, &distances[count, 0])
-            for j in range(CHAINS):
-                for c in range(CHAINS):
-                    for i in range(2 * count):
-                        costs[r, j, c] += models[c, i] * distances[i, j]
                 if r and chances[r - 1, j, 2] < exp(cost[current[j], j] - costs[r, j, j]):
                     current[j] = r * CHAINS + j
     return result
@@ -187,24 +312,25 @@ cdef void _propose(const double *state, const double *move, Quads image, double 
         memcpy(out, state, 4 * sizeof(double))
 
 
-cdef Quads _quads(const uint32_t[:, ::1] words) noexcept nogil:
-    return Quads(&words[0, 0], words.shape[1], words.shape[0])
+cdef Py_ssize_t _columns(const float[:, ::1] basis) except -1:
+    if basis.shape[0] != PIXELS or basis.shape[1] > MAX_TEMPLATES:
+        raise ValueError(f"needs at most {MAX_TEMPLATES} columns, of 1024 rows")
+    return basis.shape[1]
 
 
-cdef _pack(const uint8_t[:, ::1] image):
-    """The words of a Quads."""
-    cdef Py_ssize_t height = image.shape[0], width = image.shape[1], x, y
-    cdef const uint8_t *top
-    cdef const uint8_t *low
-    cdef uint32_t *row
-    if not (0 < width < REACH and 0 < height < REACH and width * height < 2 ** 31):
-        raise ValueError("the image is empty or too large")
-    result = np.empty((height, width), np.uint32)
-    cdef uint32_t[:, ::1] words = result
-    with nogil:
-        for y in range(height):
-            top, low, row = &image[y, 0], &image[min(y + 1, height - 1), 0], &words[y, 0]
-            for x in range(width - 1):
-                row[x] = top[x] | top[x + 1] << 8 | low[x] << 16 | <uint32_t> low[x + 1] << 24
-            row[width - 1] = top[width - 1] | low[width - 1] << 16  # its right neighbour has no weight
-    return result
+cdef Py_ssize_t _blocks(const float[:, ::1] columns) noexcept nogil:
+    return (columns.shape[1] + BLOCK - 1) // BLOCK
+
+
+cdef void _load(const float[:, ::1] columns, Py_ssize_t first, Row *block) noexcept nogil:
+    """Copy BLOCK columns, from `first` on, with zeros for those past the last."""
+    cdef Py_ssize_t used = min(<Py_ssize_t> BLOCK, columns.shape[1] - first), i
+    for i in range(columns.shape[0]):
+        memset(block[i], 0, sizeof(Row))
+        copy_line(block[i], &columns[i, first], used)
+
+
+cdef void _store(Row *block, float[:, ::1] columns, Py_ssize_t first) noexcept nogil:
+    cdef Py_ssize_t used = min(<Py_ssize_t> BLOCK, columns.shape[1] - first), i
+    for i in range(columns.shape[0]):
+        copy_line(&columns[i, first], block[i], used)

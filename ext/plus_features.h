@@ -1,7 +1,6 @@
 /* The loops of plus_features.pyx that describe the cells of a patch. */
-#include <math.h>
-
 #include "plus_warp.h"
+#ifndef LOOPS
 
 enum { CELL = 4, DIRECTIONS = 16, CHANNELS = 32 };
 
@@ -79,24 +78,6 @@ PT_INLINE void vote(const int16_t *gx, const int16_t *gy, const int16_t *least, 
         below[k + DIRECTIONS] += lower;
     }
 }
-
-/* Histograms of (rows + 2) x (columns + 2) cells, whose outer ring is incomplete.
- * `scratch` holds 3 * (2 * CELL + 2) rows of the patch. */
-PT_INLINE void histograms_body(const uint32_t *patch, int rows, int columns, int16_t *scratch, uint16_t *votes) {
-    const ptrdiff_t width = CELL * columns + 6, pitch = (columns + 2) * DIRECTIONS, plane = (CELL + 2) * width;
-    int16_t *gx = scratch + 3 * plane, *gy = gx + CELL * width, *least = gy + CELL * width;
-    memset(votes, 0, sizeof(uint16_t) * (rows + 2) * pitch);
-    for (ptrdiff_t row = 0; row <= rows; row++) {
-        split_colours(patch + CELL * row * width, plane, scratch, scratch + plane, scratch + 2 * plane);
-        gradients(scratch + width + 1, plane, width, CELL * width - 2, gx, gy, least);
-        for (ptrdiff_t column = 0; column <= columns; column++) {
-            uint16_t *above = votes + row * pitch + column * DIRECTIONS;
-            vote(gx + CELL * column, gy + CELL * column, least + CELL * column, width, above, above + pitch);
-        }
-    }
-}
-PT_DISPATCH(histograms, (const uint32_t *patch, int rows, int columns, int16_t *scratch, uint16_t *votes),
-            (patch, rows, columns, scratch, votes))
 
 /* Fills the outer ring of a plane of cells from its neighbours. */
 PT_INLINE void pad(float *plane, ptrdiff_t rows, ptrdiff_t columns) {
@@ -180,9 +161,29 @@ PT_INLINE void write_cell(const uint16_t *votes, const float *norm, float light,
     out[31] = (int16_t)(blue < 0 ? -blue : 0);
 }
 
+#define LOOPS "plus_features.h"
+#include "lanes.h"
+#else
+
+/* Histograms of (rows + 2) x (columns + 2) cells, whose outer ring is incomplete.
+ * `scratch` holds 3 * (2 * CELL + 2) rows of the patch. */
+LOOP(histograms)(const uint32_t *patch, int rows, int columns, int16_t *scratch, uint16_t *votes) {
+    const ptrdiff_t width = CELL * columns + 6, pitch = (columns + 2) * DIRECTIONS, plane = (CELL + 2) * width;
+    int16_t *gx = scratch + 3 * plane, *gy = gx + CELL * width, *least = gy + CELL * width;
+    memset(votes, 0, sizeof(uint16_t) * (rows + 2) * pitch);
+    for (ptrdiff_t row = 0; row <= rows; row++) {
+        split_colours(patch + CELL * row * width, plane, scratch, scratch + plane, scratch + 2 * plane);
+        gradients(scratch + width + 1, plane, width, CELL * width - 2, gx, gy, least);
+        for (ptrdiff_t column = 0; column <= columns; column++) {
+            uint16_t *above = votes + row * pitch + column * DIRECTIONS;
+            vote(gx + CELL * column, gy + CELL * column, least + CELL * column, width, above, above + pitch);
+        }
+    }
+}
+
 /* The features of rows x columns cells. `scratch` holds five planes of cells with their outer ring. */
-PT_INLINE void channels_body(const uint32_t *patch, int rows, int columns, const uint16_t *votes, float *scratch,
-                             int16_t *out) {
+LOOP(channels)(const uint32_t *patch, int rows, int columns, const uint16_t *votes, float *scratch,
+               int16_t *out) {
     const ptrdiff_t width = CELL * columns + 6, pitch = columns + 2, size = (rows + 2) * pitch;
     float *energy = scratch, *norms = energy + size, *light = norms + size;
     float *red = light + size, *blue = red + size;
@@ -215,6 +216,5 @@ PT_INLINE void channels_body(const uint32_t *patch, int rows, int columns, const
             write_cell(votes + i * DIRECTIONS, norm, light[i], relief[i], (int)red[i], (int)blue[i], out);
         }
 }
-PT_DISPATCH(channels,
-            (const uint32_t *patch, int rows, int columns, const uint16_t *votes, float *scratch, int16_t *out),
-            (patch, rows, columns, votes, scratch, out))
+
+#endif

@@ -18,11 +18,9 @@ cdef extern from "plus_features.h" nogil:
         SPARE
     void shrink_row(const uint8_t *upper, const uint8_t *lower, const ptrdiff_t *taps, ptrdiff_t colour,
                     int single, ptrdiff_t quick, uint32_t *out, ptrdiff_t count)
-    void warp_patch(const uint32_t *image, int height, int width, const float *map, uint32_t *out, int rows,
-                    int columns)
-    void histograms(const uint32_t *patch, int rows, int columns, int16_t *scratch, uint16_t *votes)
-    void channels(const uint32_t *patch, int rows, int columns, const uint16_t *votes, float *scratch,
-                  int16_t *out)
+    void warp_patch "PICK(warp_patch)"(const uint32_t *, int, int, const float *, uint32_t *, int, int)
+    void histograms "PICK(histograms)"(const uint32_t *, int, int, int16_t *, uint16_t *)
+    void channels "PICK(channels)"(const uint32_t *, int, int, const uint16_t *, float *, int16_t *)
 
 cdef enum:
     MAX_SIDE = 2048  # of any image made here, which keeps every index within an int

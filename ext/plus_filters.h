@@ -1,18 +1,17 @@
-/* The learner's loops of plus_filters.pyx. Float sums are kept in TOTALS separate totals, so that the width of
- * the vectors does not change their order.
- */
-#include <math.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <string.h>
-
-#include "cpu.h"
+/* The loops of plus_filters.pyx. The width of the vectors changes no sum: scores are sums of integers, and
+ * float sums are kept in TOTALS separate totals. */
+#ifndef LOOPS
 
 enum { TOTALS = 32 };
+enum { BLOCK = 5, PIECE = 32 }; /* places that are scored at once; the channels that fill the widest vector */
+
+#define LOOPS "plus_filters.h"
+#include "lanes.h"
+#else
 
 /* Rounds the weights to integers so small that no sum over features within +-512 overflows.
  * `*unit` is the weight that 1 stands for. */
-PT_INLINE void quantise_body(const float *weights, int count, int16_t *__restrict out, float *unit) {
+LOOP(quantise)(const float *weights, int count, int16_t *__restrict out, float *unit) {
     int32_t bits = 0; /* positive floats are ordered as their bits are, and this maximum vectorises */
     for (int i = 0; i < count; i++) {
         int32_t magnitude;
@@ -31,14 +30,11 @@ PT_INLINE void quantise_body(const float *weights, int count, int16_t *__restric
     for (int i = 0; i < count; i++) out[i] = (int16_t)(weights[i] * scale + copysignf(0.5f, weights[i]));
     *unit = largest / limit;
 }
-PT_DISPATCH(quantise, (const float *weights, int count, int16_t *out, float *unit),
-            (weights, count, out, unit))
 
 /* Sets direction = cost * (truth - rival) - share, for windows of `rows` runs of `span` features that lie
  * `pitch` apart. Gives direction . weights and direction . direction as `totals`. */
-PT_INLINE void aim_body(const int16_t *truth, const int16_t *rival, int rows, int span, int pitch, float cost,
-                        const float *share, const float *weights,
-                        float *__restrict direction, double *totals) {
+LOOP(aim)(const int16_t *truth, const int16_t *rival, int rows, int span, int pitch, float cost,
+          const float *share, const float *weights, float *__restrict direction, double *totals) {
     float along[TOTALS] = {0}, length[TOTALS] = {0};
     for (ptrdiff_t row = 0; row < rows; row++)
         for (ptrdiff_t start = 0; start < span; start += TOTALS)
@@ -55,19 +51,46 @@ PT_INLINE void aim_body(const int16_t *truth, const int16_t *rival, int rows, in
         totals[1] += length[lane];
     }
 }
-PT_DISPATCH(aim,
-            (const int16_t *truth, const int16_t *rival, int rows, int span, int pitch, float cost,
-             const float *share, const float *weights, float *direction, double *totals),
-            (truth, rival, rows, span, pitch, cost, share, weights, direction, totals))
 
-PT_INLINE void advance_body(const float *direction, float step, float prior, int count,
-                            float *share, float *weights) {
+LOOP(advance)(const float *direction, float step, float prior, int count, float *share, float *weights) {
     for (int i = 0; i < count; i++) {
         const float change = step * direction[i];
         share[i] += change;
         weights[i] += change * prior;
     }
 }
-PT_DISPATCH(advance,
-            (const float *direction, float step, float prior, int count, float *share, float *weights),
-            (direction, step, prior, count, share, weights))
+
+/* The sums of BLOCK places side by side, which share the loads of the weights. */
+TARGET PT_INLINE void JOIN(score_block, SET)(const int16_t *cells, ptrdiff_t pitch, ptrdiff_t channels,
+                                             const int16_t *weights, ptrdiff_t rows, ptrdiff_t span,
+                                             int32_t *out) {
+    ints sums[BLOCK] = {0};
+    for (ptrdiff_t row = 0; row < rows; row++, cells += pitch, weights += span)
+        for (ptrdiff_t start = 0; start < span; start += PIECE)
+            /* In the other order, loads would come from one bank of the cache, at half the rate. */
+            for (int j = 0; j < BLOCK; j++)
+                EACH(i, PIECE / 2) {
+                    const ptrdiff_t at = start + 2 * LANES * i;
+                    ADD_DOT(sums[j], INTS(weights + at), INTS(cells + at + j * channels));
+                }
+    for (int j = 0; j < BLOCK; j++) {
+        uint32_t lanes[LANES], total = 0;
+        memcpy(lanes, sums + j, sizeof(lanes));
+        ROLLED for (int i = 0; i < LANES; i++) total += lanes[i];
+        out[j] = (int32_t)total;
+    }
+}
+
+/* The scores of `places` windows, a cell apart, of `rows` runs of `span` features that lie `pitch` apart.
+ * It reads up to BLOCK - 1 cells beyond the last window. */
+LOOP(score_row)(const int16_t *cells, ptrdiff_t pitch, ptrdiff_t channels, const int16_t *weights,
+                ptrdiff_t rows, ptrdiff_t span, ptrdiff_t places, float unit, float *out) {
+    for (ptrdiff_t first = 0; first < places; first += BLOCK, cells += BLOCK * channels) {
+        int32_t sums[BLOCK];
+        if (channels == PIECE) JOIN(score_block, SET)(cells, pitch, PIECE, weights, rows, span, sums);
+        else JOIN(score_block, SET)(cells, pitch, channels, weights, rows, span, sums);
+        for (ptrdiff_t j = 0; j < BLOCK && first + j < places; j++) out[first + j] = (float)sums[j] * unit;
+    }
+}
+
+#endif

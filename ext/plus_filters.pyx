@@ -12,14 +12,11 @@ include "cpu.pxi"
 cdef extern from "plus_filters.h" nogil:
     enum:
         TOTALS
-    void quantise(const float *weights, int count, int16_t *out, float *unit)
-    void aim(const int16_t *truth, const int16_t *rival, int rows, int span, int pitch, float cost,
-             const float *share, const float *weights, float *direction, double *totals)
-    void advance(const float *direction, float step, float prior, int count, float *share, float *weights)
-
-cdef extern from "plus_scores.h" nogil:
-    enum:
         BLOCK
+    void quantise "PICK(quantise)"(const float *, int, int16_t *, float *)
+    void aim "PICK(aim)"(const int16_t *, const int16_t *, int, int, int, float, const float *, const float *,
+                         float *, double *)
+    void advance "PICK(advance)"(const float *, float, float, int, float *, float *)
     void score_row "PICK(score_row)"(
         const int16_t *cells, ptrdiff_t pitch, ptrdiff_t channels, const int16_t *weights, ptrdiff_t rows,
         ptrdiff_t span, ptrdiff_t places, float unit, float *out)

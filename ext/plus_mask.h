@@ -4,9 +4,7 @@
  * Images are therefore skewed: the pixel (x, y) lies in column y of row x + y. Both neighbours are then in the
  * row before, and a scan in the other direction finds its own in the row after.
  */
-#include <stddef.h>
-#include <stdint.h>
-
+#ifndef LOOPS
 #include "cpu.h"
 
 enum { PITCH = 64 }; /* of a skewed row */
@@ -40,8 +38,17 @@ PT_INLINE void extend(const Diagonal *other, ptrdiff_t shift, Diagonal *__restri
     }
 }
 
+PT_INLINE void flow(const int16_t *limits, const int16_t *one, const int16_t *other, int16_t *__restrict row) {
+    for (ptrdiff_t i = 0; i < PITCH; i++) row[i] = smaller(limits[i], larger(row[i], larger(one[i], other[i])));
+}
+
+#define WITHOUT_AVX512
+#define LOOPS "plus_mask.h"
+#include "lanes.h"
+#else
+
 /* Three scans. The border, and all that is no pixel, must have the barrier 0, so that it never changes. */
-PT_INLINE void lower_barriers_body(Diagonal *rows, int count) {
+LOOP(lower_barriers)(Diagonal *rows, int count) {
     for (int scan = 0; scan < 3; scan++) {
         const ptrdiff_t step = scan % 2 ? -1 : 1;
         for (ptrdiff_t n = 1; n < count - 1; n++) {
@@ -51,14 +58,9 @@ PT_INLINE void lower_barriers_body(Diagonal *rows, int count) {
         }
     }
 }
-PT_DISPATCH(lower_barriers, (Diagonal *rows, int count), (rows, count))
-
-PT_INLINE void flow(const int16_t *limits, const int16_t *one, const int16_t *other, int16_t *__restrict row) {
-    for (ptrdiff_t i = 0; i < PITCH; i++) row[i] = smaller(limits[i], larger(row[i], larger(one[i], other[i])));
-}
 
 /* Four scans that raise each level to its neighbours', up to its limit. */
-PT_INLINE void flood_body(const int16_t *limits, int16_t *levels, int count) {
+LOOP(flood)(const int16_t *limits, int16_t *levels, int count) {
     for (int scan = 0; scan < 4; scan++) {
         const ptrdiff_t step = scan % 2 ? -1 : 1;
         for (ptrdiff_t n = 2; n < count - 2; n++) {
@@ -68,4 +70,5 @@ PT_INLINE void flood_body(const int16_t *limits, int16_t *levels, int count) {
         }
     }
 }
-PT_DISPATCH(flood, (const int16_t *limits, int16_t *levels, int count), (limits, levels, count))
+
+#endif

@@ -15,8 +15,8 @@ cdef extern from "plus_mask.h" nogil:
         int16_t low[3][PITCH]
         int16_t high[3][PITCH]
         int16_t barrier[PITCH]
-    void lower_barriers(Diagonal *rows, int count)
-    void flood(const int16_t *limits, int16_t *levels, int count)
+    void lower_barriers "PICK(lower_barriers)"(Diagonal *, int)
+    void flood "PICK(flood)"(const int16_t *, int16_t *, int)
 
 cdef enum:
     UNREACHED = 1 << 14

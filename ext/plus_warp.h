@@ -1,20 +1,6 @@
 /* The resampling loops of plus_features.pyx. A pixel is packed as blue | green << 8 | red << 16. */
-#ifndef PLUS_WARP_H
-#define PLUS_WARP_H
-#include <stddef.h>
-#include <stdint.h>
-#include <string.h>
-
+#ifndef LOOPS
 #include "cpu.h"
-
-/* GCC vectorises a short loop well only if it stays a loop, and has none inside it. */
-#if defined(__GNUC__)
-#define UNROLLED _Pragma("GCC unroll 4")
-#define ROLLED _Pragma("GCC unroll 1")
-#else
-#define UNROLLED
-#define ROLLED
-#endif
 
 enum { RUN = 512, SPARE = 7 };
 
@@ -80,11 +66,13 @@ PT_INLINE void sample(const uint32_t *image, const int32_t *at, const int32_t *a
     for (ptrdiff_t i = 0; i < count; i++) out[i] = blend(pairs[2 * i], pairs[2 * i + 1], across[i]);
 }
 
+#else
+
 /* Bilinear samples of an image of at least 2x2, for a patch at most RUN wide. `map` is 2x3, and takes
  * (x, y, 1) from the patch's centre into the image. Each row may write SPARE pixels past its end.
  * In an upright patch, all rows have the same columns, and neighbours share a row of the image. */
-PT_INLINE void warp_patch_body(const uint32_t *image, int height, int width, const float *map,
-                               uint32_t *__restrict out, int rows, int columns) {
+LOOP(warp_patch)(const uint32_t *image, int height, int width, const float *map, uint32_t *__restrict out,
+                 int rows, int columns) {
     int32_t at[RUN], across[RUN], down[RUN], last = -2;
     uint32_t lines[2][RUN];
     const float left = (float)(1 - columns) / 2;
@@ -108,9 +96,5 @@ PT_INLINE void warp_patch_body(const uint32_t *image, int height, int width, con
         }
     }
 }
-PT_DISPATCH(warp_patch,
-            (const uint32_t *image, int height, int width, const float *map, uint32_t *out, int rows,
-             int columns),
-            (image, height, width, map, out, rows, columns))
 
 #endif

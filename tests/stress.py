@@ -18,7 +18,8 @@ from parttrack_cli.trackers.registry import TRACKERS
 
 NAMES = [name for name, entry in TRACKERS.items() if not (name.startswith("cv-") or entry.heavy)]
 KERNELS = [
-    importlib.import_module(f"{_ext.__name__}.{one.name}") for one in pkgutil.iter_modules(_ext.__path__)
+    importlib.import_module(f"{_ext.__name__}.{module.name}")
+    for module in pkgutil.iter_modules(_ext.__path__)
 ]
 
 

@@ -1,10 +1,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-def paths() -> list[str]: ...
-def use_path(name: str) -> None: ...
 def rectangle_sums(
-    integral: NDArray[np.uint32],
+    integral: NDArray[np.int32],
     rectangles: NDArray[np.int32],
     weights: NDArray[np.float32],
     corners: NDArray[np.int32],
@@ -14,7 +12,7 @@ def to_log_ratios(
 ) -> None: ...
 def select_for_bag(odds: NDArray[np.float64], positives: int, count: int) -> NDArray[np.intp]: ...
 def select_online(
-    correct: NDArray[np.uint8],
+    correct: NDArray[np.float64],
     importance: NDArray[np.float64],
     right: NDArray[np.float64],
     wrong: NDArray[np.float64],

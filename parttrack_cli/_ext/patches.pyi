@@ -1,26 +1,36 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-def paths() -> list[str]: ...
-def use_path(name: str) -> None: ...
-def warp(image: NDArray[np.uint8], maps: NDArray[np.float32]) -> NDArray[np.float32]: ...
-def project(basis: NDArray[np.float32], patches: NDArray[np.float32]) -> NDArray[np.float32]: ...
+_Doubles = NDArray[np.float64]
+_Floats = NDArray[np.float32]
+
+class Image:
+    def __init__(self, pixels: NDArray[np.uint8]) -> None: ...
+    def pyramid(self, state: ArrayLike) -> NDArray[np.int16]: ...
+
+class Patches:
+    def __init__(self, pixels: NDArray[np.uint8], maps: ArrayLike, mean: _Doubles | None) -> None: ...
+    def take(self, picks: ArrayLike) -> _Floats: ...
+    def project(self, basis: _Floats) -> tuple[_Floats, _Floats]: ...
+
+def gram_matrix(basis: _Floats) -> _Floats: ...
 def sparse_codes(
-    templates: NDArray[np.float32],
-    patches: NDArray[np.float32],
+    templates: _Floats,
+    patches: _Floats,
     *,
     sparsity: float,
     error_sparsity: float,
     error_ridge: float,
     lipschitz: float,
     iterations: int,
-) -> tuple[NDArray[np.float32], NDArray[np.float32]]: ...
+) -> tuple[_Floats, _Floats]: ...
+def sparse_components(matrix: _Doubles, count: int, size: int, steps: int) -> NDArray[np.bool_]: ...
 def run_chains(
-    channels: NDArray[np.uint8],
-    pyramids: NDArray[np.float32],
-    models: NDArray[np.float64],
+    image: Image,
+    pyramids: NDArray[np.int16],
+    models: _Doubles,
     start: ArrayLike,
     *,
-    moves: NDArray[np.float64],
-    chances: NDArray[np.float64],
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
+    moves: _Doubles,
+    chances: _Doubles,
+) -> tuple[_Doubles, _Doubles]: ...

@@ -5,8 +5,9 @@ import math
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
-from parttrack_cli._ext.haar import Bank, Cells
+from parttrack_cli._ext.haar import Cells
 from parttrack_cli.errors import InputError
 
 FEATURES = 192
@@ -25,18 +26,19 @@ PATTERNS = (
 )
 
 
-def haar_bank(width: int, height: int) -> Bank:
-    """The raw features of a box of this size, each within ±1."""
+def haar_rectangles(width: int, height: int) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+    """Give the rectangles x, y, w, h of each raw feature of a box, and the weights of their pixel sums."""
     _check_size(width, height)
-    rectangles, weights = [], []
+    rectangles, weights = np.zeros((FEATURES, 4, 4), np.int32), np.zeros((FEATURES, 4), np.float32)
     cells = product(range(1, 5), range(1, 5), (1, 2), PATTERNS)
     for feature, (row, column, scale, pattern) in enumerate(cells):
-        for left, top, right, bottom, weight in pattern:
-            x0, x1 = _pixels(left, right, column, scale, width)
-            y0, y1 = _pixels(top, bottom, row, scale, height)
-            rectangles.append((feature, x0, y0, x1, y1))
-            weights.append(weight / (255 * (x1 - x0) * (y1 - y0)))
-    return Bank(np.array(rectangles, np.intc), np.array(weights, np.float32))
+        for slot, (left, top, right, bottom, weight) in enumerate(pattern):
+            (x, w), (y, h) = (
+                _pixels(left, right, column, scale, width),
+                _pixels(top, bottom, row, scale, height),
+            )
+            rectangles[feature, slot], weights[feature, slot] = (x, y, w, h), weight / (255 * w * h)
+    return rectangles, weights
 
 
 def haar_cells(width: int, height: int, edge_weight: float, floor: float, gain: float) -> Cells:
@@ -72,10 +74,10 @@ def _check_size(width: int, height: int) -> None:
 
 
 def _pixels(start: int, end: int, centre: int, scale: int, side: int) -> tuple[int, int]:
-    """A range within a cell, as at least one whole pixel of the box."""
+    """Give the start and length of a range within a cell, as at least one whole pixel of the box."""
     whole = 5 * CELL
     first, last = (
         ((centre * CELL + (n - CELL // 2) * scale) * side + whole // 2) // whole for n in (start, end)
     )
     first = min(first, side - 1)
-    return first, max(last, first + 1)
+    return first, max(last - first, 1)

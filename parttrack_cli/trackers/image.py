@@ -19,7 +19,8 @@ def grey_window(frame: Frame, x: int, y: int, w: int, h: int) -> Frame:
     """A new h x w grey array with its corner at (x, y). Beyond the frame, the edge pixels repeat."""
     top, bottom, above = _span(y, h, frame.shape[0])
     left, right, before = _span(x, w, frame.shape[1])
-    inside = grey(frame[top:bottom, left:right])
+    inside = frame[top:bottom, left:right]
+    inside = inside if inside.ndim == 2 else grey(inside)
     below, after = h - above - (bottom - top), w - before - (right - left)
     return cast(Frame, cv2.copyMakeBorder(inside, above, below, before, after, cv2.BORDER_REPLICATE))
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from parttrack_cli.geometry import Box, Floats, Frame, overlap, pixel_box
+from parttrack_cli._ext.haar import bounds
+from parttrack_cli.geometry import Box, Floats, Frame, overlap
 from parttrack_cli.trackers.image import grey_window
 
 PixelBox = tuple[int, int, int, int]
@@ -22,21 +23,25 @@ class Window(NamedTuple):
     x: int
     y: int
 
-    def same_as(self, other: "Window") -> bool:
-        return self[1:] == other[1:] and np.array_equal(self.pixels, other.pixels)
+    def same_as(self, other: "Window", border: int = 0) -> bool:
+        """Tell whether both have the same place and pixels, leaving out a border."""
+        if self[1:] != other[1:] or self.pixels.shape != other.pixels.shape:
+            return False
+        inner, middle = slice(border, -border or None), len(self.pixels) // 2
+        # One row mostly settles it.
+        row_is_same = self.pixels[middle, inner].tobytes() == other.pixels[middle, inner].tobytes()
+        return row_is_same and np.array_equal(self.pixels[inner, inner], other.pixels[inner, inner])
 
 
 def window(frame: Frame, boxes: list[PixelBox], margin: int) -> Window:
     """The boxes and a margin. Only this needs an integral image, so the frame's size costs nothing."""
-    lefts, tops, rights, bottoms = zip(*[(x, y, x + w, y + h) for x, y, w, h in boxes], strict=True)
-    x, y = min(lefts) - margin, min(tops) - margin
-    return Window(grey_window(frame, x, y, max(rights) + margin - x, max(bottoms) + margin - y), x, y)
+    x, y, w, h = bounds(boxes, margin)
+    return Window(grey_window(frame, x, y, w, h), x, y)
 
 
-def moved(first: Box, x: int, y: int) -> Box:
-    """The first box, fraction and size intact, once its rounded corner has gone to (x, y)."""
-    start_x, start_y, _, _ = pixel_box(first)
-    return Box(first.x + (x - start_x), first.y + (y - start_y), first.w, first.h)
+def moved(first: Box, start: PixelBox, now: PixelBox) -> Box:
+    """Give the first box, fraction and size intact, once its rounded form `start` has moved to `now`."""
+    return Box(first.x + (now[0] - start[0]), first.y + (now[1] - start[1]), first.w, first.h)
 
 
 def polar_grid(radius: int, rings: int, angles: int) -> Offsets:
@@ -66,10 +71,10 @@ def ring(inner: float, outer: float) -> Offsets:
     return offsets[(inner**2 <= lengths) & (lengths < outer**2)]
 
 
-def disc(radius: int) -> Offsets:
-    """Every offset shorter than `radius`, nearest first, so that a tie goes to the least motion."""
-    offsets = ring(0, radius)
-    return offsets[np.argsort((offsets**2).sum(axis=1), kind="stable")]
+def best_offset(offsets: Offsets, scores: NDArray[np.floating]) -> list[int]:
+    """Give the offset with the highest score; of equals, the shortest."""
+    tied = offsets.compress(scores == scores.max(), axis=0)
+    return tied[(tied**2).sum(axis=1).argmin()].tolist()
 
 
 def label_costs(offsets: Offsets, width: int, height: int) -> Floats:
@@ -81,7 +86,7 @@ def label_costs(offsets: Offsets, width: int, height: int) -> Floats:
 def inside(offsets: Offsets, box: PixelBox, frame: Frame) -> NDArray[np.bool_]:
     """Which offsets keep the box in the frame, or at least take it no further out."""
     left, top, right, bottom = room(box, frame)
-    x, y = offsets[:, 0], offsets[:, 1]
+    x, y = offsets.T.copy()  # comparisons are quick along rows
     return (x >= -left) & (x <= right) & (y >= -top) & (y <= bottom)
 
 

@@ -10,12 +10,12 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
-from parttrack_cli._ext.align import align
+from parttrack_cli._ext.align import hop_basins
 from parttrack_cli.geometry import Box, Floats, Frame
 from parttrack_cli.trackers.base import Estimate, Tracker
 from parttrack_cli.trackers.baselines.particles import Fraction, Pixels, confine
 from parttrack_cli.trackers.baselines.sliding import pixel_step
-from parttrack_cli.trackers.baselines.star import Image, Star, cut, with_steps
+from parttrack_cli.trackers.baselines.star import Image, Star, cut
 from parttrack_cli.trackers.image import grey_window
 from parttrack_cli.trackers.settings import Settings
 
@@ -41,7 +41,6 @@ class BHMCSettings(Settings, frozen=True):
 
 
 class Sample(NamedTuple):
-    cost: float  # minus the log likelihood
     centre: Floats
     places: Floats
 
@@ -53,34 +52,30 @@ def hop(
 
     The image's top left pixel is at `corner`.
     """
-    patches, shape = with_steps(star.templates), (settings.samples, len(star.places))
-
-    def descend(starts: Floats) -> Sample:
-        found = align(image, patches, starts - corner, settings.iterations)
-        places = found[:, :2] + corner
-        votes = places - star.offsets
-        centre = np.sort(votes, axis=0)[len(votes) // 2]
-        strain = np.hypot(*(votes - centre).T).sum()
-        cost = settings.photometric_gain * found[:, 2].sum() + settings.geometric_gain * strain
-        return Sample(cost, centre, places)
-
+    shape = (settings.samples, len(star.places))
     # Proposals take turns: all patches round a new centre, then half of them round the present one.
     proposals = star.offsets + rng.normal(0, settings.patch_noise, (*shape, 2))
     proposals[::2] += rng.normal(0, settings.centre_noise, (len(proposals[::2]), 1, 2))
     fresh = rng.random(shape) < 0.5
     fresh[::2] = True
-    starts, optima = np.empty((2, *shape, 2))
-    best = current = descend(star.places)
-    for i, tolerance in enumerate(rng.exponential(size=settings.samples)):
-        starts[i] = np.where(fresh[i, :, None], current.centre + proposals[i], current.places)
-        sample = descend(starts[i])
-        optima[i] = sample.places
-        if sample.cost < current.cost + tolerance:  # with probability min(1, likelihood ratio)
-            current = sample
-            best = sample if sample.cost < best.cost else best
-    smooth = np.mean(np.linalg.norm(optima - best.places, axis=2) < 1, axis=0, where=fresh) >= SMOOTH
-    steep = np.mean(np.linalg.norm(optima - starts, axis=2), axis=0, where=fresh) > STEEP
-    return best, smooth & steep
+    proposals[~fresh] = np.nan
+    starts, optima, centres, costs = hop_basins(
+        image,
+        star.templates,
+        star.offsets,
+        np.concatenate([[star.places - corner], proposals]),
+        np.append(0, rng.exponential(size=settings.samples)),  # accepts with probability min(1, ratio)
+        iterations=settings.iterations,
+        photometric_gain=settings.photometric_gain,
+        geometric_gain=settings.geometric_gain,
+    )
+    best = costs.argmin()
+    gaps = np.square([optima - optima[best], optima - starts])[:, 1:]
+    misses, travels = np.sqrt(gaps[..., 0] + gaps[..., 1])
+    tries = fresh.sum(axis=0)
+    smooth = ((misses < 1) & fresh).sum(axis=0) / tries >= SMOOTH
+    steep = (travels * fresh).sum(axis=0) / tries > STEEP
+    return Sample(centres[best] + corner, optima[best] + corner), smooth & steep
 
 
 class BHMC(Tracker[BHMCSettings]):
@@ -123,8 +118,9 @@ class BHMC(Tracker[BHMCSettings]):
 
     def _follow(self, frame: Frame, before: Floats, after: Floats) -> None:
         """Moves and stretches the box as the bounds of the patches, centred at these points, have changed."""
-        old_size, new_size = (np.ptp(points, axis=0) + self._side for points in (before, after))
-        old_middle, new_middle = ((points.min(axis=0) + points.max(axis=0)) / 2 for points in (before, after))
+        points = np.array([before, after])
+        least, most = points.min(axis=1), points.max(axis=1)
+        (old_size, new_size), (old_middle, new_middle) = most - least + self._side, (least + most) / 2
         growth = np.clip(new_size / old_size, 1 / RESIZING, RESIZING)
         middle = new_middle + growth * (self._middle - old_middle)
         middle, size = confine(middle * self._zoom, self._size * growth * self._zoom, self._first, frame)
@@ -137,4 +133,4 @@ class BHMC(Tracker[BHMCSettings]):
         tries = TRIES * (self.settings.patches - len(self.star.places))
         room = np.maximum(self._size - self._side, 0)
         places = self._middle - self._side / 2 + room * self.rng.uniform(-0.5, 0.5, (tries, 2))
-        self.star.grow(places, cut(image, places - corner, self._side), image[band], self.settings.patches)
+        self.star.grow(places, image, corner, image[band], self.settings.patches)

@@ -57,11 +57,15 @@ class Features:
         return Features(self.rectangles[chosen], self.weights[chosen])
 
     def at(self, window: Frame, corners: Offsets) -> Values:
-        return rectangle_sums(cv2.integral(window).view(np.uint32), self.rectangles, self.weights, corners)
+        integral = np.asarray(cv2.integral(window), np.int32)
+        return rectangle_sums(integral, self.rectangles, self.weights, corners)
 
 
 def fit(values: Values) -> Gaussians:
-    return np.column_stack([values.mean(axis=1, dtype=float), values.var(axis=1, dtype=float)])
+    samples = np.array(values.T, float, order="C")  # sums over the samples are quick down columns
+    mean = samples.sum(axis=0) / len(samples)
+    samples -= mean
+    return np.array([mean, np.einsum("nf,nf->f", samples, samples) / len(samples)]).T
 
 
 class ClassifierTracker(Tracker[C]):

@@ -3,14 +3,13 @@
 Strips of the first box vote by their grey histograms, and a low quantile of the votes ignores hidden strips.
 """
 
-import math
 from typing import Annotated
 
-import cv2
 import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
+from parttrack_cli._ext.fragments import histogram_gaps
 from parttrack_cli.geometry import Box, Frame
 from parttrack_cli.trackers.base import Estimate, Tracker
 from parttrack_cli.trackers.baselines.sliding import Radius, SlidingBox
@@ -38,15 +37,6 @@ def _rows(w: int, h: int) -> list[Strip]:
     return [(x, y, length, thickness) for y in range(0, h - thickness + 1, 2 * half) for x in lefts]
 
 
-def cumulative_counts(window: Frame, size: tuple[int, int], bins: int) -> NDArray[np.int16]:
-    """The cumulative histogram of the strip of this size at each corner: (bins - 1, H, W)."""
-    counts = np.empty((bins - 1, *window.shape), np.int16)  # a strip of the largest box has under 2**15 px
-    for edge, plane in enumerate(counts, 1):
-        below = (window < math.ceil(edge * 256 / bins)).view(np.uint8)
-        cv2.boxFilter(below, cv2.CV_16S, size, plane, anchor=(0, 0), normalize=False)
-    return counts
-
-
 class Frag(Tracker[FragSettings]):
     """Scores every shift by the histograms of its strips. It never updates its template."""
 
@@ -54,29 +44,31 @@ class Frag(Tracker[FragSettings]):
 
     def _start(self, frame: Frame, box: Box) -> None:
         self._place = SlidingBox(box)
-        self._strips = strips(self._place.w, self._place.h)
-        self._template = [counts.copy() for counts in self._histograms(frame, 0)]
+        boxes, window = strips(self._place.w, self._place.h), self._place.window(frame, 0)
+        self._strips, bins = np.array(boxes, np.intc), self.settings.bins
+        self._edges = np.ceil(np.arange(1, bins) * 256 / bins).astype(np.int16)
+        # The cumulative histograms. A strip of the largest box has under 2**15 px.
+        counts = [
+            np.sort(window[y : y + h, x : x + w], None).searchsorted(self._edges) for x, y, w, h in boxes
+        ]
+        self._template = np.array(counts, np.int16)
 
     def _step(self, frame: Frame) -> Estimate:
-        shifts = square(self.settings.search_radius)
-        distances = np.sort(self.distances(frame).reshape(len(self._strips), -1).T)
-        votes = distances[:, int(self.settings.quantile * len(self._strips))]
-        allowed = self._place.allows(frame, shifts)
-        self._place.move_to_best(shifts[allowed], -votes[allowed])
+        shifts, rank = square(self.settings.search_radius), int(self.settings.quantile * len(self._strips))
+        distances = self.distances(frame).reshape(-1, len(shifts))
+        # Only a shift that is as good as standing still can win, and needs its distances sorted.
+        still = np.sort(distances[:, len(shifts) // 2])[rank]
+        hopeful = ((distances <= still).sum(axis=0, dtype=np.uint8) > rank) & self._place.allows(
+            frame, shifts
+        )
+        votes = np.sort(distances.T[hopeful])[:, rank]
+        self._place.move_to_best(shifts[hopeful], -votes)
         return Estimate(self._place.box)
 
     def distances(self, frame: Frame) -> NDArray[np.float32]:
-        """The earth mover's distance, in bins, from each strip to its template: (strip, dy, dx)."""
-        found = self._histograms(frame, self.settings.search_radius)
-        moved = [
-            np.abs(now - then).sum(axis=0, dtype=np.int32)
-            for now, then in zip(found, self._template, strict=True)
-        ]
-        areas = np.array([w * h for _, _, w, h in self._strips], np.float32)
-        return np.array(moved, np.float32) / areas[:, None, None]
-
-    def _histograms(self, frame: Frame, radius: int) -> list[NDArray[np.int16]]:
-        window, span = self._place.window(frame, radius), 2 * radius + 1
-        sizes = {(w, h) for _, _, w, h in self._strips}
-        counts = {size: cumulative_counts(window, size, self.settings.bins) for size in sizes}
-        return [counts[w, h][:, y : y + span, x : x + span] for x, y, w, h in self._strips]
+        """Give the earth mover's distance, in bins, from each strip to its template: (strip, dy, dx)."""
+        radius = self.settings.search_radius
+        window = self._place.window(frame, radius)
+        gaps = histogram_gaps(window, self._strips, self._edges, self._template, 2 * radius + 1)
+        gaps /= self._strips[:, 2:].prod(axis=1, dtype=np.float32)[:, None, None]
+        return gaps

@@ -6,11 +6,11 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
-from parttrack_cli._ext.patches import project
+from parttrack_cli._ext.patches import Patches
 from parttrack_cli.geometry import Box, Floats, Frame
 from parttrack_cli.trackers.base import Estimate, Tracker
 from parttrack_cli.trackers.baselines import particles
-from parttrack_cli.trackers.baselines.particles import SIDE, Fraction, Particles, Patches, Pixels
+from parttrack_cli.trackers.baselines.particles import SIDE, Fraction, Particles, Pixels
 from parttrack_cli.trackers.settings import Settings
 
 
@@ -46,24 +46,19 @@ class Subspace:
         self.basis = np.einsum("pi,ij->pj", columns, turn[:, kept] / self.singular)
 
     def residuals(self, patches: Patches) -> NDArray[np.float32]:
-        """Each patch's squared distance from the subspace. Subtracts the mean from them, in place."""
-        patches -= self.mean.astype(np.float32)[:, None]
-        inside = project(np.ascontiguousarray(self.basis, np.float32), patches)
-        return particles.squared_lengths(patches) - particles.squared_lengths(inside)
+        """Give the squared distance from the subspace of each patch, which must be cut less the mean."""
+        inside, squares = patches.project(np.ascontiguousarray(self.basis, np.float32))
+        return squares - np.einsum("ij,ij->j", inside, inside)
 
 
 def maps_of(states: Floats) -> Floats:
     """A state is centre x, centre y, scale s, rotation θ, aspect r and skew φ: s R(θ - φ) diag(1, r) R(φ)."""
-    _, _, scale, rotation, aspect, skew = states.T
-    stretch = SIDE * np.stack([scale, scale * aspect], axis=1)
-    left, right = _rotations(rotation - skew) * stretch[:, None, :], _rotations(skew)
-    linear = left[:, :, :1] * right[:, :1] + left[:, :, 1:] * right[:, 1:]
-    return np.concatenate([linear, states[:, :2, None]], axis=2)
-
-
-def _rotations(angles: Floats) -> Floats:
-    cos, sin = np.cos(angles), np.sin(angles)
-    return np.stack([cos, -sin, sin, cos], axis=1).reshape(-1, 2, 2)
+    x, y, scale, rotation, aspect, skew = states.T
+    wide, high, turn = SIDE * scale, SIDE * (scale * aspect), rotation - skew
+    cos, sin, skew_cos, skew_sin = np.cos(turn), np.sin(turn), np.cos(skew), np.sin(skew)
+    left = (cos * wide, -sin * high, x), (sin * wide, cos * high, y)
+    rows = [(a * skew_cos + b * skew_sin, b * skew_cos - a * skew_sin, shift) for a, b, shift in left]
+    return np.array(rows).transpose(2, 0, 1)
 
 
 class IVT(Tracker[IVTSettings]):
@@ -76,18 +71,20 @@ class IVT(Tracker[IVTSettings]):
         self._first = box
         self._best = np.array([box.x + box.w / 2, box.y + box.h / 2, box.w / SIDE, 0, box.h / box.w, 0])
         self._states, self._weights = self._best[None], np.ones(1)
-        self._model = Subspace(particles.cut(frame, maps_of(self._states))[:, 0])
+        self._model = Subspace(
+            particles.cut(frame, maps_of(self._states), np.zeros(SIDE * SIDE)).take([0])[:, 0]
+        )
         self._batch: list[Floats] = []
 
     def _step(self, frame: Frame) -> Estimate:
         settings = self.settings
         self._states = self._scatter(frame)
         maps = maps_of(self._states)
-        patches = particles.cut(frame, maps)
+        patches = particles.cut(frame, maps, self._model.mean)
         self._weights = particles.weights_of(self._model.residuals(patches) / settings.temperature)
         best = self._weights.argmax()
         self._best = self._states[best]
-        self._batch.append(patches[:, best] + self._model.mean)
+        self._batch.append(patches.take([best])[:, 0] + self._model.mean)
         if len(self._batch) == settings.batch:
             self._model.add(np.column_stack(self._batch), settings.forgetting, settings.basis)
             self._batch = []
@@ -95,9 +92,9 @@ class IVT(Tracker[IVTSettings]):
 
     def _scatter(self, frame: Frame) -> Floats:
         states = self.rng.choice(self._states, self.settings.particles, p=self._weights)
-        states += self.rng.standard_normal(states.shape) * self.settings.noise
+        states = np.add(states, self.rng.standard_normal(states.shape) * self.settings.noise, order="F")
         states[0] = self._best  # so that a still target stays still
-        sizes = SIDE * np.stack([states[:, 2], states[:, 2] * states[:, 4]], axis=1)
+        sizes = SIDE * np.array([states[:, 2], states[:, 2] * states[:, 4]]).T
         states[:, :2], sizes = particles.confine(states[:, :2], sizes, self._first, frame)
         states[:, 2], states[:, 4] = sizes[:, 0] / SIDE, sizes[:, 1] / sizes[:, 0]
         return states

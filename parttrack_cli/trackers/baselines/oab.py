@@ -17,10 +17,11 @@ class OAB(BoostedTracker):
 
     def _select(self, weak: Values, positives: int) -> None:
         is_target = np.arange(weak.shape[1]) < positives
-        correct = np.ascontiguousarray(((weak > 0) == is_target).T, np.uint8)
+        correct = np.ascontiguousarray(((weak > 0) == is_target).T).astype(float)
         importance = 0.5 / np.where(is_target, positives, len(is_target) - positives)
         self.chosen, errors = select_online(correct, importance, self.right, self.wrong)
         self.alphas = np.clip(0.5 * np.log((1 - errors) / (errors + 1e-5)), 0, 10).astype(np.float32)
 
     def _combine(self, weak: Values) -> NDArray[np.floating]:
-        return np.einsum("f,fn->n", self.alphas, weak > 0)  # ranks boxes as votes of ±1 would
+        votes = (weak > 0).view(np.uint8).astype(np.float32)  # they rank boxes as votes of ±1 would
+        return np.einsum("f,fn->n", self.alphas, votes)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from parttrack_cli.geometry import Box, Frame, pixel_box
 from parttrack_cli.trackers.image import grey_window
-from parttrack_cli.trackers.sampling import Offsets, inside
+from parttrack_cli.trackers.sampling import Offsets, best_offset, inside
 
 LARGEST_SIDE = 512  # a larger box is followed on every n-th pixel, which bounds time and memory
 
@@ -38,9 +38,7 @@ class SlidingBox:
         return inside(shifts, (self.x, self.y, self.w, self.h), frame[:: self.step, :: self.step])
 
     def move_to_best(self, shifts: Offsets, scores: NDArray[np.floating]) -> None:
-        """Takes the shift with the highest score; of equals, the shortest."""
-        tied = shifts[scores == scores.max()]
-        dx, dy = tied[(tied**2).sum(axis=1).argmin()].tolist()
+        dx, dy = best_offset(shifts, scores)
         self.x += dx
         self.y += dy
         self.box = self.box._replace(x=self.box.x + dx * self.step, y=self.box.y + dy * self.step)

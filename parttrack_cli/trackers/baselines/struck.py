@@ -2,15 +2,16 @@
 
 from typing import Annotated, Literal
 
-import numpy as np
 from msgspec import Meta
 
-from parttrack_cli._ext.haar import Integral
+from parttrack_cli._ext.larank import LaRank
 from parttrack_cli.geometry import Box, Frame, pixel_box
 from parttrack_cli.trackers import haar, sampling
 from parttrack_cli.trackers.base import Estimate, Tracker
-from parttrack_cli.trackers.baselines.larank import Features, LaRank
+from parttrack_cli.trackers.baselines.classifier import Features
 from parttrack_cli.trackers.settings import Settings
+
+REPROCESS = OPTIMIZE = 10
 
 
 class StruckSettings(Settings, frozen=True):
@@ -34,12 +35,12 @@ class Struck(Tracker[StruckSettings]):
         settings = self.settings
         self._first, self._box = box, pixel_box(box)
         _, _, w, h = self._box
-        self._bank = haar.haar_bank(w, h)
-        self._disc = sampling.disc(settings.search_radius)
+        self._features = Features(*haar.haar_rectangles(w, h))
+        self._disc = sampling.ring(0, settings.search_radius)
         self._grid = sampling.polar_grid(settings.train_radius, settings.rings, settings.angles)
         self._costs = sampling.label_costs(self._grid, w, h)
-        gamma = settings.gamma if settings.kernel == "gaussian" else None
-        self._learner = LaRank(haar.FEATURES, gamma, settings.c, settings.budget, self.rng)
+        gamma = settings.gamma if settings.kernel == "gaussian" else 0
+        self._learner = LaRank(gamma, settings.c, settings.budget, len(self._grid))
         self._window = sampling.window(frame, [self._box], settings.search_radius)
         self._learn(frame)
 
@@ -47,19 +48,17 @@ class Struck(Tracker[StruckSettings]):
         last, self._window = self._window, sampling.window(frame, [self._box], self.settings.search_radius)
         if not self._window.same_as(last):  # if no pixel changed, nothing moved
             offsets = self._disc.compress(sampling.inside(self._disc, self._box, frame), axis=0)
-            scores = self._learner.scores(self._features(self._window, offsets))
-            dx, dy = offsets[scores.argmax()].tolist()  # line 6
+            features = self._features.at(self._window.pixels, offsets + self.settings.search_radius)
+            dx, dy = sampling.best_offset(offsets, self._learner.scores(features))  # line 6
             x, y, w, h = self._box
             self._box = (x + dx, y + dy, w, h)  # line 5
         self._learn(frame)
-        return Estimate(sampling.moved(self._first, *self._box[:2]))
+        return Estimate(sampling.moved(self._first, pixel_box(self._first), self._box))
 
     def _learn(self, frame: Frame) -> None:
-        inside = sampling.inside(self._grid, self._box, frame)  # line 8
-        window = sampling.window(frame, [self._box], self.settings.train_radius)
-        self._learner.learn(self._features(window, self._grid[inside]), self._costs[inside])  # line 9
-
-    def _features(self, window: sampling.Window, offsets: sampling.Offsets) -> Features:
-        features = np.empty((haar.FEATURES, len(offsets)), np.float32)
-        self._bank.features(Integral(*window), *self._box[:2], offsets, features)
-        return features
+        inside, radius = sampling.inside(self._grid, self._box, frame), self.settings.train_radius  # line 8
+        pixels = sampling.window(frame, [self._box], radius).pixels
+        features = self._features.at(pixels, self._grid[inside] + radius)
+        self._learner.learn(
+            features, self._costs[inside], self.rng.random((REPROCESS, 1 + OPTIMIZE))
+        )  # line 9

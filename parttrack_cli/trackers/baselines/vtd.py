@@ -3,15 +3,13 @@
 Four appearance models times two motion models give eight Markov chains, which exchange states.
 """
 
-import math
 from typing import Annotated
 
 import cv2
 import numpy as np
 from msgspec import Meta
-from numpy.typing import NDArray
 
-from parttrack_cli._ext.patches import run_chains, warp
+from parttrack_cli._ext.patches import Image, run_chains, sparse_components
 from parttrack_cli.geometry import Box, Floats, Frame
 from parttrack_cli.trackers.base import Estimate, Tracker
 from parttrack_cli.trackers.baselines.particles import SIDE, Fraction, Pixels, confine
@@ -21,7 +19,6 @@ from parttrack_cli.trackers.settings import Settings
 
 MODELS = 4
 POWER_STEPS = 30
-LEVELS = 4  # of the pyramid behind the diffusion distance
 
 
 class VTDSettings(Settings, frozen=True):
@@ -33,30 +30,6 @@ class VTDSettings(Settings, frozen=True):
     gain: Annotated[float, Meta(gt=0, le=1000)]
 
 
-def pyramid(patch: NDArray[np.float32]) -> NDArray[np.float32]:
-    """A patch and its blurred halvings, end to end. The diffusion distance compares these level by level."""
-    levels = [patch.reshape(SIDE, SIDE)]
-    for _ in range(LEVELS - 1):
-        levels.append(np.asarray(cv2.pyrDown(levels[-1]), np.float32))
-    return np.concatenate(levels, axis=None)
-
-
-def sparse_components(gram: Floats, size: int) -> NDArray[np.bool_]:
-    """Which `size` templates make up each leading sparse principal component: truncated power iteration."""
-    members = np.zeros((MODELS, len(gram)), bool)
-    for member in members:
-        component = gram[gram.diagonal().argmax()]
-        for _ in range(POWER_STEPS):
-            component = np.add.reduce(gram * component, axis=1)
-            order = (-np.abs(component)).argsort(kind="stable")
-            component[order[size:]] = 0
-            component /= math.hypot(*component.tolist()) or 1
-        member[order[:size]] = True
-        rest = np.eye(len(gram)) - np.outer(component, component)
-        gram = np.einsum("ij,jk->ik", rest, np.einsum("ij,jk->ik", gram, rest))
-    return members
-
-
 class VTD(Tracker[VTDSettings]):
     """Runs one chain for each pair of an appearance model and a motion model, and keeps the best state."""
 
@@ -66,19 +39,17 @@ class VTD(Tracker[VTDSettings]):
     def _start(self, frame: Frame, box: Box) -> None:
         self._first = box
         self._centre, self._size = np.array([box.x + box.w / 2, box.y + box.h / 2]), np.array(box[2:])
-        channels, state, _ = self._look(frame)
-        self._templates = np.repeat(
-            self._describe(channels, state)[:, None], 1 + self.settings.recent, axis=1
-        )
+        image, state, _ = self._look(frame)
+        self._templates = np.repeat(image.pyramid(state)[None], 1 + self.settings.recent, axis=0)
 
     def _step(self, frame: Frame) -> Estimate:
         settings = self.settings
-        channels, start, step = self._look(frame)
+        image, start, step = self._look(frame)
         spread = np.repeat([settings.narrow, settings.wide], MODELS, axis=0)[:, [0, 0, 1]]
         moves = self.rng.standard_normal((settings.rounds, 2 * MODELS, 3)) * spread
         moves[..., 2] = np.exp(moves[..., 2])
         states, costs = run_chains(
-            channels,
+            image,
             self._templates,
             self._models(),
             start,
@@ -88,13 +59,13 @@ class VTD(Tracker[VTDSettings]):
         # Each chain's best sample by its own model; the models' scales differ, so then by all of them.
         finalists = costs.diagonal(axis1=1, axis2=2).argmin(axis=0), np.arange(2 * MODELS)
         best = states[finalists][costs[finalists].sum(axis=1).argmin()]
-        self._templates[:, 1:-1] = self._templates[:, 2:]
-        self._templates[:, -1] = self._describe(channels, best)
+        self._templates[1:-1] = self._templates[2:]
+        self._templates[-1] = image.pyramid(best)
         centre = self._centre + step * (best - start)[:2]
         self._centre, self._size = confine(centre, step * best[2:], self._first, frame)
         return Estimate(Box(*(self._centre - self._size / 2).tolist(), *self._size.tolist()))
 
-    def _look(self, frame: Frame) -> tuple[Frame, Floats, int]:
+    def _look(self, frame: Frame) -> tuple[Image, Floats, int]:
         """Intensity and edge strength round the target, its state in them, and their step in pixels."""
         step = pixel_step(Box(0, 0, *self._size))
         centre, size = (self._centre - 0.5) / step, self._size / step
@@ -103,17 +74,17 @@ class VTD(Tracker[VTDSettings]):
         window = grey_window(frame[::step, ::step], *corner.tolist(), *(2 * reach).tolist())
         across, down = cv2.spatialGradient(window)
         edges = cv2.convertScaleAbs(cv2.magnitude(across.astype("f4"), down.astype("f4")))
-        return np.stack([window, edges]), np.append(centre - corner, size), step
-
-    def _describe(self, channels: Frame, state: Floats) -> NDArray[np.float32]:
-        x, y, w, h = state
-        maps = np.array([[w], [0], [x], [0], [h], [y]], np.float32)
-        return np.stack([pyramid(warp(channel, maps)) for channel in channels])
+        return Image(np.asarray(cv2.merge([window, edges]), np.uint8)), np.append(centre - corner, size), step
 
     def _models(self) -> Floats:
         """Each chain's weight on the distance to each template."""
-        patches = self._templates[:, :, : SIDE * SIDE].reshape(-1, SIDE * SIDE).astype(float)
-        patches -= patches.mean(axis=1, keepdims=True)
-        patches /= np.maximum(np.linalg.norm(patches, axis=1, keepdims=True), 1e-9)
-        members = sparse_components(np.einsum("ip,jp->ij", patches, patches), self.settings.model_size)
-        return np.tile(self.settings.gain * members / members.sum(axis=1, keepdims=True), (2, 1))
+        patches = np.array(self._templates[:, : SIDE * SIDE].swapaxes(1, 2), np.float32, order="C")
+        patches = patches.reshape(-1, SIDE * SIDE)
+        patches -= patches.sum(axis=1, keepdims=True) / SIDE**2
+        gram = np.einsum("ip,jp->ij", patches, patches).astype(float)
+        lengths = np.sqrt(np.maximum(gram.diagonal(), 1e-9))
+        members = sparse_components(
+            gram / lengths / lengths[:, None], MODELS, self.settings.model_size, POWER_STEPS
+        )
+        weights = self.settings.gain * members / members.sum(axis=1, keepdims=True)
+        return np.concatenate([weights, weights])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from parttrack_cli.errors import InputError
-from parttrack_cli.geometry import Box, Floats, pixel_box
+from parttrack_cli.geometry import Box, pixel_box
 from parttrack_cli.trackers.paper.settings import PartSettings
 from parttrack_cli.trackers.sampling import PixelBox
 
@@ -29,13 +29,10 @@ class Layout:
         near = np.clip(np.array(boxes)[:, :2], corners - self._leash, corners + self._leash)
         return [(x, y, w, h) for (x, y), (_, _, w, h) in zip(near.tolist(), rest, strict=True)]
 
-    def stretches(self, boxes: list[PixelBox]) -> Floats:
+    def stretches(self, boxes: list[PixelBox]) -> list[tuple[int, int]]:
         """Section 2.4's a for each part, in pixels: from rest or, read literally, from the root's corner."""
         x, y, _, _ = boxes[0]
-        pairs = zip(self._origins, boxes[1:], strict=True)
-        return np.array([(x + dx - part[0], y + dy - part[1]) for (dx, dy), part in pairs], float).reshape(
-            -1, 2
-        )
+        return [(x + dx - boxes[j][0], y + dy - boxes[j][1]) for j, (dx, dy) in enumerate(self._origins, 1)]
 
 
 def part_boxes(width: int, height: int, settings: PartSettings) -> list[PixelBox]:

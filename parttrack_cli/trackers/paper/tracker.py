@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parttrack_cli._ext.haar import Cells, Integral
-from parttrack_cli._ext.latent import joint_scores, place_parts
+from parttrack_cli._ext.latent import best_offsets
 from parttrack_cli.geometry import Box, Floats, Frame, pixel_box
 from parttrack_cli.trackers import haar, sampling
 from parttrack_cli.trackers.base import Estimate, Tracker
@@ -25,7 +25,15 @@ class Search(NamedTuple):
     centres: list[PixelBox]  # the boxes at offset zero
     maps: NDArray[np.float32]  # each box's appearance score, by offset
     springs: Floats
-    stretches: Floats  # at offset zero
+    stretches: list[tuple[int, int]]  # at offset zero
+
+    def best(self, count: int) -> list[tuple[float, list[PixelBox]]]:
+        """Give the score and boxes of the best offsets y by Eq. 13, each with its best z."""
+        found = []
+        for score, offsets in best_offsets(self.maps, self.springs, self.stretches, count):
+            moves = zip(self.centres, offsets, strict=True)
+            found.append((score, [(x + dx, y + dy, w, h) for (x, y, w, h), (dx, dy) in moves]))
+        return found
 
 
 def _groups(boxes: list[PixelBox], settings: PartSettings) -> Iterator[tuple[Cells, slice]]:
@@ -49,16 +57,15 @@ class PartTracker(Tracker[PartSettings]):
 
     def _start(self, frame: Frame, box: Box) -> None:
         settings = self.settings
-        x, y, w, h = pixel_box(box)
+        x, y, w, h = self._first_pixels = pixel_box(box)
         self._first, self._search = box, None
         self._layout = Layout(w, h, settings)
         self._boxes = self._layout.at_rest(x, y)
         self._groups = list(_groups(self._boxes, settings))
 
         self._reach = settings.search_radius - 1
-        self._disc = sampling.disc(settings.search_radius) + self._reach  # as (column, row) of a score map
-        self._cells = np.ravel_multi_index(tuple(self._disc.T[::-1]), (2 * self._reach + 1,) * 2)
-        self._window = sampling.window(frame, self._boxes, self._reach + haar.OVERHANG)
+        self._margin = self._reach + settings.train_radius + haar.OVERHANG  # for a search, then its samples
+        self._window = sampling.window(frame, self._boxes, self._margin)
 
         self._grid = sampling.polar_grid(settings.train_radius, settings.rings, settings.angles)
         self._learner = Learner([box[2:] for box in self._boxes], self._grid, settings)
@@ -69,10 +76,11 @@ class PartTracker(Tracker[PartSettings]):
 
     def _step(self, frame: Frame) -> Estimate:
         centres = self._layout.search_centres(self._boxes)
-        last, self._window = self._window, sampling.window(frame, centres, self._reach + haar.OVERHANG)
+        last, self._window = self._window, sampling.window(frame, centres, self._margin)
         search = self._search = self._score(frame, centres)  # lines 1 and 2
-        if not self._window.same_as(last):  # if no pixel changed, nothing moved, wherever the score peaks
-            self._boxes = self._place(search, int(self._joint(search, best_only=True).argmax()))  # lines 3, 4
+        # If no pixel that the search read has changed, nothing moved, wherever the score peaks.
+        if not self._window.same_as(last, border=self.settings.train_radius):
+            ((_, self._boxes),) = search.best(1)  # lines 3 and 4
         samples = self._sample(frame)
         self._learner.train(samples)  # line 5
         root, parts = self._report(self._boxes)
@@ -88,48 +96,31 @@ class PartTracker(Tracker[PartSettings]):
 
     def best_candidates(self, count: int) -> list[tuple[float, Box, tuple[Box, ...]]]:
         """The score, box and parts of the last update's `count` best offsets, best first."""
-        if self._search is None:
-            return []
-        scores = self._joint(self._search, best_only=False)
-        ranked = [i for i in np.argsort(-scores, kind="stable")[: max(count, 0)] if scores[i] > -np.inf]
-        return [(float(scores[i]), *self._report(self._place(self._search, i))) for i in ranked]
+        best = self._search.best(count) if self._search else []
+        return [(score, *self._report(boxes)) for score, boxes in best]
 
     def _score(self, frame: Frame, centres: list[PixelBox]) -> Search:
         """The appearance score of each box at every offset."""
-        image, reach = Integral(*self._window), self._reach
+        image, reach = Integral(*self._window, centres, self._reach + haar.OVERHANG), self._reach
         maps = np.empty((len(centres), 2 * reach + 1, 2 * reach + 1), np.float32)
-        corners = np.array([box[:2] for box in centres], np.intc)
         for cells, rows in self._groups:  # <v0, φ2>, then each <u, φ1>
-            cells.score_maps(image, corners[rows], self._learner.filters[rows], maps[rows])
+            cells.score_maps(image, centres[rows], self._learner.filters[rows], maps[rows])
         left, top, right, bottom = sampling.room(centres[0], frame)
         if min(left, top, right, bottom) < reach:  # the root may not leave the frame
             maps[0, :, : max(reach - left, 0)] = maps[0, :, reach + right + 1 :] = -np.inf
             maps[0, : max(reach - top, 0)] = maps[0, reach + bottom + 1 :] = -np.inf
         return Search(centres, maps, self._learner.pixel_springs(), self._layout.stretches(centres))
 
-    def _joint(self, search: Search, best_only: bool) -> NDArray[np.float32]:
-        """Eq. 13's bracket for each offset y in the disc, with the best z for each. Its maximum is Eq. 12."""
-        return joint_scores(search.maps, search.springs, search.stretches, best_only).take(self._cells)
-
-    def _place(self, search: Search, index: int) -> list[PixelBox]:
-        """The boxes for one offset of the root, with each part where it scores best."""
-        root, reach = self._disc[index].tolist(), self._reach
-        cells = [root, *place_parts(search.maps, search.springs, search.stretches, *root).tolist()]
-        moves = zip(search.centres, cells, strict=True)
-        return [(x + column - reach, y + row - reach, w, h) for (x, y, w, h), (column, row) in moves]
-
     def _sample(self, frame: Frame) -> Samples:
         """Algorithm 1, lines 3 to 5 and 11 to 13: features on a polar grid around each box."""
-        image = Integral(*sampling.window(frame, self._boxes, self.settings.train_radius + haar.OVERHANG))
+        image = Integral(*self._window, self._boxes, self.settings.train_radius + haar.OVERHANG)
         features = np.empty((len(self._boxes), haar.FEATURES, len(self._grid)), np.float32)
         for cells, rows in self._groups:
-            for box, out in zip(self._boxes[rows], features[rows], strict=True):
-                cells.features(image, box[0], box[1], self._grid, out)
-        inside = sampling.inside(self._grid, self._boxes[0], frame)
-        return Samples(features, inside, self._layout.stretches(self._boxes))
+            cells.features(image, self._boxes[rows], self._grid, features[rows])
+        return Samples(features, sampling.room(self._boxes[0], frame), self._layout.stretches(self._boxes))
 
     def _report(self, boxes: list[PixelBox]) -> tuple[Box, tuple[Box, ...]]:
         """The boxes with the fraction of a pixel that the first box had, and the root with its size."""
-        root = sampling.moved(self._first, *boxes[0][:2])
+        root = sampling.moved(self._first, self._first_pixels, boxes[0])
         dx, dy = root.x - boxes[0][0], root.y - boxes[0][1]
         return root, tuple([Box(x + dx, y + dy, float(w), float(h)) for x, y, w, h in boxes[1:]])

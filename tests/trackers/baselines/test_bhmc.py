@@ -1,37 +1,64 @@
 import numpy as np
 import pytest
-from textured_scenes import texture
+from textured_scenes import on_every_path, texture
 
 from parttrack_cli import create
-from parttrack_cli._ext.align import align
+from parttrack_cli._ext import align
 from parttrack_cli.trackers.baselines import bhmc, star
 
 IMAGE = texture(blur=4) / np.float32(256)
 PLACES = np.array([[30.0, 20], [60, 25], [40, 55], [70, 60], [90, 40]])
 
 
-def test_align_takes_gauss_newton_steps():
-    templates, starts = star.cut(IMAGE, PLACES, 15), PLACES + np.array([1.3, -0.8])
-    found = align(IMAGE, star.with_steps(templates), starts, 1)
-    for template, start, seen, row in zip(templates, starts, star.cut(IMAGE, starts, 15), found, strict=True):
+def chain(templates, proposals, iterations):
+    """Run on the patches of PLACES, with a tolerance of 1."""
+    arguments = IMAGE, templates, PLACES[: len(templates)], np.array(proposals), np.ones(len(proposals))
+    gains = {"photometric_gain": 30, "geometric_gain": 0.5}
+    return on_every_path(align, lambda: align.hop_basins(*arguments, iterations=iterations, **gains))
+
+
+@pytest.mark.parametrize("side", [5, 16, 19])
+def test_a_sample_takes_gauss_newton_steps_and_is_scored_where_they_end(side):
+    templates, starts = star.cut(IMAGE, PLACES, side), PLACES + np.array([1.3, -0.8])
+    ends, conditions = [], []
+    for template, start, seen in zip(templates, starts, star.cut(IMAGE, starts, side), strict=True):
         slopes = np.reshape(np.gradient(template)[::-1], (2, -1))
-        matrix = slopes @ slopes.T + template.size * star.LEAST_TEXTURE * np.eye(2)
-        end = start - np.linalg.solve(matrix, slopes @ (seen - template).ravel())
-        error = np.square(star.cut(IMAGE, end[None], 15) - template).mean()
-        np.testing.assert_allclose(row, [*end, error], rtol=1e-3, atol=1e-7)
+        matrix = slopes @ slopes.T / template.size
+        ends.append(
+            start - np.linalg.solve(matrix + 1e-5 * np.eye(2), slopes @ (seen - template).ravel() / side**2)
+        )
+        conditions.append((np.linalg.eigvalsh(matrix)[0] > 1e-5) / np.linalg.cond(matrix))
+    votes, errors = ends - PLACES, np.square(star.cut(IMAGE, np.array(ends), side) - templates)
+    centre = np.median(votes, axis=0)
+    cost = 30 * errors.mean(axis=(1, 2)).sum() + 0.5 * np.linalg.norm(votes - centre, axis=1).sum()
+    for found, expected in zip(chain(templates, [starts], 1), (starts, ends, centre, cost), strict=True):
+        np.testing.assert_allclose(found[0], expected, atol=2e-3)
+    np.testing.assert_allclose(align.conditioning(templates), conditions, atol=1e-4)
+
+
+def test_the_chain_follows_the_metropolis_rule_and_keeps_optima_where_nothing_is_proposed():
+    proposals = PLACES + np.random.default_rng(0).normal(0, 2, (30, 5, 2))
+    proposals[1::2, :2] = np.nan
+    starts, optima, centres, costs = chain(star.cut(IMAGE, PLACES, 15), proposals, 0)
+    now, accepted = 0, 0
+    for i in range(1, 30):
+        np.testing.assert_equal(
+            starts[i], np.where(np.isnan(proposals[i]), optima[now], centres[now] + proposals[i])
+        )
+        if costs[i] < costs[now] + 1:
+            now, accepted = i, accepted + 1
+    assert 3 < accepted < 26
 
 
 def test_all_starts_in_a_basin_reach_its_optimum():
-    patches = star.with_steps(star.cut(IMAGE, PLACES, 15))
-    for shift in ([2, 0], [-1.5, 1.5], [0.3, -2]):
-        np.testing.assert_allclose(align(IMAGE, patches, PLACES + shift, 10)[:, :2], PLACES, atol=0.1)
+    proposals = [PLACES + shift for shift in ([2, 0], [-1.5, 1.5], [0.3, -2])]
+    np.testing.assert_allclose(chain(star.cut(IMAGE, PLACES, 15), proposals, 10)[1], [PLACES] * 3, atol=0.1)
 
 
 @pytest.mark.parametrize("start", [np.nan, -1e300, 1e300])
-def test_align_stays_inside_the_image(start):
-    found = align(IMAGE, star.with_steps(star.cut(IMAGE, PLACES[:1], 15)), np.full((1, 2), start), 10)
-    assert (found[0, :2] >= 0).all()
-    assert (found[0, :2] + 15 < (160, 120)).all()
+def test_patches_stay_inside_the_image(start):
+    found = chain(star.cut(IMAGE, PLACES[:1], 15), [[[start, start]]], 10)[1]
+    assert (found >= 0).all() and (found + 15 < (160, 120)).all()
 
 
 def test_hopping_finds_the_star_and_distrusts_a_flat_patch():

@@ -20,7 +20,7 @@ def rng():
 
 
 def test_rings_have_the_published_sizes():
-    assert [len(ring(0, radius)) for radius in (1, 3, 4)] == [1, 25, 45]
+    assert [len(ring(0, radius)) for radius in (1, 3, 4, 30)] == [1, 25, 45, 2809]
     assert len(ring(3, 4)) == 20
 
 
@@ -41,8 +41,11 @@ def test_features_are_weighted_pixel_sums_inside_the_box(rng, size):
     features = Features.draw(rng, size, rng.uniform(-1, 1, (12, 6)), least=2)
     assert (features.rectangles[..., :2] + features.rectangles[..., 2:] <= size).all()
     assert (np.count_nonzero(features.weights, axis=1) >= 2).all()
-    image = texture(90, 90)
-    corners = np.concatenate([square(10)[:50] + 10, rng.integers(0, 50, (9, 2), np.int32)])
+    image = texture(90, 100)
+    corners = np.concatenate(
+        [square(10)[:50] + 10, square(35)[-140:] + 35 - (0, 20), rng.integers(0, 50, (9, 2), np.int32)],
+        dtype=np.int32,
+    )
     sums = [
         [[image[v + y : v + y + h, u + x : u + x + w].sum() for x, y, w, h in slots] for u, v in corners]
         for slots in features.rectangles
@@ -111,7 +114,7 @@ def test_oab_reweights_samples_from_slot_to_slot(rng):
 
     def select():
         totals = before.copy()
-        return *boosting.select_online(correct.view(np.uint8), importance, *totals), totals
+        return *boosting.select_online(correct.astype(float), importance, *totals), totals
 
     for found, expected in zip(
         on_every_path(boosting, select), (chosen, errors, [right, wrong]), strict=True
@@ -121,7 +124,7 @@ def test_oab_reweights_samples_from_slot_to_slot(rng):
 
 @pytest.mark.parametrize("corner", [(-1, 0), (7, 0), (0, 7), (2**31 - 1, 0)])
 def test_a_rectangle_outside_the_image_is_refused(corner):
-    integral = cv2.integral(texture(10, 10)).view(np.uint32)
+    integral = cv2.integral(texture(10, 10))
     with pytest.raises(ValueError, match="leaves"):
         boosting.rectangle_sums(integral, np.int32([[[0, 0, 4, 4]]]), np.float32([[1]]), np.int32([corner]))
 
@@ -130,4 +133,4 @@ def test_selection_refuses_impossible_sizes():
     with pytest.raises(ValueError, match="enough features"):
         boosting.select_for_bag(np.ones((4, 3)), 2, 4)
     with pytest.raises(ValueError, match="more slots"):
-        boosting.select_online(np.ones((4, 3), np.uint8), np.ones(4), np.ones((5, 3)), np.ones((5, 3)))
+        boosting.select_online(np.ones((4, 3)), np.ones(4), np.ones((5, 3)), np.ones((5, 3)))

@@ -1,12 +1,13 @@
 """IVT, L1 and VTD, and their kernels against NumPy."""
 
+import cv2
 import numpy as np
 import pytest
 from textured_scenes import on_every_path, texture
 
 from parttrack_cli import Box, create
 from parttrack_cli._ext import patches
-from parttrack_cli.trackers.baselines import ivt, l1, particles, vtd
+from parttrack_cli.trackers.baselines import ivt, l1, particles
 
 
 @pytest.fixture
@@ -23,24 +24,38 @@ def bilinear(image, matrix):
     return rows[0] * (1 - y % 1) + rows[1] * (y % 1)
 
 
-def test_warp_samples_bilinearly_and_repeats_the_edge(rng):
-    image, maps = texture(40, 50), rng.normal(15, 30, (6, 21)).astype(np.float32)
-    expected = np.column_stack([bilinear(image, column.reshape(2, 3)) for column in maps.T])
-    np.testing.assert_allclose(on_every_path(patches, lambda: patches.warp(image, maps)), expected, atol=1e-3)
+@pytest.mark.parametrize("shear", [0, 1])
+@pytest.mark.parametrize("mean", [None, np.linspace(0, 1, 1024)])
+def test_patches_are_bilinear_and_repeat_the_edge_and_are_projected_as_they_are_taken(rng, shear, mean):
+    image, maps = texture(40, 50), rng.normal(20, 15, (21, 6)) * [1, shear, 1, shear, 1, 1]
+    basis, cut = rng.standard_normal((1024, 5), np.float32), patches.Patches(image, maps, mean)
+    taken, products, squares = on_every_path(patches, lambda: (cut.take(range(21)), *cut.project(basis)))
+    expected = np.column_stack([bilinear(image, entries.reshape(2, 3)) for entries in maps])
+    expected -= expected.mean(axis=0) if mean is None else mean[:, None]
+    lengths = np.linalg.norm(expected, axis=0) if mean is None else 1
+    np.testing.assert_allclose(taken * lengths, expected, atol=1e-3)
+    np.testing.assert_allclose(products, basis.T @ taken, atol=1e-3)
+    np.testing.assert_allclose(squares, np.square(taken).sum(axis=0), rtol=1e-4)
+
+
+def test_a_flat_patch_is_standardised_to_zero():
+    assert not patches.Patches(np.full((9, 9), 77, np.uint8), [[5, 1, 4, 0, 5, 4]], None).take([0]).any()
 
 
 def test_a_box_of_the_patch_size_gives_its_own_pixels():
     matrix = particles.map_of(Box(7, 9, 32, 32))
     assert particles.box_of(matrix) == (7, 9, 32, 32)
     np.testing.assert_array_equal(
-        particles.cut(texture(), matrix[None]).ravel() * 256, texture()[9:41, 7:39].ravel()
+        particles.cut(texture(), matrix[None], np.zeros(1024)).take([0]).ravel() * 256,
+        texture()[9:41, 7:39].ravel(),
     )
 
 
-def test_project_is_a_matrix_product(rng):
-    basis, columns = rng.standard_normal((1024, 5), np.float32), rng.standard_normal((1024, 37), np.float32)
-    found = on_every_path(patches, lambda: patches.project(basis, columns))
-    np.testing.assert_allclose(found, basis.T @ columns, atol=1e-3)
+def test_the_gram_matrix_is_a_matrix_product(rng):
+    basis = rng.standard_normal((1024, 19), np.float32)
+    np.testing.assert_allclose(
+        on_every_path(patches, lambda: patches.gram_matrix(basis)), basis.T @ basis, atol=1e-3
+    )
 
 
 def test_ivt_without_forgetting_equals_batch_pca(rng):
@@ -53,9 +68,10 @@ def test_ivt_without_forgetting_equals_batch_pca(rng):
     np.testing.assert_allclose(model.mean, mean[:, 0])
     np.testing.assert_allclose(model.singular, singular[:19])
     np.testing.assert_allclose(np.abs(model.basis.T @ basis[:, :19]), np.eye(19), atol=1e-8)
-    probes = rng.random((1024, 3), np.float32)
-    expected = np.linalg.lstsq(basis[:, :19], probes - mean)[1]
-    np.testing.assert_allclose(model.residuals(probes), expected, rtol=1e-4)
+    probes = particles.cut(texture(), rng.normal(40, 9, (3, 2, 3)), model.mean)
+    np.testing.assert_allclose(
+        model.residuals(probes), np.linalg.lstsq(basis[:, :19], probes.take(range(3)))[1], 1e-4
+    )
 
 
 def test_ivt_forgets_old_patches_and_keeps_the_leading_directions(rng):
@@ -113,12 +129,11 @@ def test_l1_skips_only_patches_that_resampling_would_drop(rng, monkeypatch):
     tracker.init(texture(), box)
     maps = np.repeat(particles.map_of(box)[None], 600, axis=0)
     maps[:, :, 2] += rng.normal(0, 4, (600, 2))
-    columns = particles.cut(texture(), maps)
-    flat = l1.standardise(columns)
-    promising = tracker.code_promising(columns, flat)[0]
+    cut = particles.cut(texture(), maps, None)
+    promising = np.concatenate([picks for picks, _, _ in tracker.code_promising(cut)])
     monkeypatch.setattr(l1, "BATCH", 600)
-    everyone, codes, _, misfits = tracker.code_promising(columns, flat)
-    residuals = columns[:, everyone] - tracker.templates @ codes
+    ((everyone, misfits, codes),) = tracker.code_promising(cut)
+    residuals = cut.take(everyone) - tracker.templates @ codes
     np.testing.assert_allclose(misfits, (residuals**2).sum(axis=0), atol=1e-4)
     assert len(promising) < len(everyone) / 2
     assert set(everyone[600 * particles.weights_of(50 * misfits) >= 0.5]) <= set(promising)
@@ -135,25 +150,46 @@ def test_l1_takes_one_large_region_of_error_for_an_occlusion():
 def test_vtd_components_separate_groups_of_like_templates():
     groups = np.array([2, 0, 1, 3, 0, 2, 3, 1])
     gram = np.where(groups[:, None] == groups, 0.9 - 0.1 * groups, 0.01) + np.diag(0.1 + 0.1 * groups)
-    found = vtd.sparse_components(gram, 2)
+    found = patches.sparse_components(gram, 4, 2, 30)
     assert sorted(groups[member].tolist() for member in found) == [[0, 0], [1, 1], [2, 2], [3, 3]]
+
+
+def test_vtd_components_come_from_truncated_power_iteration_and_deflation(rng):
+    gram = np.corrcoef(rng.random((10, 14)))
+    for member in patches.sparse_components(gram, 4, 5, 30):
+        component = gram[gram.diagonal().argmax()]
+        for _ in range(30):
+            component = gram @ component
+            component[np.argsort(-abs(component))[5:]] = 0
+            component /= np.linalg.norm(component)
+        assert member.tolist() == (component != 0).tolist()
+        rest = np.eye(10) - np.outer(component, component)
+        gram = rest @ gram @ rest
+
+
+def pyramid(channels, x, y, w, h):
+    levels = [
+        np.dstack([bilinear(plane, np.array([[w, 0, x], [0, h, y]])).reshape(32, 32) for plane in channels])
+    ]
+    for _ in range(3):
+        levels.append(cv2.pyrDown(levels[-1]))
+    return np.concatenate([level.reshape(-1, 2) for level in levels])
 
 
 def test_vtd_chains_interact_and_follow_the_metropolis_rule(rng):
     channels, start, rounds = np.stack([texture(60, 70, seed) for seed in (0, 1)]), [35, 30, 20, 24], 12
-    pyramids = np.array(
-        [[vtd.pyramid(texture(32, 32, s + c) / np.float32(256)) for s in (2, 4, 6)] for c in (0, 1)]
-    )
+    image, places = patches.Image(cv2.merge(channels)), rng.uniform(5, 60, (3, 4))
+    pyramids = on_every_path(patches, lambda: np.array([image.pyramid(place) for place in places]))
+    np.testing.assert_allclose(pyramids / 4096, [pyramid(channels, *place) for place in places], atol=1e-3)
     models, chances = 10 * rng.random((8, 6)), rng.random((rounds, 8, 3))
     moves = rng.normal([0, 0, 1], [14, 14, 0.05], (rounds, 8, 3))
     per_level = np.repeat(1 / np.array([1024, 256, 64, 16]), [1024, 256, 64, 16])
 
-    def costs_at(x, y, w, h):
-        own = [vtd.pyramid(bilinear(channel, np.array([[w, 0, x], [0, h, y]]))) for channel in channels]
-        return models @ (np.abs(pyramids - np.array(own)[:, None]) @ per_level).ravel()
+    def costs_at(*state):
+        return models @ (per_level @ np.abs(pyramids / 4096 - pyramid(channels, *state))).ravel()
 
     states, costs = on_every_path(
-        patches, lambda: patches.run_chains(channels, pyramids, models, start, moves=moves, chances=chances)
+        patches, lambda: patches.run_chains(image, pyramids, models, start, moves=moves, chances=chances)
     )
     np.testing.assert_allclose(costs, [[costs_at(*state) for state in row] for row in states], rtol=1e-3)
     chain, held, held_costs = np.arange(8), states[0], costs[0]
@@ -171,4 +207,4 @@ def test_vtd_chains_interact_and_follow_the_metropolis_rule(rng):
 @pytest.mark.parametrize("value", [np.nan, np.inf, 1e9])
 def test_maps_out_of_reach_are_refused(value):
     with pytest.raises(ValueError, match="within reach"):
-        patches.warp(texture(), np.full((6, 1), value, np.float32))
+        patches.Patches(texture(), np.full((1, 6), value), None)

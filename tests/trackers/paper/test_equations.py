@@ -9,12 +9,12 @@ from textured_scenes import texture
 
 from parttrack_cli import create
 from parttrack_cli.geometry import overlap
-from parttrack_cli.trackers.sampling import disc, polar_grid
+from parttrack_cli.trackers.sampling import polar_grid, ring
 
 LAMBDA, GAIN, STIFFNESS = 0.1, 1.5, 0.05
 NORMALISING = {"edge_weight": 0.5, "contrast_floor": 0.05, "gain": 0.7}
 ROOT, REST = np.array([6, 20, 30, 24]), np.array([[0, 2, 16, 20], [13, 0, 18, 15]])
-SEARCH, GRID = disc(3), polar_grid(8, 2, 4)
+SEARCH, GRID = ring(0, 3), polar_grid(8, 2, 4)
 FRAMES = [
     np.roll(texture(70, 80, blur=4) // 2, (t, -t), (0, 1)) + texture(70, 80, t + 1) // 4 for t in range(4)
 ]

@@ -4,32 +4,35 @@ import pytest
 from textured_scenes import on_every_path, texture
 
 from parttrack_cli._ext import haar as kernels
-from parttrack_cli._ext.haar import Bank, Cells, Integral
+from parttrack_cli._ext.haar import Cells, Integral
 from parttrack_cli.errors import InputError
 from parttrack_cli.trackers import haar, sampling
+from parttrack_cli.trackers.baselines.classifier import Features
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (170, 211), np.uint8)
 SIZES = [(1, 1), (3, 3), (24, 40), (75, 61), (110, 7)]
 NORMALISING = (0.5, 0.02, 3)  # edge weight, floor and gain
 
 
+def integral(image, x=0, y=0):
+    return Integral(image, x, y, [(x, y, *image.shape[::-1])], 0)
+
+
 def normalised(image, box, offsets):
-    out = np.empty((haar.FEATURES, len(offsets)), np.float32)
+    out = np.empty((1, haar.FEATURES, len(offsets)), np.float32)
     cells = haar.haar_cells(*box[2:], *NORMALISING)
-    cells.features(Integral(image, 0, 0), *box[:2], np.array(offsets, np.intc), out)
-    return out
+    cells.features(integral(image), [box], np.array(offsets, np.intc), out)
+    return out[0]
 
 
 def features(image, box, offsets):
-    out = np.empty((haar.FEATURES, len(offsets)), np.float32)
-    haar.haar_bank(*box[2:]).features(Integral(image, 0, 0), *box[:2], np.array(offsets, np.intc), out)
-    return out
+    return Features(*haar.haar_rectangles(*box[2:])).at(image, np.add(offsets, box[:2]).astype(np.intc))
 
 
 @pytest.mark.parametrize("size", SIZES)
 def test_features_match_means_of_pixels(size):
     offsets = np.random.default_rng(1).integers(-40, 40, (19, 2))
-    found = on_every_path(kernels, lambda: features(IMAGE, (45, 50, *size), offsets))
+    found = features(IMAGE, (45, 50, *size), offsets)
     for i in (0, 7, 15, 16, 18):
         assert found[:, i] == pytest.approx(
             haar_twin.features(IMAGE, *offsets[i] + (45, 50), *size), abs=1e-6
@@ -47,7 +50,7 @@ def test_normalised_features_match_means_of_pixels(size):
 
 def test_normalised_features_hardly_change_with_the_light():
     image, box = texture(blur=4) // 2 * 2, (30, 30, 60, 50)
-    bright, dim = (normalised(one, box, [(0, 0)])[:, 0] for one in (image, image // 2 + 9))
+    bright, dim = (normalised(lit, box, [(0, 0)])[:, 0] for lit in (image, image // 2 + 9))
     assert np.linalg.norm(bright) <= NORMALISING[2] and np.linalg.norm(bright - dim) < 0.3 * np.linalg.norm(
         bright
     )
@@ -60,11 +63,11 @@ def test_score_maps_are_the_weights_times_the_features_within_the_disc(size, rad
 
     def score_maps():
         out = np.empty((2, 2 * radius - 1, 2 * radius - 1), np.float32)
-        boxes = np.array([(x - 5, y + 7) for x, y in corners], np.intc)
-        haar.haar_cells(*size, *NORMALISING).score_maps(Integral(IMAGE, -5, 7), boxes, weights, out)
+        boxes = [(x - 5, y + 7) for x, y in corners]
+        haar.haar_cells(*size, *NORMALISING).score_maps(integral(IMAGE, -5, 7), boxes, weights, out)
         return out
 
-    disc = sampling.disc(radius)
+    disc = sampling.ring(0, radius)
     columns, rows = (disc + radius - 1).T
     for found, corner, w in zip(on_every_path(kernels, score_maps), corners, weights, strict=True):
         assert np.isfinite(found).sum() == len(disc)
@@ -75,7 +78,7 @@ def test_the_score_map_of_a_wide_box_skips_the_gaps_between_its_cells():
     image, out = np.tile(IMAGE, 3), np.empty((1, 9, 9), np.float32)
     weights = np.random.default_rng(3).normal(size=(1, haar.FEATURES))
     cells = haar.haar_cells(600, 150, *NORMALISING)
-    cells.score_maps(Integral(image, 0, 0), np.array([(9, 9)], np.intc), weights, out)
+    cells.score_maps(integral(image), [(9, 9)], weights, out)
     assert out[0, 6, 1] == pytest.approx(
         (weights @ normalised(image, (9, 9, 600, 150), [(-3, 2)])).item(), abs=5e-3
     )
@@ -91,16 +94,11 @@ def test_features_of_a_4k_box_keep_their_precision():
 
 
 def test_a_flat_image_gives_zero_and_the_sharpest_patterns_give_one():
-    assert not features(np.full((50, 50), 201, np.uint8), (3, 4, 37, 41), [(0, 0)]).any()
+    assert abs(features(np.full((50, 50), 201, np.uint8), (3, 4, 37, 41), [(0, 0)])).max() < 1e-6
     image = np.zeros((60, 60), np.uint8)
     image[:12] = 255
     found = features(image, (0, 0, 60, 60), [(0, 0)])
     assert found[0, 0] == pytest.approx(1) and np.abs(found).max() <= 1 + 1e-6
-
-
-def test_the_disc_is_open_and_starts_with_the_nearest():
-    squared = np.square(sampling.disc(30)).sum(axis=1)
-    assert len(squared) == 2809 and squared[0] == 0 and squared[-1] < 900 and (np.diff(squared) >= 0).all()
 
 
 def test_the_polar_grid_has_turned_rings_and_no_repeats():
@@ -112,19 +110,19 @@ def test_the_polar_grid_has_turned_rings_and_no_repeats():
 
 def test_an_enormous_box_is_refused():
     with pytest.raises(InputError, match="9000x9000 box is past the limit"):
-        haar.haar_bank(9000, 9000)
+        haar.haar_rectangles(9000, 9000)
 
 
 @pytest.mark.parametrize("corner", [(-1, 0), (0, -1), (192, 0), (0, 151), (2**31 - 1, 0)])
 def test_kernels_refuse_boxes_outside_the_integral_image(corner):
-    with pytest.raises(ValueError, match="outside"):
-        features(IMAGE, (*corner, 20, 20), [(0, 0)])
+    with pytest.raises(ValueError, match="in the window"):
+        Integral(IMAGE, 0, 0, [(*corner, 20, 20)], 0)
     with pytest.raises(ValueError, match="outside"):
         normalised(IMAGE, (*corner, 20, 20), [(0, 0)])
     with pytest.raises(ValueError, match="outside"):
-        boxes, out = np.array([corner], np.intc), np.empty((1, 1, 1), np.float32)
+        boxes, out = [corner], np.empty((1, 1, 1), np.float32)
         cells = haar.haar_cells(20, 20, *NORMALISING)
-        cells.score_maps(Integral(IMAGE, 0, 0), boxes, np.ones((1, haar.FEATURES)), out)
+        cells.score_maps(integral(IMAGE), boxes, np.ones((1, haar.FEATURES)), out)
 
 
 @pytest.mark.parametrize(
@@ -141,9 +139,3 @@ def test_kernels_refuse_boxes_outside_the_integral_image(corner):
 def test_cells_refuse_a_bad_grid(starts, marks):
     with pytest.raises(ValueError):
         Cells(np.array([starts] * 2, np.intc), np.array([[marks] * 2] * 2, np.intc), *NORMALISING)
-
-
-@pytest.mark.parametrize("rectangle", [(1, 0, 0, 2, 2), (0, -1, 0, 2, 2), (0, 0, 0, 2, 10**6), (0, 0, 0, 2)])
-def test_a_bank_refuses_bad_rectangles(rectangle):
-    with pytest.raises(ValueError):
-        Bank(np.array([rectangle], np.intc), np.ones(1, np.float32))
