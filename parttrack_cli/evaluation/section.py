@@ -227,7 +227,7 @@ class Section:
             )
         elif self.unscored:
             notes.append(f"Nothing to score on {self._some(self.unscored)}.")
-        lacking = (label for label in self.versions if label not in self.complete)
+        lacking = (label for label in self.versions if not (label in self.complete or self.rows(label).side))
         notes += [f"{label} has no mean, as it {self.lack(label)}." for label in lacking]
         notes += self._other_lengths() + ([self.repeats_note] if len(set(self.repeats.values())) > 1 else [])
         return notes + ([self.tuning()] if self.tuned else [])

@@ -19,6 +19,7 @@ from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 
 from parttrack_cli.evaluation.wording import one_line
+from parttrack_cli.report.figures import fonts
 from parttrack_cli.report.figures.style import TRUTH, Pen, short
 
 DPI = 200
@@ -26,7 +27,7 @@ WIDTH = 7.0  # inches: both columns of a conference paper
 COLUMN = 3.25  # one of them
 
 _LOOK: dict[str, Any] = {
-    "font.family": "DejaVu Sans",
+    "font.family": fonts.FAMILIES,
     "font.size": 8,
     "text.parse_math": False,  # a $ in a name is a dollar sign
     "svg.hashsalt": "",  # the same bytes each time
@@ -65,6 +66,7 @@ _SAVING: dict[str, dict[str, Any]] = {
 
 def render(draw: Callable[[], Figure], suffixes: Sequence[str]) -> list[bytes]:
     """Draw a figure, whatever the user's matplotlibrc says, and give it in each format."""
+    fonts.install()
     with matplotlib.style.context(["default", _LOOK]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Glyph \d+|Matplotlib currently does not support")
         figure = draw()
