@@ -13,7 +13,7 @@ from parttrack_cli.errors import RunError
 from parttrack_cli.evaluation.store.records import UNRECORDED, Version
 from parttrack_cli.evaluation.wording import some
 from parttrack_cli.trackers.code_hash import code_digest
-from parttrack_cli.trackers.names import text_of
+from parttrack_cli.trackers.names import split, text_of
 
 Dependencies = dict[str, str]
 
@@ -65,7 +65,8 @@ def merged(known: Dependencies, seen: Dependencies, loaded: Dependencies) -> Dep
 def differences(old: Version, new: Version) -> list[str]:
     """Say what differs between two versions, in a short phrase for each setting, file and package."""
     before, after, found = old.dependencies, new.dependencies, []
-    for key in sorted(old.setup.settings.keys() | new.setup.settings):
+    keys, is_one_tracker = set(old.setup.settings), split(old.label)[0] == split(new.label)[0]
+    for key in sorted(keys.union(new.setup.settings) if is_one_tracker else keys & set(new.setup.settings)):
         first, second = (text_of(version.setup.settings.get(key, "unset")) for version in (old, new))
         found += [f"{key} went from {first} to {second}"] if first != second else []
     if UNRECORDED in before | after:

@@ -124,6 +124,7 @@ def challenges(summary: Summary) -> Table:
 
 def _remarks(summary: Summary) -> str:
     section = summary.section
-    return sentences(
-        starred(section), section.repeats_note, versions_note(section.versions), left_out(section)
+    repeats = (
+        section.repeats_note or "Each figure is one run, so close averages may swap with the seed or start."
     )
+    return sentences(starred(section), repeats, versions_note(section.versions), left_out(section))
