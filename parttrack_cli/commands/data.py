@@ -6,12 +6,12 @@ from typing import Any
 import click
 
 from parttrack_cli.commands.options import data_options
+from parttrack_cli.data_root import DataRoot, MissingSequence
 from parttrack_cli.datasets import verify
 from parttrack_cli.datasets.resolve.library import Library
 from parttrack_cli.datasets.resolve.lookup import resolve
 from parttrack_cli.datasets.resolve.members import Member, PaperMember
 from parttrack_cli.datasets.resolve.names import printable
-from parttrack_cli.datasets.root import DataRoot, MissingSequence
 from parttrack_cli.datasets.suites import PAPER, suite_called
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.progress import progress_bar

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from parttrack_cli import config, files
-from parttrack_cli.datasets.root import DataRoot
+from parttrack_cli.data_root import DataRoot
 from parttrack_cli.errors import InputError
 from parttrack_cli.trackers import names
 from parttrack_cli.trackers.registry import TRACKERS

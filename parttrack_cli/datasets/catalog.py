@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+from parttrack_cli.data_root import DataRoot, MissingSequence
 from parttrack_cli.datasets.layouts import find_targets
 from parttrack_cli.datasets.resolve.library import Library
 from parttrack_cli.datasets.resolve.lookup import resolve
 from parttrack_cli.datasets.resolve.members import PaperMember
 from parttrack_cli.datasets.resolve.names import name_key, printable
-from parttrack_cli.datasets.root import DataRoot, MissingSequence
 from parttrack_cli.datasets.sequence import Annotation, Sequence
 from parttrack_cli.datasets.suites import PAPER, data_sets, download_for, paper_sources, suite_names
 from parttrack_cli.errors import InputError

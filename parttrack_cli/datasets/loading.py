@@ -8,9 +8,9 @@ from typing import NamedTuple, overload
 
 import numpy as np
 
+from parttrack_cli.data_root import DataRoot
 from parttrack_cli.datasets.annotated_video import AnnotatedVideo
 from parttrack_cli.datasets.catalog import find_sequence
-from parttrack_cli.datasets.root import DataRoot
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.geometry import Floats, Frame, has_area
 

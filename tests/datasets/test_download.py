@@ -12,8 +12,9 @@ import cv2
 import dataset_trees as trees
 import pytest
 
+from parttrack_cli import transfer
 from parttrack_cli.datasets.catalog import DataRoot, MissingSequence, find_sequence, load_suite
-from parttrack_cli.datasets.download import transfer, unzip
+from parttrack_cli.datasets.download import unzip
 from parttrack_cli.datasets.suites import LooseFrames, data_sets, download_for
 
 

@@ -12,12 +12,12 @@ from pathlib import Path
 
 from parttrack_cli import files
 from parttrack_cli.datasets.download import unzip
-from parttrack_cli.datasets.download.transfer import Transfer
 from parttrack_cli.datasets.layouts import find_targets
 from parttrack_cli.datasets.resolve.names import known_target
 from parttrack_cli.datasets.suites import Download, LooseFrames
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.progress import progress_bar
+from parttrack_cli.transfer import Transfer
 
 WRONG_CHECKSUM = "the checksum is wrong, so the download is damaged or has changed"
 

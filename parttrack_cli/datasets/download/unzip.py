@@ -7,8 +7,8 @@ import zlib
 from pathlib import Path, PurePosixPath
 
 from parttrack_cli.errors import RunError
+from parttrack_cli.transfer import MAX_BYTES
 
-MAX_BYTES = 4 << 30  # all of OTB-100 is 2.7 GB, and a zip holds one sequence
 MAX_FILES = 100_000
 MAX_EXPANSION = 100  # images hardly compress
 SMALL = 16 << 20  # text does, so a small zip may expand by any factor

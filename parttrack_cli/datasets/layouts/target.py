@@ -8,11 +8,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from parttrack_cli.data_root import MissingSequence
 from parttrack_cli.datasets.annotated_video import AnnotatedVideo, mismatch, video_frames
 from parttrack_cli.datasets.boxes.reader import read_boxes, read_flags, read_text
 from parttrack_cli.datasets.layouts.contents import Contents, named_set
 from parttrack_cli.datasets.resolve.names import KnownTarget, known_target, printable
-from parttrack_cli.datasets.root import MissingSequence
 from parttrack_cli.datasets.sequence import Annotation, Frames
 from parttrack_cli.datasets.suites import DataSet, data_sets
 from parttrack_cli.errors import InputError

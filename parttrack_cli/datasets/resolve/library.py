@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from parttrack_cli.data_root import DataRoot, MissingSequence
 from parttrack_cli.datasets.layouts import find_targets
 from parttrack_cli.datasets.layouts.contents import Contents, has_frames
 from parttrack_cli.datasets.layouts.flat import find_flat
 from parttrack_cli.datasets.layouts.target import Target
 from parttrack_cli.datasets.resolve.names import known_target, name_key, printable
-from parttrack_cli.datasets.root import DataRoot, MissingSequence
 from parttrack_cli.datasets.sequence import Annotation, Sequence
 from parttrack_cli.datasets.suites import Download, data_sets, download_for, set_called
 from parttrack_cli.errors import InputError, RunError

@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from parttrack_cli.data_root import MissingSequence, plain_path
 from parttrack_cli.datasets.boxes.reader import read_text
 from parttrack_cli.datasets.layouts import find_targets
 from parttrack_cli.datasets.layouts.contents import has_frames
@@ -28,7 +29,6 @@ from parttrack_cli.datasets.resolve.names import (
     suggestion,
     unescaped,
 )
-from parttrack_cli.datasets.root import MissingSequence, plain_path
 from parttrack_cli.datasets.suites import (
     PAPER,
     data_sets,

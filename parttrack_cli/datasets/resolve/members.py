@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from parttrack_cli.data_root import MissingSequence
 from parttrack_cli.datasets.layouts.target import Target
 from parttrack_cli.datasets.resolve.library import Library, raise_if_incomplete
-from parttrack_cli.datasets.root import MissingSequence
 from parttrack_cli.datasets.sequence import Annotation, Sequence
 from parttrack_cli.datasets.suites import Copy, download_for, paper_sources
 

@@ -11,8 +11,8 @@ from textured_scenes import OnlySlices, gliding, texture
 
 from parttrack_cli import create, load_sequence
 from parttrack_cli._ext import plus_features, plus_filters, plus_mask
+from parttrack_cli.data_root import DataRoot
 from parttrack_cli.datasets.catalog import find_sequence
-from parttrack_cli.datasets.root import DataRoot
 from parttrack_cli.geometry import Box, overlap
 from parttrack_cli.trackers.plus.learner import Filter, overlap_loss
 from parttrack_cli.trackers.plus.look_alikes import LookAlikes

@@ -1,4 +1,4 @@
-"""The data root: the folder that holds one folder for each data set."""
+"""The data root: the folder that holds one folder for each data set, and `weights`."""
 
 import os
 from dataclasses import dataclass

@@ -10,10 +10,10 @@ from urllib.error import HTTPError, URLError
 from urllib.request import Request, urlopen
 
 from parttrack_cli import files
-from parttrack_cli.datasets.download.unzip import MAX_BYTES
 from parttrack_cli.errors import RunError
 from parttrack_cli.version import VERSION
 
+MAX_BYTES = 4 << 30  # all of OTB-100 is 2.7 GB, and a file holds one sequence
 TIMEOUT = 30.0  # seconds of silence
 MIN_RATE = 1000  # bytes a second, on average once TIMEOUT has passed: a trickle must end too
 PAUSES = (0.25, 0.5, 1.0, 2.0)  # seconds before each further try. A try that gets further starts them afresh
