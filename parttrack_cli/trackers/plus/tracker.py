@@ -1,6 +1,6 @@
 """The loop of `plus`: detect, judge, fit the shape, learn. docs/plus.md describes the method."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from parttrack_cli._ext.plus_colour import box_contrast
 from parttrack_cli.geometry import Box, Frame, overlap
@@ -43,7 +43,7 @@ class Plus(Tracker[PlusSettings]):
     target. In the second case tracking goes on, since the target itself may have changed.
     """
 
-    settings_type = PlusSettings
+    settings_type: ClassVar[type[PlusSettings]] = PlusSettings
     _redetector: Redetector | None  # while lost
 
     def score(self, frame: Frame, box: Box) -> float:
@@ -69,22 +69,33 @@ class Plus(Tracker[PlusSettings]):
         self._time = 0  # counts the frames in which the target was seen
 
     def _step(self, frame: Frame) -> Estimate:
-        settings, share = self.settings, self._baseline.share
         expected = self._motion.expected(self._pose).within(frame)
-        found = self._detect(frame, expected)
-        needed = self._redetector.needed(far=False) if self._redetector else settings.lost_below
-        if share(found.score) < needed:
+        strength = self._advance(frame, expected, self._detect(frame, expected))
+        if self._redetector:
+            return self._estimate(self._pose, strength)
+        self._learn_if_due(frame, strength)
+        return self._estimate(self._extent.refined(self._pose), strength)
+
+    def _strength(self, found: Detection) -> float:
+        """Return the score as a share of the usual one, up to 1."""
+        return min(self._baseline.share(found.score), 1.0)
+
+    def _in_view(self, found: Detection) -> bool:
+        """Tell whether a place near the expected one scores enough to be the target."""
+        needed = self._redetector.needed(far=False) if self._redetector else self.settings.lost_below
+        return self._strength(found) >= needed
+
+    def _advance(self, frame: Frame, expected: Pose, found: Detection) -> float:
+        """Move to the place found, or search if it scores too little. Return the new place's strength."""
+        if not self._in_view(found):
             found, regained = self._redetect(frame, expected, found)
             self._pose = found.pose
             if not regained:
                 self._motion.unseen()
-                return self._estimate(found.pose, share(found.score))
-        self._redetector = None
-        strength = min(share(found.score), 1.0)
+                return self._strength(found)
+        self._redetector, strength = None, self._strength(found)
         self._follow(frame, found, strength)
-        if self._time % settings.interval == 0 or self._time <= FIRST_UPDATES or strength < CHANGING:
-            self._learn(frame)
-        return self._estimate(self._extent.refined(self._pose), strength)
+        return strength
 
     def _window(self, frame: Frame, pose: Pose) -> Features:
         return self._extractor.window(frame, pose, self.settings.margin)
@@ -140,13 +151,15 @@ class Plus(Tracker[PlusSettings]):
     def _reshape(self, frame: Frame, pose: Pose) -> None:
         """Takes the pose, unless that makes a tiny box smaller or a huge one larger."""
         rows, columns = self._grid
-        (w, h), (old_w, old_h) = ((one.across * columns, one.down * rows) for one in (pose, self._pose))
+        (w, h), (old_w, old_h) = ((at.across * columns, at.down * rows) for at in (pose, self._pose))
         tiny = min(w, h) < min(MIN_SIDE, old_w, old_h)
         huge = w > max(MAX_SIDE * frame.shape[1], old_w) or h > max(MAX_SIDE * frame.shape[0], old_h)
         if not (tiny or huge):
             self._pose = pose.within(frame)
 
-    def _learn(self, frame: Frame) -> None:
+    def _learn_if_due(self, frame: Frame, strength: float) -> None:
+        if self._time % self.settings.interval and self._time > FIRST_UPDATES and strength >= CHANGING:
+            return
         settings, window = self.settings, self._window(frame, self._pose)
         if settings.witness:
             self._guard.observe(
@@ -157,6 +170,6 @@ class Plus(Tracker[PlusSettings]):
         self._shape.learn(frame, self._pose, self._time)
 
     def _estimate(self, pose: Pose, strength: float) -> Estimate:
-        confidence = min(strength, 1.0) * (1 + min(self._guard.belief, 1.0)) / 2
+        confidence = strength * (1 + min(self._guard.belief, 1.0)) / 2
         lost = self._redetector is not None or self._guard.resemblance < UNLIKE * self.settings.lost_below
         return Estimate(pose.box(self._grid), confidence, lost, self._model.part_boxes(pose))
