@@ -32,6 +32,8 @@ jobs:
           key: miltrack-${{ hashFiles('configs/suites/*.toml') }}
       - name: Download the MILTrack sequences
         run: parttrack data fetch faceocc1 faceocc2 dollar david sylvester girl tiger1 tiger2
+      - name: Download NanoTrack
+        run: python -c "import parttrack_cli; parttrack_cli.create('net')"
       - run: pytest -n auto
       - run: parttrack check --offline --require miltrack
       - run: .ci/sanitize 3000

@@ -21,6 +21,16 @@ TRACKERS = {
     "plus": Entry(
         "plus.tracker:Plus", "root and parts on gradients and colour, with re-detection", True, slices=True
     ),
+    "plus-net": Entry(
+        "net.joined:PlusNet",
+        "plus, with a small network that measures the box",
+        True,
+        heavy=True,
+        slices=True,
+    ),
+    "net": Entry(
+        "net.alone:Net", "that network alone: NanoTrack, LightFC or TrackerVit", True, heavy=True, slices=True
+    ),
     "plus-sam": Entry(
         "sam.tracker:PlusSam",
         "plus steering SAM 2.1, for boxes that fit (needs the extra `sam`)",

@@ -28,7 +28,7 @@ def test_a_part_of_a_benchmark_knows_the_size_of_the_whole():
     [
         ("tc128/David", "parttrack plus"),
         ("otb/Skater", "parttrack"),
-        ("caviar/threemen", "parttrack"),
+        ("caviar/threemen", "parttrack plus"),
         ("wild/vot-ball", "plus"),
         ("uav20l/group1", "plus"),
         ("vot2018/matrix", "plus"),

@@ -12,12 +12,18 @@ from parttrack_cli.errors import RunError
 from parttrack_cli.geometry import overlap
 from parttrack_cli.trackers.registry import TRACKERS
 
-LIGHT = [name for name, entry in TRACKERS.items() if not entry.heavy]  # the others have tests of their own
-pytestmark = [pytest.mark.parametrize("name", LIGHT), pytest.mark.filterwarnings("error")]
+pytestmark = pytest.mark.filterwarnings("error")
 
 FRAMES, TRUTH = scene(4)
 BOX = TRUTH[0]
 BLACK = np.zeros_like(FRAMES[0])
+
+
+@pytest.fixture(params=[name for name in TRACKERS if name != "plus-sam"])  # which has tests of its own
+def name(request, real):
+    if TRACKERS[request.param].heavy:
+        real("weights/nanotrack-v3")
+    return request.param
 
 
 def noise(*shape, count=3):

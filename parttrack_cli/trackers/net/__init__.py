@@ -1,0 +1,1 @@
+"""Small pretrained networks: alone as `net`, and joined with `plus` as `plus-net`."""
