@@ -118,3 +118,14 @@ def test_trackers_and_their_copies_share_one_model(real, monkeypatch):
     monkeypatch.setattr("onnxruntime.InferenceSession", None)
     for tracker in copy.deepcopy(first), TrackerPlus_create("plus-net").tracker:
         assert follow(tracker, list(map(OnlySlices, frames)), HOME) == expected
+
+
+def test_track_gives_each_object_the_boxes_that_python_gives(real, cli, tmp_path):
+    real("weights/nanotrack-v3")
+    frames = [picture(HOME._replace(x=HOME.x + step), AWAY) for step in range(6)]
+    for number, frame in enumerate(frames):
+        cv2.imwrite(f"{number}.png", frame)
+    result = cli("track", tmp_path, "--box", HOME, "--box", AWAY, "--tracker", "plus-net")
+    rows = np.loadtxt(result.stdout.splitlines()[-2:], delimiter=",")
+    expected = [follow(create("plus-net"), frames, box)[-1].box for box in (HOME, AWAY)]
+    np.testing.assert_allclose(rows[:, 3:7], expected, atol=0.001)
