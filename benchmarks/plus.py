@@ -37,9 +37,9 @@ def accuracy(out: str, trackers: Sequence[str], starts: int, jobs: int) -> None:
             [sys.executable, "-m", "parttrack_cli", "eval", "--suite", suite, *options], check=True
         )
     for tracker, runs in load_results(out).groupby("tracker"):
-        half = runs.groupby("set").sequence.rank("dense").mod(2).map({1: "odd", 0: "even"})
+        runs["half"] = runs.groupby("set").sequence.rank("dense").mod(2).map({1: "odd", 0: "even"})
         print(f"\n{tracker}, by start:", runs.pivot_table("auc", "repeat", "set").round(3), sep="\n")
-        print(runs.pivot_table("auc", half, "set", margins=True).round(3))
+        print(runs.pivot_table("auc", "half", "set", margins=True).round(3))
         print_warnings(out, runs)
 
 
