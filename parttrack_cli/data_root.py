@@ -1,6 +1,7 @@
 """The data root: the folder that holds one folder for each data set, and `weights`."""
 
 import os
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +26,11 @@ class DataRoot:
         chosen = path or os.environ.get("PARTTRACK_DATA") or user_cache_path("parttrack")
         object.__setattr__(self, "path", plain_path(chosen))
         object.__setattr__(self, "offline", offline or config.offline())
+
+    def exported(self) -> AbstractContextManager[None]:
+        """Make this the default within a block, where trackers and their processes look for weights."""
+        offline = {"PARTTRACK_OFFLINE": "1"} if self.offline else {}
+        return config.environment(PARTTRACK_DATA=str(self.path), **offline)
 
 
 def plain_path(path: str | os.PathLike[str]) -> Path:

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import msgspec
 import pandas as pd
 
-from parttrack_cli import config, files
+from parttrack_cli import files
 from parttrack_cli.datasets.catalog import DataRoot, Suite, select
 from parttrack_cli.datasets.suites import PAPER
 from parttrack_cli.errors import InputError, RunsFailed
@@ -30,6 +30,7 @@ from parttrack_cli.evaluation.store.experiment import Experiment, experiments_of
 from parttrack_cli.evaluation.store.locate import Locator
 from parttrack_cli.evaluation.store.names import Names
 from parttrack_cli.evaluation.store.records import Protocol
+from parttrack_cli.trackers.settings import as_builtins
 
 OURS = ("parttrack", "plus")  # They run where no tracker is named, except on the paper's sequences.
 MAX_GRID = 1000  # Points of a sweep.
@@ -88,7 +89,7 @@ def evaluate(
     chosen, asked, members = _checked(options), _listed(trackers), list(map(os.fspath, _listed(sequences)))
     _refuse_contradictions(chosen, asked, suite, members)
     store, root = Store(Path(out).expanduser()), DataRoot(data, chosen.offline)
-    with files.guard(), config.environment(**{"PARTTRACK_OFFLINE": "1"} if root.offline else {}):
+    with files.guard(), root.exported():
         selected = select(os.fspath(suite) if suite else None, members, root)
         specs = _specs(asked, selected, chosen, Names(Catalog(store)))
         with store.locked():
@@ -109,8 +110,8 @@ def _listed(items: Any) -> list[Any]:
 
 def _checked(options: Mapping[str, Any]) -> Options:
     try:
-        return msgspec.convert(options, Options)
-    except msgspec.ValidationError as error:
+        return msgspec.convert(as_builtins(options), Options)
+    except (msgspec.ValidationError, TypeError) as error:
         raise InputError(f"bad option for evaluate: {str(error).replace('$.', '')}") from None
 
 

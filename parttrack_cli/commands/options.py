@@ -109,8 +109,8 @@ def data_options(command: Command) -> Command:
     @click.option("--offline", is_flag=True, help="Download nothing; the same as PARTTRACK_OFFLINE=1.")
     @functools.wraps(command)
     def with_root(data: Path | None, offline: bool, **others: Any) -> Any:
-        with config.environment(**{"PARTTRACK_OFFLINE": "1"} if offline else {}):
-            return command(root=DataRoot(data, offline), **others)
+        with (root := DataRoot(data, offline)).exported():
+            return command(root=root, **others)
 
     return with_root
 

@@ -87,7 +87,7 @@ def _key(key: str) -> str:
 
 
 def _toml(value: Any) -> str:
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return f"[{','.join(map(_toml, value))}]"
     if isinstance(value, dict):
         return f"{{{','.join(f'{_key(key)}={_toml(one)}' for key, one in value.items())}}}"

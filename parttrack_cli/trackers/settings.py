@@ -1,5 +1,6 @@
 """A tracker's parameters: a preset in configs/trackers/, overridden by the user, then validated."""
 
+import os
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -22,6 +23,15 @@ def validate(tracker: str, kind: type[S], values: Mapping[str, Any]) -> S:
         if key not in known:
             raise InputError(f"{tracker} has no setting {key!r}; it has {', '.join(known) or 'none'}")
     try:
-        return msgspec.convert(msgspec.to_builtins(dict(values), enc_hook=lambda value: value.tolist()), kind)
-    except (msgspec.ValidationError, AttributeError) as error:
+        return msgspec.convert(as_builtins(values), kind)
+    except (msgspec.ValidationError, TypeError) as error:
         raise InputError(f"bad setting for {tracker}: {str(error).replace('$.', '')}") from None
+
+
+def as_builtins(values: Mapping[str, Any]) -> Any:
+    """Turn the paths, arrays and NumPy numbers among the values into plain ones. Others raise TypeError."""
+
+    def plain(value: Any) -> Any:
+        return value.tolist() if hasattr(value, "tolist") else os.fspath(value)
+
+    return msgspec.to_builtins(dict(values), enc_hook=plain)

@@ -1,15 +1,17 @@
 """Finding, downloading and refusing the networks' files."""
 
+import json
 import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import numpy as np
 import pytest
-from clips import scene
+from clips import scene, write_clip
 
-from parttrack_cli import InputError, create
+from parttrack_cli import InputError, create, evaluate
 from parttrack_cli.errors import RunError
 from parttrack_cli.trackers.net.weights import DEFAULT_FOLDER, SHA256
 
@@ -101,3 +103,20 @@ def test_wrong_files_get_one_line_and_no_log(folder, spoil, cause, capfd):
     with pytest.raises(InputError, match=cause):
         first_estimate(weights=str(folder))
     assert capfd.readouterr() == ("", "")
+
+
+def test_eval_keeps_the_weights_in_its_data_root_and_reuses_the_runs_of_the_download(mirror, cli):
+    write_clip(Path("clip"), count=3)
+    command = ("eval", "--seq", "./clip", "--tracker", "net", "--data", "elsewhere", "--no-report")
+    assert "1 tracked" in cli(*command).stderr
+    assert len(list(Path("elsewhere/weights/nanotrack-v3").glob("*.onnx"))) == 2
+    assert cli(*command).stderr.strip() == "0 tracked, 1 reused, 0 failed"
+
+
+def test_python_may_name_the_weights_by_a_path(folder):
+    write_clip(Path("clip"), count=3)
+    assert first_estimate(weights=folder) == first_estimate(weights=str(folder))
+    runs = evaluate(
+        "net", sequences="./clip", settings={"weights": folder}, repeats=np.int64(1), report=False
+    )
+    assert json.loads(runs.settings[0]) == {"weights": str(folder)}
