@@ -1,6 +1,7 @@
 """Small generated sequences, runs and plug-in trackers for the tests of evaluation and commands."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -98,6 +99,8 @@ def make_run(boxes, truth, rules="otb", name="clip", label="tracker", protocol="
 
 def launch(*args, **variables):
     command, pipe = [*PARTTRACK, *map(str, args)], subprocess.PIPE
+    # A shell's background job ignores Ctrl-C, and so would its children, unless it has a handler.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     return subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True, env=os.environ | variables)
 
 

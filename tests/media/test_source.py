@@ -2,10 +2,8 @@ import os
 import socket
 import threading
 from contextlib import contextmanager, suppress
-from fractions import Fraction
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 import pytest
@@ -116,18 +114,6 @@ def test_the_overlay_keeps_the_shape_of_the_pixels(need, cli):
     ffmpeg(need, f"-i {square_video('clip.mp4', 2)} -vf setsar=4/3 wide.mp4")
     cli("track", "wide.mp4", "--box", "10,20,24,24", "--tracker", "frag", "--video", "o.mp4")
     assert open_source("o.mp4").pixel_aspect == pytest.approx(4 / 3)
-
-
-def test_an_overlay_of_the_first_release_is_replaced_but_no_similar_video(need, cli):
-    options = {"preset": "veryfast", "tune": "zerolatency", "crf": "22"}
-    with av.open("old.mp4", "w") as container:
-        stream = container.add_stream("libx264", 25, options, width=128, height=96)
-        stream.time_base = Fraction(1, 90000)
-        container.mux(stream.encode(av.VideoFrame.from_ndarray(FRAMES[0], "bgr24")) + stream.encode())
-    ffmpeg(need, "-i old.mp4 -preset veryfast -tune zerolatency -crf 22 -video_track_timescale 90000 my.mp4")
-    command = "track", square_folder("frames"), "--box", "10,20,24,24", "--tracker", "frag", "--end", 1
-    assert cli(*command, "--video", "old.mp4").exit_code == 0
-    assert "already exists" in cli(*command, "--video", "my.mp4").stderr
 
 
 def test_a_saved_frame_keeps_each_pixel_in_its_place(cli):

@@ -95,7 +95,7 @@ def test_a_change_to_any_file_that_it_read_is_a_new_version_and_undoing_it_track
         assert f"{name} changed" in said[0] and said[1] == "2 tracked, 0 reused, 0 failed"
     save("starts", "")
     with edited("late.py", b"A = (1)  # a comment"), edited("log.txt"), edited("unused.py"):
-        assert evaluate(tracker=tracker) == "0 tracked, 2 reused, 0 failed\n"
+        assert evaluate(tracker=tracker).endswith("]@1 again.\n0 tracked, 2 reused, 0 failed\n")
     assert Path("starts").read_text() == "x"
 
 
