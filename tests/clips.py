@@ -112,4 +112,4 @@ def wait_for(condition, seconds=60):
 
 
 def box_files(out):
-    return {str(path.relative_to(out)): path.read_text() for path in out.glob("runs/**/*.txt")}
+    return {str(path.relative_to(out)): path.read_text() for path in out.glob("runs/**/[!.]*.txt")}
