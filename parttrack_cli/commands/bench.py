@@ -60,7 +60,7 @@ def command(
     seconds = dict(zip(timed, spent, strict=True))
     speeds = {name: {"fps": updates / s, "ratio": seconds[peers[0]] / s} for name, s in seconds.items()}
     if as_json:
-        about = {"sequences": [one.source for one in sequences], "updates": updates, "peer": peers[0]}
+        about = {"sequences": [one.annotation.id for one in sequences], "updates": updates, "peer": peers[0]}
         click.echo(terminal.as_json(about | {"trackers": speeds}))
         return
     rows = [

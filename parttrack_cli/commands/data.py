@@ -54,7 +54,7 @@ def fetch(names: Names, suite: str | None, seqs: Names, root: DataRoot) -> None:
             failed, told = failed + 1, member.advice
         else:
             state = "stand-in" if sequence.stand_in else "ready"
-            click.echo(f"{member.name}: {state} ({sequence.source}, {len(sequence.frames)} frames)")
+            click.echo(f"{member.name}: {state} ({sequence.annotation.id}, {len(sequence.frames)} frames)")
     if failed:
         raise RunError(f"{failed} of {len(chosen)} sequences could not be fetched")
 

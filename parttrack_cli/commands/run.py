@@ -67,7 +67,7 @@ def command(
         catalog, Locator(root, out), [sequence],
         seed=seed, observer=take_snapshot, force=True, debug=debug, first_mask=first_mask,
     )  # fmt: skip
-    (experiment,) = experiments_of(runner.sources, sequence.key.rpartition("/")[0], "ope", {})
+    (experiment,) = experiments_of(runner.sources, sequence.id.rpartition("/")[0], "ope", {})
     experiment.by_run = not sequence.alias  # The paper's sequences join the paper's tables.
     timeout_source = click.get_current_context().get_parameter_source("timeout")
     execute: executors.Executor = partial(executors.in_process, conditions=conditions, debug=debug)

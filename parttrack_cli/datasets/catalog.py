@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 from parttrack_cli.data_root import DataRoot, MissingSequence
 from parttrack_cli.datasets.downloads import download_for
 from parttrack_cli.datasets.layouts import find_targets
-from parttrack_cli.datasets.names import printable
 from parttrack_cli.datasets.resolve.lookup import Lookup
 from parttrack_cli.datasets.resolve.members import Member, paper_members
 from parttrack_cli.datasets.resolve.places import root_folders
 from parttrack_cli.datasets.sequence import Annotation, Sequence
-from parttrack_cli.datasets.suites import PAPER, DataSet, data_sets, paper_sources
+from parttrack_cli.datasets.suites import PAPER, DataSet, data_sets, paper_sources, printable
 from parttrack_cli.errors import InputError, RunError
 
 
@@ -46,7 +45,7 @@ def select(suite: str | None, names: Collection[str], root: DataRoot) -> Suite:
     """Load the named members of a suite, or else the named sequences, or else the paper's."""
     if suite is None and not set(names) <= set(paper_sources()):
         found = [find_sequence(name, root) for name in names]
-        return Suite("selected", list({sequence.key: sequence for sequence in found}.values()), {})
+        return Suite("selected", list({sequence.id: sequence for sequence in found}.values()), {})
     loaded = load_suite(suite or PAPER, root, names)
     if not loaded.sequences:
         # Each of the paper's sequences comes from a place of its own, and a benchmark's all from one.
@@ -116,4 +115,4 @@ def _paper_state(alias: str, root: DataRoot) -> tuple[str, str]:
         sequence = member.load()
     except InputError as error:
         return "broken", str(error)
-    return "stand-in" if sequence.stand_in else "ready", sequence.source
+    return "stand-in" if sequence.stand_in else "ready", sequence.annotation.id

@@ -6,9 +6,8 @@ from functools import cache
 from typing import NamedTuple
 
 from parttrack_cli.config import shipped
-from parttrack_cli.datasets.names import name_key
 from parttrack_cli.datasets.sequence import Annotation
-from parttrack_cli.datasets.suites import PAPER, named_suites, paper_sources, suite_called
+from parttrack_cli.datasets.suites import PAPER, canonical_name, named_suites, paper_sources, suite_called
 
 
 class Benchmark(NamedTuple):
@@ -57,12 +56,12 @@ def _is_member(annotation: Annotation, key: str) -> bool:
     if _data_set(annotation) != suite.set:
         return False
     members = _member_keys(key)
-    return name_key(annotation.name) in members if members else annotation.name.startswith(suite.prefix)
+    return canonical_name(annotation.name) in members if members else annotation.name.startswith(suite.prefix)
 
 
 @cache
 def _member_keys(key: str) -> set[str]:
-    return set(map(name_key, named_suites()[key].names))
+    return set(map(canonical_name, named_suites()[key].names))
 
 
 @cache

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from parttrack_cli.config import CONFIGS
 from parttrack_cli.data_root import DataRoot
-from parttrack_cli.datasets.names import known_target, name_key
 from parttrack_cli.datasets.resolve.places import folder_called
-from parttrack_cli.datasets.suites import DataSet, LooseFrames, data_sets
+from parttrack_cli.datasets.suites import DataSet, LooseFrames, canonical_name, data_sets, known_target
 
 
 class Download(NamedTuple):
@@ -30,7 +29,7 @@ def download_for(name: str) -> Download | None:
     set_name, _, bare = name.lower().partition("/")
     data_set = data_sets().get(set_name, DataSet())
     known = known_target(set_name, bare) if data_set.addresses else None
-    folder = known.folder if known else name_key(bare)
+    folder = known.folder if known else canonical_name(bare)
     blob, frames = data_set.blobs.get(folder), data_set.frames.get(folder)
     addresses = [address.format(name=folder) for address in data_set.addresses]
     if mirror := os.environ.get("PARTTRACK_MIRROR", "").rstrip("/"):

@@ -14,8 +14,7 @@ from parttrack_cli.config import CONFIGS
 from parttrack_cli.data_root import DataRoot
 from parttrack_cli.datasets.downloads import Download
 from parttrack_cli.datasets.layouts import find_targets
-from parttrack_cli.datasets.names import known_target
-from parttrack_cli.datasets.suites import LooseFrames
+from parttrack_cli.datasets.suites import LooseFrames, known_target
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.progress import progress_bar
 from parttrack_cli.transfer import MAX_BYTES, download

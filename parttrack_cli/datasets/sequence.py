@@ -50,7 +50,7 @@ class Annotation:
     open_ended: bool = False  # the clip may go on past the last row, as after a MOT track's last box
 
     @property
-    def key(self) -> str:
+    def id(self) -> str:
         """`set/name`."""
         return f"{self.set}/{self.name}"
 
@@ -72,14 +72,9 @@ class Sequence:
     address: str = ""  # a name or path from which `find_sequence` gives it again
 
     @property
-    def source(self) -> str:
-        """Where it came from, as `set/name`."""
-        return self.annotation.key
-
-    @property
-    def key(self) -> str:
+    def id(self) -> str:
         """Identifies the sequence among stored runs."""
-        return f"paper/{self.alias}" if self.alias else self.source
+        return f"paper/{self.alias}" if self.alias else self.annotation.id
 
     def read(self, start: int = 0) -> Iterator[Frame]:
         """Yield the frames as trackers see them."""

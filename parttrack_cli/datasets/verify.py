@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from parttrack_cli.data_root import MissingSequence
-from parttrack_cli.datasets.names import known_target
 from parttrack_cli.datasets.resolve.members import Member
 from parttrack_cli.datasets.sequence import Annotation
+from parttrack_cli.datasets.suites import known_target
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import has_area, overlap
 from parttrack_cli.media.image_file import decode

@@ -13,8 +13,8 @@ import numpy as np
 
 from parttrack_cli import files
 from parttrack_cli.datasets.boxes.delimited import Delimited, Row
-from parttrack_cli.datasets.boxes.header import Header, read_header
 from parttrack_cli.datasets.boxes.objects import holds_objects, read_objects
+from parttrack_cli.datasets.boxes.reader import Header, read_header
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Box
 from parttrack_cli.live.keys import Name, TrackedObject, as_cell, frame_number, object_name, plain_text

@@ -110,7 +110,7 @@ def _sequence(name: str, sections: list[Section], locator: Locator, root: DataRo
     named = [source for source in stored if name in (source.name, source.key, source.origin, source.address)]
     named = named or [source for source in stored if name.casefold() == source.name.casefold()]
     located = {source.key: sequence for source in named if (sequence := locator.find(source))}
-    if len({sequence.source for sequence in located.values()}) > 1:
+    if len({sequence.annotation.id for sequence in located.values()}) > 1:
         raise InputError(f"{name} stands for several sequences; choose one of {some(located)}")
     try:  # Imported boxes know no frames, so the name may have to lead to them.
         return next(iter(located.values()), None) or find_sequence(name, DataRoot(root.path, offline=True))

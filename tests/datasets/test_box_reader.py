@@ -8,8 +8,7 @@ from numpy.testing import assert_array_equal
 from parttrack_cli._ext.tables import plain_table
 from parttrack_cli.datasets.boxes import delimited
 from parttrack_cli.datasets.boxes.delimited import Delimited
-from parttrack_cli.datasets.boxes.header import read_header
-from parttrack_cli.datasets.boxes.reader import format_boxes, read_boxes
+from parttrack_cli.datasets.boxes.reader import format_boxes, read_boxes, read_header
 from parttrack_cli.errors import InputError
 
 CLEAN = "10,20,30.5,40\n-1,21,31,41\n"

@@ -20,8 +20,7 @@ from parttrack_cli.datasets.catalog import (
     read_truth,
     states,
 )
-from parttrack_cli.datasets.names import known_target, name_key
-from parttrack_cli.datasets.suites import suite_names
+from parttrack_cli.datasets.suites import canonical_name, known_target, suite_names
 from parttrack_cli.errors import InputError
 
 THIRTEEN = "faceocc1 faceocc2 threemen fskater dollar david trellis board sylvester girl coke tiger1 tiger2"
@@ -75,8 +74,8 @@ def test_the_first_choice_wins_and_has_its_own_key(root):
     trees.otb(root.path / "otb/David")
     trees.miltrack(root.path / "miltrack/david")
     david = find_sequence("david", root)
-    assert (david.source, david.stand_in) == ("miltrack/david", False)
-    assert david.key != find_sequence("otb/David", root).key
+    assert (david.annotation.id, david.stand_in) == ("miltrack/david", False)
+    assert david.id != find_sequence("otb/David", root).id
 
 
 @pytest.mark.parametrize("place", ["threemen", "mine/threemen", "otb/threemen"])
@@ -85,7 +84,7 @@ def test_the_users_own_threemen_comes_first(root, place, build):
     trees.plain(root.path / "caviar/threemen")
     build(root.path / place)
     (own,) = load_suite("paper", root).sequences
-    assert (own.key, own.stand_in, own.annotation.truth[0, 2]) == ("paper/threemen", False, 8)
+    assert (own.id, own.stand_in, own.annotation.truth[0, 2]) == ("paper/threemen", False, 8)
     assert [copy.stand_in for copy in paper_copies("threemen", root)] == [False, True]
 
 
@@ -155,11 +154,9 @@ def test_the_remains_of_a_member_are_not_taken_for_its_absence(root, remains):
 
 def test_folders_of_one_name_are_different_sequences(root, tmp_path):
     a, b = (find_sequence(str(trees.otb(tmp_path / parent / "clips/Crossing")), root) for parent in "ab")
-    assert len({a.key, b.key, "otb/Crossing"}) == 3
-    assert (
-        find_sequence("a/../a/clips/Crossing/", root).key == load_suite("a", root).sequences[0].key == a.key
-    )
-    assert find_sequence(a.address, root).key == a.key
+    assert len({a.id, b.id, "otb/Crossing"}) == 3
+    assert find_sequence("a/../a/clips/Crossing/", root).id == load_suite("a", root).sequences[0].id == a.id
+    assert find_sequence(a.address, root).id == a.id
 
 
 def test_a_folder_in_the_root_is_its_set_and_name(root, tmp_path):
@@ -168,7 +165,7 @@ def test_a_folder_in_the_root_is_its_set_and_name(root, tmp_path):
     (root.path / "otb").symlink_to(folder.parent)
     for name in (str(folder), str(root.path / "otb/Crossing"), "otb/crossing"):
         sequence = find_sequence(name, root)
-        assert sequence.key == sequence.address == "otb/Crossing"
+        assert sequence.id == sequence.address == "otb/Crossing"
 
 
 def test_states_show_what_is_there(root):
@@ -184,9 +181,12 @@ def test_states_show_what_is_there(root):
 
 
 def test_name_keys_join_spellings_and_nothing_else():
-    assert len({name_key(name) for name in ("Jogging.1", "Jogging-1", "jogging1", "JOGGING_1")}) == 1
-    assert len({name_key(name) for name in ("Human4", "Human4-2", "Human4_2", "human4.2")}) == 1
-    assert len({name_key(name) for name in ("car1_1", "car11", "Skating2-1", "Skating2-2", "Skating1")}) == 5
+    assert len({canonical_name(name) for name in ("Jogging.1", "Jogging-1", "jogging1", "JOGGING_1")}) == 1
+    assert len({canonical_name(name) for name in ("Human4", "Human4-2", "Human4_2", "human4.2")}) == 1
+    assert (
+        len({canonical_name(name) for name in ("car1_1", "car11", "Skating2-1", "Skating2-2", "Skating1")})
+        == 5
+    )
 
 
 def test_the_pixel_fingerprint_ignores_the_encoder(root, tmp_path):

@@ -25,7 +25,7 @@ def test_2016_is_its_validation_clips_wherever_the_zip_was_unpacked(root, place)
     Image.open(odd).convert("LA").save(odd)  # as one of the real masks is
     suite = load_suite("davis2016", root)
     camel, dog = (sequence.annotation for sequence in suite.sequences)
-    assert (camel.key, dog.rules, dog.frame_size, len(suite.missing)) == (
+    assert (camel.id, dog.rules, dog.frame_size, len(suite.missing)) == (
         "davis2016/camel",
         "davis",
         (32, 24),
@@ -33,7 +33,7 @@ def test_2016_is_its_validation_clips_wherever_the_zip_was_unpacked(root, place)
     )
     assert dog.truth.tolist() == [[5, 0, 4, 4], [5, 1, 4, 4], [5, 2, 4, 4]]
     assert decode_mask(dog.masks[1], (24, 32)).sum() == 16
-    assert find_sequence("davis2016/bear", root).key == "davis2016/bear"
+    assert find_sequence("davis2016/bear", root).id == "davis2016/bear"
     assert [tuned_on("plus-sam", annotation) for annotation in (camel, dog)] == [False, True]
 
 
@@ -41,13 +41,13 @@ def test_2017_has_a_sequence_for_each_object_and_none_for_void(root, tmp_path):
     folder = trees.davis(root.path / "DAVIS", 2017, {"bmx-trees": [1, 2, 255], "camel": [255, 1]})
     Image.new("P", (32, 24)).save(folder / "Annotations/480p/bmx-trees/00002.png")
     first, second, camel = (sequence.annotation for sequence in load_suite("davis2017", root).sequences)
-    assert (first.key, second.mask_index, camel.key) == ("davis2017/bmx-trees-1", 2, "davis2017/camel")
+    assert (first.id, second.mask_index, camel.id) == ("davis2017/bmx-trees-1", 2, "davis2017/camel")
     np.testing.assert_array_equal(second.truth, [[5, 0, 4, 4], [5, 1, 4, 4], [np.nan] * 4])
     assert (second.masks[2], camel.truth[0].tolist(), tuned_on("plus", second)) == ("", [5, 0, 4, 4], True)
     assert not load_suite("davis2016", root).sequences  # 2017's masks are not 2016's
     shutil.move(folder, tmp_path / "mine")
     for sequence in load_suite("mine", root).sequences:
-        assert find_sequence(sequence.address, root).key == sequence.key
+        assert find_sequence(sequence.address, root).id == sequence.id
 
 
 def test_a_test_split_has_only_its_first_mask(root):

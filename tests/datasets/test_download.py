@@ -142,7 +142,7 @@ def test_the_checksum_decides(server, david):
     with pytest.raises(MissingSequence, match="checksum"):
         find_sequence("david", DataRoot())
     server.replies["/miltrack/david.zip"] = david
-    assert find_sequence("david", DataRoot()).source == "miltrack/david"
+    assert find_sequence("david", DataRoot()).annotation.id == "miltrack/david"
 
 
 def test_only_the_papers_suite_downloads_by_itself(server, david):

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from parttrack_cli import files, fingerprints
 from parttrack_cli.datasets.catalog import DataRoot, find_sequence, load_suite, read_truth
-from parttrack_cli.datasets.names import known_target
+from parttrack_cli.datasets.suites import known_target
 from parttrack_cli.errors import InputError
 from parttrack_cli.masks import mask_pixels
 
@@ -105,19 +105,21 @@ def test_otb_folders_with_two_targets(root):
     text(jogging / "groundtruth_rect.2.txt", "7,7,7,7\n" * 4)
     shutil.copytree(jogging, root.path / "otb/Jogging-2")
     text(trees.otb(root.path / "otb/Human4", file="groundtruth_rect.2.txt") / "groundtruth_rect.1.txt", "")
-    assert [s.source for s in load_suite("otb", root).sequences] == [
+    assert [s.annotation.id for s in load_suite("otb", root).sequences] == [
         "otb/Human4-2",
         "otb/Jogging-1",
         "otb/Jogging-2",
     ]
     for name in ("otb/Jogging.2", "OTB/jogging2", "otb/Jogging_2", "otb/Jogging-2"):
         sequence = find_sequence(name, root)
-        assert (sequence.source, sequence.annotation.truth[0, 0]) == ("otb/Jogging-2", 7)
-    assert {find_sequence(f"otb/{name}", root).source for name in ("Human4", "human4_2")} == {"otb/Human4-2"}
+        assert (sequence.annotation.id, sequence.annotation.truth[0, 0]) == ("otb/Jogging-2", 7)
+    assert {find_sequence(f"otb/{name}", root).annotation.id for name in ("Human4", "human4_2")} == {
+        "otb/Human4-2"
+    }
     for name in ("otb/Jogging", str(jogging)):
         with pytest.raises(InputError, match="several sequences"):
             find_sequence(name, root)
-    assert find_sequence(str(jogging / "groundtruth_rect.1.txt"), root).source == "otb/Jogging-1"
+    assert find_sequence(str(jogging / "groundtruth_rect.1.txt"), root).annotation.id == "otb/Jogging-1"
 
 
 def test_got10k(root):
@@ -138,7 +140,7 @@ def test_lasot_is_its_test_split(root):
     for name in ("airplane-1", "airplane-2"):
         trees.lasot(root.path / "lasot/airplane" / name)
     suite = load_suite("LaSOT", root)
-    assert ([sequence.source for sequence in suite.sequences], len(suite.missing)) == (
+    assert ([sequence.annotation.id for sequence in suite.sequences], len(suite.missing)) == (
         ["lasot/airplane-1"],
         279,
     )
@@ -157,17 +159,21 @@ def test_uav123_slices_shared_folders(root):
     text(folder / "anno/UAV20L/bird1.txt", rows(2437))
     suite = load_suite("uav123", root)
     bird, uav = suite.sequences
-    assert (bird.source, bird.frames.paths[0].stem, len(suite.missing)) == ("uav123/bird1_3", "001573", 121)
+    assert (bird.annotation.id, bird.frames.paths[0].stem, len(suite.missing)) == (
+        "uav123/bird1_3",
+        "001573",
+        121,
+    )
     assert uav.annotation.attributes == ("SV", "LR", "SOB")
     assert np.isnan(uav.annotation.truth[-1]).all()
-    assert [sequence.source for sequence in load_suite("UAV20L", root).sequences] == ["uav20l/bird1"]
+    assert [sequence.annotation.id for sequence in load_suite("UAV20L", root).sequences] == ["uav20l/bird1"]
     assert len(find_sequence("uav20l/bird1", root).frames) == 2437
 
 
 def test_trackingnet_frames_are_not_padded(root):
     trees.trackingnet(root.path / "trackingnet")
     (sequence,) = load_suite("TrackingNet", root).sequences
-    assert (sequence.source, sequence.annotation.rules) == ("trackingnet/a-B_0", "trackingnet")
+    assert (sequence.annotation.id, sequence.annotation.rules) == ("trackingnet/a-B_0", "trackingnet")
     assert shown(sequence.read()) == list(range(12))
     assert len(sequence.annotation.truth) == 12
 
@@ -244,9 +250,9 @@ def test_uav123_at_ten_frames_a_second(root):
         (folder / f"data_seq/UAV123_10fps/bird1/{number:06d}.jpg").touch()
     text(folder / "anno/UAV123_10fps/bird1_2.txt", rows(235))
     (bird,) = load_suite("UAV123@10fps", root).sequences
-    assert (bird.source, bird.annotation.rules) == ("uav123-10fps/bird1_2", "uav123-10fps")
+    assert (bird.annotation.id, bird.annotation.rules) == ("uav123-10fps/bird1_2", "uav123-10fps")
     assert [path.stem for path in bird.frames.paths[::234]] == ["000259", "000493"]
-    assert find_sequence(bird.address, root).source == bird.source
+    assert find_sequence(bird.address, root).annotation.id == bird.annotation.id
 
 
 def test_lasot_has_attributes_and_an_extension(root):
@@ -284,7 +290,7 @@ def test_nfs_has_two_rates_and_rows_for_the_higher(root, capsys, images_at_30, e
     assert slow.annotation.truth.tolist() == [
         [8 * row, 2, 8, 9] for row in range(min(images_at_30, expected))
     ]
-    assert (slow.source, fast.source, len(fast.frames), fast.annotation.rules) == (
+    assert (slow.annotation.id, fast.annotation.id, len(fast.frames), fast.annotation.rules) == (
         "nfs/ball",
         "nfs240/ball",
         33,
@@ -370,7 +376,7 @@ def test_each_object_of_a_motchallenge_clip_is_a_target(root, tmp_path):
         "clip-12",
         1,
     )
-    assert find_sequence(twelve.address, root).source == twelve.source
+    assert find_sequence(twelve.address, root).annotation.id == twelve.annotation.id
     with pytest.raises(InputError, match=r"several sequences.*gt\.txt#7"):
         find_sequence("clip", root)
     text(tmp_path / "clip/gt/gt.txt", MOT + "9,7,5,5,5,5,1,1,1\n")
@@ -398,7 +404,10 @@ def test_a_name_that_is_not_utf8_can_be_stored_and_found_again(root, tmp_path):
         suite = load_suite(str(folder.parent), root)
         (one,) = suite.sequences
         assert (suite.name, one.annotation.name) == (r"\xe9t\xe9", r"caf\xe9")
-        assert find_sequence(one.address.encode().decode(), root).source.encode() == one.source.encode()
+        assert (
+            find_sequence(one.address.encode().decode(), root).annotation.id.encode()
+            == one.annotation.id.encode()
+        )
 
 
 @pytest.mark.parametrize("inner", ["", "img", "Frames", "cam0"])
@@ -423,7 +432,7 @@ def test_videos_with_box_files(root, tmp_path):
         ("b", 4),
         ("c", 4),
     ]
-    assert find_sequence("mine/b.avi", root).source == suite.sequences[1].source
+    assert find_sequence("mine/b.avi", root).annotation.id == suite.sequences[1].annotation.id
 
 
 def test_a_multi_page_tiff_is_a_clip(root, tmp_path):
@@ -515,8 +524,8 @@ def test_a_users_box_files_apart_from_their_frames_get_the_plain_rules(root, tmp
         ("a", "plain", 3),
         ("b", "plain", 3),
     ]
-    assert [one.key for one in read_truth("mine", root)] == [one.key for one in sequences]
-    assert find_sequence(sequences[1].address, root).key == sequences[1].key
+    assert [one.id for one in read_truth("mine", root)] == [one.id for one in sequences]
+    assert find_sequence(sequences[1].address, root).id == sequences[1].id
 
 
 def test_an_annotation_whose_frames_were_not_downloaded_is_an_absent_member(root):
@@ -563,7 +572,7 @@ def test_avist_has_its_absence_flags_and_is_never_scored_without_them(root):
     text(folder / "full_occlusion/fog_full_occlusion.txt", "0,1,0,0")
     text(folder / "out_of_view/fog_out_of_view.txt", "0,0,0,1")
     (sequence,) = load_suite("avist", root).sequences
-    assert (sequence.key, sequence.annotation.rules) == ("avist/fog", "avist")
+    assert (sequence.id, sequence.annotation.rules) == ("avist/fog", "avist")
     shutil.move(folder, "other")
     for annotation in (sequence.annotation, *read_truth("other", root), *read_truth("other/anno", root)):
         assert annotation.visible.tolist() == [True, False, True, False]

@@ -9,7 +9,7 @@ import pytest
 from dataset_trees import rows, text
 
 from parttrack_cli.datasets.catalog import DataRoot, MissingSequence, find_sequence, read_truth
-from parttrack_cli.datasets.names import known_target
+from parttrack_cli.datasets.suites import known_target
 from parttrack_cli.errors import InputError
 
 
@@ -28,7 +28,7 @@ def test_truth_from_a_flat_folder_matches_truth_with_frames(root, tmp_path):
         (annotation,) = read_truth(place, root)
         np.testing.assert_equal(vars(annotation), expected)
     (other,) = read_truth("flat", root, "tc128")  # which has a Tiger1 of the same length
-    assert (other.key, other.rules, len(other.truth)) == ("tc128/Tiger1", "tc128", 354)
+    assert (other.id, other.rules, len(other.truth)) == ("tc128/Tiger1", "tc128", 354)
 
 
 def test_truth_from_a_tree_needs_no_frames(root, tmp_path):

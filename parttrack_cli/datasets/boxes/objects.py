@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from parttrack_cli.datasets.boxes.delimited import Delimited, parse_number
-from parttrack_cli.datasets.boxes.header import read_header
+from parttrack_cli.datasets.boxes.reader import read_header
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Floats, has_area
 

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parttrack_cli.datasets.boxes.delimited import Delimited, Row
-from parttrack_cli.datasets.boxes.header import read_header
 from parttrack_cli.datasets.boxes.objects import begins_as_mot
-from parttrack_cli.datasets.boxes.reader import read_boxes
+from parttrack_cli.datasets.boxes.reader import read_boxes, read_header
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Floats
 

@@ -15,8 +15,14 @@ from parttrack_cli.datasets.layouts.lasot import ABSENCE, lasot_part
 from parttrack_cli.datasets.layouts.target import Fields, Target
 from parttrack_cli.datasets.layouts.trackingnet import chunk_set
 from parttrack_cli.datasets.layouts.vot import Vot
-from parttrack_cli.datasets.names import fits_table, known_target, spelt_as_in
-from parttrack_cli.datasets.suites import DataSet, data_sets, set_called
+from parttrack_cli.datasets.suites import (
+    DataSet,
+    data_sets,
+    fits_table,
+    known_target,
+    set_called,
+    spelt_as_in,
+)
 from parttrack_cli.errors import InputError
 
 # The sets whose files can be told by their names and lengths. The earlier wins a tie.

@@ -7,8 +7,8 @@ from parttrack_cli.datasets.annotated_video import mismatch
 from parttrack_cli.datasets.boxes.reader import read_boxes, read_flags
 from parttrack_cli.datasets.layouts.contents import Contents, named_set
 from parttrack_cli.datasets.layouts.target import Fields, Target
-from parttrack_cli.datasets.names import known_target
 from parttrack_cli.datasets.sequence import Annotation
+from parttrack_cli.datasets.suites import known_target
 from parttrack_cli.errors import InputError
 from parttrack_cli.media.image_folder import numbered_images
 

@@ -9,8 +9,8 @@ from parttrack_cli.datasets.boxes.delimited import Delimited
 from parttrack_cli.datasets.boxes.reader import read_boxes
 from parttrack_cli.datasets.layouts.contents import Contents, has_frames
 from parttrack_cli.datasets.layouts.target import Fields, Target
-from parttrack_cli.datasets.names import known_target
 from parttrack_cli.datasets.sequence import Annotation
+from parttrack_cli.datasets.suites import known_target
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Floats
 from parttrack_cli.media.image_folder import numbered_images

@@ -4,7 +4,7 @@ import re
 
 from parttrack_cli.datasets.layouts.contents import Contents, named_set
 from parttrack_cli.datasets.layouts.target import Fields, Target
-from parttrack_cli.datasets.names import fits_table, known_target, spelt_as_in
+from parttrack_cli.datasets.suites import fits_table, known_target, spelt_as_in
 
 BOX_FILE = re.compile(r"(?i)groundtruth_rect(?:\.(\d+))?\.txt")
 SETS = ("otb", "dtb70", "tc128")

@@ -9,9 +9,8 @@ from parttrack_cli.data_root import MissingSequence
 from parttrack_cli.datasets.annotated_video import AnnotatedVideo, mismatch
 from parttrack_cli.datasets.boxes.delimited import Delimited
 from parttrack_cli.datasets.boxes.reader import read_boxes, read_flags
-from parttrack_cli.datasets.names import KnownTarget, known_target, printable
 from parttrack_cli.datasets.sequence import Annotation, Frames
-from parttrack_cli.datasets.suites import damaged_frames, data_sets
+from parttrack_cli.datasets.suites import KnownTarget, damaged_frames, data_sets, known_target, printable
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import has_area
 from parttrack_cli.media.image_file import decode

@@ -2,8 +2,7 @@
 
 from parttrack_cli.datasets.layouts.contents import Contents
 from parttrack_cli.datasets.layouts.target import Target
-from parttrack_cli.datasets.names import known_target
-from parttrack_cli.datasets.suites import set_called
+from parttrack_cli.datasets.suites import known_target, set_called
 
 PARTS = {"UAV123": "UAV123", "UAV20L": "UAV123", "UAV123_10fps": "UAV123_10fps"}  # in anno/: in data_seq/
 

@@ -10,10 +10,10 @@ from parttrack_cli.data_root import DataRoot, MissingSequence, plain_path
 from parttrack_cli.datasets import suites
 from parttrack_cli.datasets.downloads import advice_for, download_for
 from parttrack_cli.datasets.layouts import find_targets
-from parttrack_cli.datasets.names import known_targets, name_key, printable, suggestion, unescaped
 from parttrack_cli.datasets.resolve import places
 from parttrack_cli.datasets.resolve.members import Member, absent, members_of, paper_members, with_listed
 from parttrack_cli.datasets.resolve.paths import targets_at, targets_below
+from parttrack_cli.datasets.suites import canonical_name, known_targets, printable, suggestion, unescaped
 from parttrack_cli.errors import InputError
 
 Resolved = tuple[str, list[Member]]  # the name as reports spell it, and what it stands for
@@ -39,7 +39,7 @@ class Lookup:
         title, members = found
         names, chosen = [member.name for member in members], set()
         for asked in (name.rpartition("/")[2] for name in only):
-            matches = [name for name in names if name_key(name) == name_key(asked)]
+            matches = [name for name in names if canonical_name(name) == canonical_name(asked)]
             if not matches:
                 raise InputError(f"{title} has no sequence {asked}{suggestion(asked, names)}")
             chosen.update([asked] if asked in names else matches)
@@ -66,10 +66,10 @@ class Lookup:
         there = members_of(targets_below(folder, self.truth_rules), self.root) if folder else []
         own = [member for member in there if member.belongs_to(suite.set)]
         if suite.names:
-            found = {name_key(member.name): member for member in own}
+            found = {canonical_name(member.name): member for member in own}
             searched = folder if self.truth_rules is None else None
             members = [
-                found.get(name_key(name)) or absent(f"{suite.set}/{name}", self.root, searched)
+                found.get(canonical_name(name)) or absent(f"{suite.set}/{name}", self.root, searched)
                 for name in suite.names
             ]
         else:

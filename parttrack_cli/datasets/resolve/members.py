@@ -13,10 +13,17 @@ from parttrack_cli.datasets.downloads import advice_for, download_for
 from parttrack_cli.datasets.layouts.contents import has_frames
 from parttrack_cli.datasets.layouts.otb import Otb
 from parttrack_cli.datasets.layouts.target import Target
-from parttrack_cli.datasets.names import known_target, name_key, printable
 from parttrack_cli.datasets.resolve import places
 from parttrack_cli.datasets.sequence import Annotation, Sequence
-from parttrack_cli.datasets.suites import DataSet, PaperSource, data_sets, paper_sources
+from parttrack_cli.datasets.suites import (
+    DataSet,
+    PaperSource,
+    canonical_name,
+    data_sets,
+    known_target,
+    paper_sources,
+    printable,
+)
 from parttrack_cli.errors import InputError
 
 
@@ -87,11 +94,11 @@ def members_of(targets: Iterable[Target], root: DataRoot) -> list[Member]:
 
 def with_listed(members: list[Member]) -> list[Member]:
     """Add the absent members that GOT-10k's or VOT's own list.txt names."""
-    found = {name_key(member.name) for member in members}
+    found = {canonical_name(member.name) for member in members}
     lists = {member.target.listed_in for member in members if member.target}
     for path in sorted(path for path in lists if path and path.is_file()):
         for name in dict.fromkeys(Delimited(path).text.split()):
-            members += [] if name_key(name) in found else [Member(name, advice=f"{path} names it")]
+            members += [] if canonical_name(name) in found else [Member(name, advice=f"{path} names it")]
     return members
 
 

@@ -9,8 +9,14 @@ from parttrack_cli.datasets.layouts import find_targets
 from parttrack_cli.datasets.layouts.contents import Contents
 from parttrack_cli.datasets.layouts.plain import faulty
 from parttrack_cli.datasets.layouts.target import Target
-from parttrack_cli.datasets.names import known_target, name_key, printable
-from parttrack_cli.datasets.suites import DataSet, data_sets, set_called
+from parttrack_cli.datasets.suites import (
+    DataSet,
+    canonical_name,
+    data_sets,
+    known_target,
+    printable,
+    set_called,
+)
 from parttrack_cli.files import digest
 
 
@@ -64,7 +70,7 @@ def find_in_set(text: str, root: DataRoot) -> Target | None:
             continue
         if target.name == printable(name):
             return target
-        if name_key(target.name) == name_key(name):
+        if canonical_name(target.name) == canonical_name(name):
             spelt_otherwise = spelt_otherwise or target
     return spelt_otherwise or remains(folder, name)
 

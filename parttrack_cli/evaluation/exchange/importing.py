@@ -9,8 +9,8 @@ from pathlib import Path
 
 from parttrack_cli import files
 from parttrack_cli.datasets.boxes.reader import BOX_SUFFIXES
-from parttrack_cli.datasets.names import printable
 from parttrack_cli.datasets.sequence import Annotation
+from parttrack_cli.datasets.suites import printable
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation import results
 from parttrack_cli.evaluation.exchange.result_files import read_result
@@ -70,7 +70,7 @@ class Importer:
 
     def _source(self, truth: Annotation) -> SequenceRecord:
         first_mask = self.first_mask and truth.masks is not None
-        return SequenceRecord(truth.key, truth, place=self.place, nearby=self._nearby, first_mask=first_mask)
+        return SequenceRecord(truth.id, truth, place=self.place, nearby=self._nearby, first_mask=first_mask)
 
     def _import(
         self, name: Path, folders: list[ResultFolder], catalog: Catalog, save: Callable[[Run], Path]
@@ -95,7 +95,7 @@ class Importer:
                 repeats += repeats[:1] * (len(variants) - len(repeats))
             for variant, (truth, passes) in zip(variants, repeats, strict=False):
                 run = Run(setup, self._source(truth), found.protocol, passes, variant)
-                rows.add(annotation.key, variant, path := save(run))
+                rows.add(annotation.id, variant, path := save(run))
                 self._scored[path] = ScoredRun.of(run, partial(catalog.store.load, path))
 
     def _experiments(self) -> list[Experiment]:

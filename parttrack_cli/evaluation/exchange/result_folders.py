@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from parttrack_cli.datasets.boxes.reader import BOX_SUFFIXES
-from parttrack_cli.datasets.names import name_key
 from parttrack_cli.datasets.sequence import Annotation
+from parttrack_cli.datasets.suites import canonical_name
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.exchange.result_files import BINARY, STARTED, read_result
 from parttrack_cli.evaluation.measures.rules import RULES
@@ -45,7 +45,7 @@ class Finder:
             twice = Counter(annotation.name for annotation in annotations).most_common(1)[0][0]
             raise InputError(f"the truth has two sequences called {twice}; give --truth the folder of one")
         # Names that differ only in case or separators must be spelled exactly.
-        keys = {name: name_key(name) for name in self._by_name}
+        keys = {name: canonical_name(name) for name in self._by_name}
         uses = Counter(keys.values())
         self._by_key = {key: self._by_name[name] for name, key in keys.items() if uses[key] == 1}
         # pytracking keeps all benchmarks in one folder, where tpl_Bolt is TC128's and Bolt is OTB's.
@@ -107,7 +107,7 @@ class Finder:
         return None
 
     def _named(self, name: str) -> Annotation | None:
-        return self._by_name.get(name) or self._by_key.get(name_key(name))
+        return self._by_name.get(name) or self._by_key.get(canonical_name(name))
 
     def _match(self, folder: Path, paths: list[Path]) -> ResultFolder:
         readable = [path for path in paths if path.suffix.lower() in (*BOX_SUFFIXES, BINARY)]

@@ -18,7 +18,7 @@ def side_experiments(sequences: list[Sequence]) -> list[TrackerSpec]:
     """List the tracker's variants, and its labelled parts if any of the sequences has them."""
     specs = [TrackerSpec(name, {}, name, name, side=True) for name in published.experiments()["variants"]]
     parts = {source: {"parts": boxes} for source, boxes in published.experiments()["labelled_parts"].items()}
-    if any(sequence.alias and sequence.source in parts for sequence in sequences):
+    if any(sequence.alias and sequence.annotation.id in parts for sequence in sequences):
         specs.append(TrackerSpec(TRACKER, {}, published.LABELLED_PARTS, TRACKER, side=True, by_source=parts))
     return specs
 

@@ -48,7 +48,7 @@ def trackers_on(sequence: Sequence) -> list[str]:
 
 def measure(sequence: Sequence, progress: Progress) -> Reference:
     """Track in this process, with each configuration from each start."""
-    source, found = SequenceRecord(sequence.key, sequence.annotation, scale=sequence.scale), {}
+    source, found = SequenceRecord(sequence.id, sequence.annotation, scale=sequence.scale), {}
     sequence = replace(sequence, frames=Held(sequence.frames))
     repeats = Repeat.shifted(0, STARTS)
     for name in trackers_on(sequence):
@@ -56,8 +56,8 @@ def measure(sequence: Sequence, progress: Progress) -> Reference:
         runs = [perform(job, progress)[1] for job in jobs]
         boxes = files.digest(*(format_boxes(run.passes[0].boxes).encode() for run in runs))
         overlaps = [round(metrics.score(run)["overlap"], 6) for run in runs]
-        measured = Measured(sequence.source, sequence.pixel_fingerprint(), boxes, overlaps, name)
-        found[str(sequence.alias), sequence.source, name] = measured
+        measured = Measured(sequence.annotation.id, sequence.pixel_fingerprint(), boxes, overlaps, name)
+        found[str(sequence.alias), sequence.annotation.id, name] = measured
     return found
 
 

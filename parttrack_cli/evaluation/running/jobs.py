@@ -166,5 +166,5 @@ def source_of(sequence: Sequence, store: Store, first_mask: bool = True) -> Sequ
     fingerprint = fingerprint_of(frames, sequence.annotation, sequence.scale)
     nearby = store.place(address) if Path(address).is_absolute() else ""
     first_mask = first_mask and sequence.annotation.masks is not None
-    about = sequence.key, sequence.annotation, fingerprint, sequence.scale, sequence.alias, sequence.stand_in
+    about = sequence.id, sequence.annotation, fingerprint, sequence.scale, sequence.alias, sequence.stand_in
     return SequenceRecord(*about, address=address, nearby=nearby, frames=frames, first_mask=first_mask)

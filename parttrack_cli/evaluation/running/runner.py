@@ -167,7 +167,7 @@ class TrackerRunner:
             Job(self.spec, sequence, source, runner.protocol, repeat, runner.observer)
             for repeat in repeats
             for sequence, source in zip(runner.sequences, runner.sources, strict=True)
-            if not only or (sequence.alias and sequence.source in only)
+            if not only or (sequence.alias and sequence.annotation.id in only)
         ]
 
     def _track(self, repeats: list[Repeat]) -> Steps[None]:
@@ -291,7 +291,7 @@ class TrackerRunner:
             raise self._error_of(outcome)
         if not (outcome.run and outcome.loaded and self.version):
             repeat = f" ({job.repeat.variant})" if runner.repeats > 1 or job.repeat.seed else ""
-            what = f"{self.spec.label} on {job.sequence.alias or job.sequence.source}{repeat}"
+            what = f"{self.spec.label} on {job.sequence.alias or job.sequence.annotation.id}{repeat}"
             runner.failures[what], self._has_failed = self._error_of(outcome), True
             return
         self._save_log(outcome)

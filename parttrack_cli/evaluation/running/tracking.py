@@ -32,7 +32,7 @@ TOLERANCE = 1e-3  # In pixels, confidence and the masks' mean overlap, between r
 
 def perform(job: Job, progress: Progress) -> tuple[Version, Run]:
     """Make the job's light tracker in this process, and track with it."""
-    with closing(job.tracker.create(job.repeat.seed, job.sequence.source)) as tracker:
+    with closing(job.tracker.create(job.repeat.seed, job.sequence.annotation.id)) as tracker:
         loaded = job.tracker.describe(tracker)
         return loaded, track(job, loaded.setup, tracker, progress)
 

@@ -95,7 +95,7 @@ class SequenceRecord(msgspec.Struct, frozen=True):
     @property
     def origin(self) -> str:
         """The data set's set/name, which differs from `key` for the paper's sequences."""
-        return self.annotation.key
+        return self.annotation.id
 
     @property
     def truth_id(self) -> str:
