@@ -29,12 +29,12 @@ def measure(clip: Path, truth: np.ndarray, key_frames: set[int], trackers: Track
     keys = {frame: Box(*truth[frame]) for frame in key_frames if has_area(truth[frame])}
     request = Request(keyed=[TrackedObject(1, keys)], end=len(truth) - 1)
     steps = list(Follower(open_source(str(clip)), request).steps(trackers))
-    boxes = np.array([step.sightings[1].box for step in steps])
+    boxes = np.array([step.boxes[1].box for step in steps])
     listed = np.zeros(len(steps), bool)
     for stretch in doubtful_stretches(steps):
         listed[stretch.first : stretch.last + 1] = True
     offsets = centres(boxes) - centres(truth)
-    offsets[[step.sightings[1].lost for step in steps]] = np.nan
+    offsets[[step.boxes[1].lost for step in steps]] = np.nan
     leaps = np.hypot(*np.diff(offsets, axis=0, prepend=np.nan).T) > np.sqrt(truth[:, 2] * truth[:, 3]) / 2
     return np.column_stack([overlap(boxes, truth), listed, leaps])[has_area(truth)]
 

@@ -60,8 +60,8 @@ def track(
     follower, rows = Follower(open_source(str(source), fps), request), []
     with Trackers(Launcher(tracker, settings or {}, seed)) as trackers:
         for step in follower.steps(trackers):
-            present = (tracked.name for tracked in follower.objects if tracked.name in step.sightings)
-            rows += [row_of(name, rounded(step.sightings[name])) for name in present]
+            present = (tracked.name for tracked in follower.objects if tracked.name in step.boxes)
+            rows += [row_of(name, rounded(step.boxes[name])) for name in present]
     return pd.DataFrame(rows, columns=COLUMNS).astype({"confidence": float})
 
 

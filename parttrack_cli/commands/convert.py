@@ -12,7 +12,7 @@ from parttrack_cli.live.finished import read_steps
 from parttrack_cli.live.formats.lines import Lines
 from parttrack_cli.live.keys import TrackedObject, labelled
 from parttrack_cli.live.keys_file import read_keys
-from parttrack_cli.live.outputs import Destination, write_steps
+from parttrack_cli.live.outputs import Destination, write_frames
 from parttrack_cli.media.frames import StoredSource
 from parttrack_cli.media.source import open_source
 
@@ -45,6 +45,6 @@ def command(
         raise InputError("this format needs the pictures or their size; name the video after the CSV")
     keyed = {tracked.name: tracked for tracked in read_keys(keys)} if keys else {}
     steps = read_steps(table, source, keyed)
-    seen = dict.fromkeys(name for step in steps for name in step.sightings)
+    seen = dict.fromkeys(name for step in steps for name in step.boxes)
     objects = labelled([keyed.get(name, TrackedObject(name)) for name in keyed | seen], labels)
-    write_steps(steps, cast(StoredSource, source), objects, destination)  # lines never look at the source
+    write_frames(steps, cast(StoredSource, source), objects, destination)  # lines never look at the source

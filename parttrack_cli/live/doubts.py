@@ -8,7 +8,7 @@ import numpy as np
 
 from parttrack_cli.geometry import overlap
 from parttrack_cli.live.keys import Name
-from parttrack_cli.live.sightings import Sighting, Step
+from parttrack_cli.live.tracked import TrackedBox, TrackedFrame
 from parttrack_cli.media.frames import Seconds
 
 LOW = 0.6  # confidence
@@ -51,9 +51,9 @@ class Doubts:
         self._latest: dict[Name, Stretch] = {}
         self._usual: dict[Name, tuple[float, float]] = {}  # each box's running width and height
 
-    def add(self, step: Step) -> None:
+    def add(self, step: TrackedFrame) -> None:
         shared = _coinciding(step)
-        for name, seen in step.sightings.items():
+        for name, seen in step.boxes.items():
             signs = {
                 "lost": seen.lost,
                 "low confidence": not seen.lost and seen.confidence is not None and seen.confidence < LOW,
@@ -67,13 +67,13 @@ class Doubts:
         """List the stretches so far, in the order of their first frames."""
         return [found for found in self._found if found.doubtful >= SHORTEST or found.causes["lost"]]
 
-    def _swells(self, name: Name, seen: Sighting) -> bool:
+    def _swells(self, name: Name, seen: TrackedBox) -> bool:
         _, _, w, h = seen.box
         usual_w, usual_h = (w, h) if seen.is_key else self._usual.get(name, (w, h))
         self._usual[name] = usual_w + MEMORY * (w - usual_w), usual_h + MEMORY * (h - usual_h)
         return w > SWOLLEN * usual_w or h > SWOLLEN * usual_h
 
-    def _enter(self, name: Name, step: Step, causes: list[str]) -> None:
+    def _enter(self, name: Name, step: TrackedFrame, causes: list[str]) -> None:
         stretch = self._latest.get(name)
         if not stretch or step.number - stretch.last > BRIDGED + 1:
             stretch = self._latest[name] = Stretch(name, step.number, step.number, (step.time, step.time))
@@ -83,19 +83,19 @@ class Doubts:
         stretch.causes.update(causes)
 
 
-def doubtful_stretches(steps: Iterable[Step]) -> list[Stretch]:
+def doubtful_stretches(steps: Iterable[TrackedFrame]) -> list[Stretch]:
     doubts = Doubts()
     for step in steps:
         doubts.add(step)
     return doubts.stretches()
 
 
-def _coinciding(step: Step) -> dict[Name, Name]:
+def _coinciding(step: TrackedFrame) -> dict[Name, Name]:
     """Map each object whose box coincides with another's to that other."""
-    names = [name for name, seen in step.sightings.items() if not seen.lost]
+    names = [name for name, seen in step.boxes.items() if not seen.lost]
     if len(names) < 2:
         return {}
-    boxes = np.array([step.sightings[name].box for name in names])
+    boxes = np.array([step.boxes[name].box for name in names])
     overlaps = overlap(boxes[:, None], boxes)
     np.fill_diagonal(overlaps, 0)
     return {names[index]: names[other] for index, other in np.argwhere(overlaps > COINCIDENT)}

@@ -10,8 +10,8 @@ from parttrack_cli.geometry import Box
 from parttrack_cli.live.keys import TrackedObject, check_objects, labelled, with_boxes
 from parttrack_cli.live.merge import merge_span
 from parttrack_cli.live.passes import CROWD, Result, Results, Trackers, run_passes
-from parttrack_cli.live.plan import Pass, Span, Start, plan
-from parttrack_cli.live.sightings import Sighting, Step
+from parttrack_cli.live.plan import PassStart, PlannedPass, Span, plan
+from parttrack_cli.live.tracked import TrackedBox, TrackedFrame
 from parttrack_cli.media.frames import FrameSource, Seconds, StoredSource, TimedFrame, TimedFrames, When
 
 Watch = Callable[[Results], Iterator[Result]]
@@ -43,14 +43,16 @@ class Follower:
         spans = plan(self.objects, self._first, self._last, request.backwards, rewinds)
         if not spans:
             raise InputError("no object has a key box in or before the frames asked for")
-        self._spans_of: dict[Pass, list[Span]] = defaultdict(list)
+        self._spans_of: dict[PlannedPass, list[Span]] = defaultdict(list)
         for span in spans:
             for planned in span.passes:
                 self._spans_of[planned].append(span)
         self._last_key = max(planned.start.frame for planned in self._spans_of)
         # These spans wait for a backward pass. Each has the sightings of its passes so far.
-        self._open: dict[Span, dict[Start, list[Sighting]]] = {span: {} for span in spans if not span.forward}
-        self._waiting: dict[int, Step] = {}
+        self._open: dict[Span, dict[PassStart, list[TrackedBox]]] = {
+            span: {} for span in spans if not span.forward
+        }
+        self._waiting: dict[int, TrackedFrame] = {}
         self._next = self._first  # the number of the next step to give
 
     @property
@@ -65,7 +67,7 @@ class Follower:
         counts = (planned.length or length - planned.start.frame for planned in self._spans_of)
         return sum(min(count, length) for count in counts) if length else None
 
-    def steps(self, trackers: Trackers, watch: Watch = iter) -> Generator[Step, None, None]:
+    def steps(self, trackers: Trackers, watch: Watch = iter) -> Generator[TrackedFrame, None, None]:
         """Yield the steps in order. Before an error or Ctrl-C is raised, yield all that was tracked.
 
         All tracking happens within generators that are first passed through `watch`.
@@ -77,10 +79,10 @@ class Follower:
             yield from self._track(trackers, watch)
         except (KeyboardInterrupt, InputError, RunError):
             self._settle(list(self._open))
-            yield from (step for step in self._release(max(self._waiting, default=0)) if step.sightings)
+            yield from (step for step in self._release(max(self._waiting, default=0)) if step.boxes)
             raise
 
-    def _track(self, trackers: Trackers, watch: Watch) -> Iterator[Step]:
+    def _track(self, trackers: Trackers, watch: Watch) -> Iterator[TrackedFrame]:
         forward = [planned for planned in self._spans_of if planned.start.step > 0]
         with closing(self._frames()) as frames:
             for frame, sightings in watch(trackers.run(forward, frames)):
@@ -126,9 +128,9 @@ class Follower:
         if frame.number < self._last_key and not ends_early:
             raise self._past_the_end()
 
-    def _note(self, frame: TimedFrame, sightings: dict[Pass, Sighting]) -> None:
+    def _note(self, frame: TimedFrame, sightings: dict[PlannedPass, TrackedBox]) -> None:
         """Enter final sightings in the frame's step, and keep the others with their spans."""
-        step = Step(frame.number, frame.time, frame.pixels.shape[1::-1])
+        step = TrackedFrame(frame.number, frame.time, frame.pixels.shape[1::-1])
         begins = self._first if isinstance(self.source, StoredSource) else self._request.start
         if frame.reaches(begins) and (self._last is None or frame.number <= self._last):
             step = self._waiting.setdefault(frame.number, step)
@@ -137,15 +139,15 @@ class Follower:
                 if span.backward:
                     self._open.setdefault(span, {}).setdefault(planned.start, []).append(sighting)
                 else:
-                    step.sightings[span.name] = sighting
+                    step.boxes[span.name] = sighting
 
     def _settle(self, spans: list[Span]) -> None:
         for span in spans:
             for sighting in merge_span(span, self._open.pop(span)):
                 if sighting.frame in self._waiting:
-                    self._waiting[sighting.frame].sightings[span.name] = sighting
+                    self._waiting[sighting.frame].boxes[span.name] = sighting
 
-    def _release(self, last: int) -> Iterator[Step]:
+    def _release(self, last: int) -> Iterator[TrackedFrame]:
         """Yield the waiting steps up to this frame."""
         while self._next <= last:
             self._next += 1

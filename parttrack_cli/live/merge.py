@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from parttrack_cli.geometry import Box, Floats, overlap
 from parttrack_cli.live.keys import Name
-from parttrack_cli.live.plan import Pass, Span, Start
-from parttrack_cli.live.sightings import Sighting
+from parttrack_cli.live.plan import PassStart, PlannedPass, Span
+from parttrack_cli.live.tracked import TrackedBox
 
 SAME = 0.3  # overlap above which two boxes are on the same thing
 FADE = 3  # frames over which the average of two passes gives way to one of them
@@ -38,21 +38,23 @@ class _Judged(NamedTuple):
     share: Floats  # the evidence for its share where they agree
 
 
-def merge_tracks(spans: Iterable[Span], cache: Mapping[Start, list[Sighting]]) -> dict[Name, list[Sighting]]:
+def merge_tracks(
+    spans: Iterable[Span], cache: Mapping[PassStart, list[TrackedBox]]
+) -> dict[Name, list[TrackedBox]]:
     """Return each object's sightings in the order of the frames, as far as its passes have come."""
-    tracks: dict[Name, list[Sighting]] = defaultdict(list)
+    tracks: dict[Name, list[TrackedBox]] = defaultdict(list)
     for span in spans:
         tracks[span.name] += merge_span(span, cache)
     return dict(tracks)
 
 
-def merge_span(span: Span, cache: Mapping[Start, list[Sighting]]) -> list[Sighting]:
+def merge_span(span: Span, cache: Mapping[PassStart, list[TrackedBox]]) -> list[TrackedBox]:
     """Return a span's sightings in the order of the frames. Passes in `cache` may be unfinished, or longer.
 
     Until both passes are whole, a frame has the sighting of the pass whose key is nearer, if it has any.
     """
 
-    def tracked(planned: Pass | None) -> list[Sighting]:
+    def tracked(planned: PlannedPass | None) -> list[TrackedBox]:
         return cache.get(planned.start, [])[: planned.length] if planned else []
 
     forward, backward = tracked(span.forward), tracked(span.backward)[::-1]
@@ -67,7 +69,7 @@ def merge_span(span: Span, cache: Mapping[Start, list[Sighting]]) -> list[Sighti
     return [sighting for sighting in sightings if span.last is None or sighting.frame <= span.last]
 
 
-def _merged(forward: Sequence[Sighting], backward: Sequence[Sighting]) -> list[Sighting]:
+def _merged(forward: Sequence[TrackedBox], backward: Sequence[TrackedBox]) -> list[TrackedBox]:
     """Join two whole passes, both in the order of the frames from one key's to the other's."""
     ahead, back = (np.array([seen.box for seen in sightings], float) for sightings in (forward, backward))
     onward, returning = _judged(forward, ahead, back[-1]), _judged(backward[::-1], back[::-1], ahead[0])
@@ -114,7 +116,7 @@ def _choose(shapes: Floats, evidence: Floats) -> NDArray[np.intp]:
     return np.array(path[::-1])
 
 
-def _judged(sightings: Sequence[Sighting], boxes: Floats, goal: Floats) -> _Judged:
+def _judged(sightings: Sequence[TrackedBox], boxes: Floats, goal: Floats) -> _Judged:
     """Weigh a pass that should end on the box `goal`."""
     shapes, end = _shapes(boxes), _shapes(goal[None])[0]
     progress = np.linspace(0, 1, len(shapes))
@@ -142,6 +144,6 @@ def _shapes(boxes: Floats) -> Floats:
     return np.hstack([boxes[:, :2] + boxes[:, 2:] / 2, np.log(np.maximum(boxes[:, 2:], 1e-3))])
 
 
-def trust(seen: Sighting) -> float:
+def trust(seen: TrackedBox) -> float:
     """Return a number from 0 to 1, also for a tracker that gives no confidence, or one on another scale."""
     return float(not seen.lost) if seen.confidence is None else min(max(seen.confidence, 0), 1)

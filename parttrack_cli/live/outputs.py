@@ -18,7 +18,7 @@ from parttrack_cli.live.formats.catalog import Output, writer_for
 from parttrack_cli.live.formats.folders import Masks, TrainingSet
 from parttrack_cli.live.formats.overlay import Overlay
 from parttrack_cli.live.keys import TrackedObject
-from parttrack_cli.live.sightings import Step
+from parttrack_cli.live.tracked import TrackedFrame
 from parttrack_cli.media.frames import FrameSource, TimedFrames
 
 
@@ -46,8 +46,11 @@ class Destination(NamedTuple):
         return chosen
 
 
-def write_steps(
-    steps: Iterable[Step], source: FrameSource, objects: Sequence[TrackedObject], destination: Destination
+def write_frames(
+    steps: Iterable[TrackedFrame],
+    source: FrameSource,
+    objects: Sequence[TrackedObject],
+    destination: Destination,
 ) -> None:
     """Write finished tracks. Formats with images read them from the source."""
     with Outputs(destination, source, objects) as outputs:
@@ -79,7 +82,7 @@ class Outputs(ExitStack):
             self.push(stack.pop_all())
         self.on_terminal = any(file.isatty() for file in self._kinds)
 
-    def write(self, step: Step) -> None:
+    def write(self, step: TrackedFrame) -> None:
         if not self._writers:  # only now is a stream's rate known
             for file, kind in self._kinds.items():
                 self._writers[file] = kind(file, self._clip)

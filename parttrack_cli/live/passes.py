@@ -13,8 +13,8 @@ import numpy as np
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Box, Frame
 from parttrack_cli.live.launcher import Launcher
-from parttrack_cli.live.plan import Pass
-from parttrack_cli.live.sightings import Sighting
+from parttrack_cli.live.plan import PlannedPass
+from parttrack_cli.live.tracked import TrackedBox
 from parttrack_cli.masks import encode_mask
 from parttrack_cli.media.frames import StoredSource, TimedFrame
 from parttrack_cli.trackers import names, registry
@@ -22,7 +22,7 @@ from parttrack_cli.trackers.base import Estimate, Tracker
 
 CROWD = 4  # passes from which two threads share the work
 
-Result = tuple[TimedFrame, dict[Pass, Sighting]]
+Result = tuple[TimedFrame, dict[PlannedPass, TrackedBox]]
 Results = Generator[Result, None, None]
 
 
@@ -48,13 +48,13 @@ class Trackers(ExitStack):
         # Other people's trackers and large models stay in the caller's thread.
         self._threads = None if registry.is_foreign(name) else self.enter_context(ThreadPoolExecutor(2))
 
-    def run(self, passes: Iterable[Pass], frames: Iterable[TimedFrame]) -> Results:
+    def run(self, passes: Iterable[PlannedPass], frames: Iterable[TimedFrame]) -> Results:
         """Yield each frame with the sightings of the passes that cover it. These have one direction.
 
         A live source skips frames, so a pass begins at the first frame that reaches its key.
         """
         pending = sorted(set(passes), key=_first_place, reverse=True)
-        running: dict[Pass, _Running] = {}
+        running: dict[PlannedPass, _Running] = {}
         try:
             for frame in frames:
                 for ended in [going for going in running if _is_past(frame, going)]:
@@ -73,10 +73,10 @@ class Trackers(ExitStack):
     def _create(self) -> Tracker[Any]:
         return self.enter_context(closing(self._launcher.create()))
 
-    def _begin(self, new: Pass, frame: TimedFrame, running: dict[Pass, _Running]) -> Sighting:
+    def _begin(self, new: PlannedPass, frame: TimedFrame, running: dict[PlannedPass, _Running]) -> TrackedBox:
         """Start a pass, enter it in `running`, and return its key as a sighting."""
         run = _Running(self._idle.pop() if self._idle else self._create(), frame.pixels.shape[1::-1])
-        key = Sighting(frame.number, frame.time, run.size, new.start.box, confidence=1.0, is_key=True)
+        key = TrackedBox(frame.number, frame.time, run.size, new.start.box, confidence=1.0, is_key=True)
         if self._masks:  # `init` answers nothing, so the tracker is shown the key's frame a second time
             run.tracker.init(frame.pixels, key.box)
             key = key._replace(mask=self._update(run, frame).mask)
@@ -91,14 +91,14 @@ class Trackers(ExitStack):
             running[new] = run
         return key
 
-    def _update(self, run: _Running, frame: TimedFrame) -> Sighting:
+    def _update(self, run: _Running, frame: TimedFrame) -> TrackedBox:
         size = frame.pixels.shape[1::-1]
         if size == run.size:
             estimate = run.tracker.update(frame.pixels)
         else:
             resized = cast(Frame, cv2.resize(frame.pixels, run.size, interpolation=cv2.INTER_AREA))
             estimate = _scaled(run.tracker.update(resized), run.size, size)
-        return Sighting(
+        return TrackedBox(
             frame.number,
             frame.time,
             size,
@@ -110,7 +110,7 @@ class Trackers(ExitStack):
         )
 
 
-def run_passes(source: StoredSource, trackers: Trackers, passes: Iterable[Pass]) -> Results:
+def run_passes(source: StoredSource, trackers: Trackers, passes: Iterable[PlannedPass]) -> Results:
     """Yield frames with their sightings: those of the forward passes, and then those of the backward ones.
 
     Passes that overlap share one reading of the source. The generator may be closed at any moment.
@@ -125,9 +125,9 @@ def run_passes(source: StoredSource, trackers: Trackers, passes: Iterable[Pass])
             yield from trackers.run(group, frames)
 
 
-def _overlapping(passes: Iterable[Pass]) -> list[list[Pass]]:
+def _overlapping(passes: Iterable[PlannedPass]) -> list[list[PlannedPass]]:
     """Group the passes of one direction that leave no frame between them, each group in order."""
-    groups: list[list[Pass]] = []
+    groups: list[list[PlannedPass]] = []
     reach = -math.inf
     for later in sorted(passes, key=lambda planned: (-planned.start.step, _first_place(planned))):
         if not groups or later.start.step != groups[-1][0].start.step or _first_place(later) > reach + 1:
@@ -138,16 +138,16 @@ def _overlapping(passes: Iterable[Pass]) -> list[list[Pass]]:
     return groups
 
 
-def _first_place(planned: Pass) -> float:
+def _first_place(planned: PlannedPass) -> float:
     """Return the first frame's number, negated for a backward pass, so that places grow along any pass."""
     return planned.start.step * planned.start.frame
 
 
-def _last_place(planned: Pass) -> float:
+def _last_place(planned: PlannedPass) -> float:
     return math.inf if planned.last is None else planned.start.step * planned.last
 
 
-def _is_past(frame: TimedFrame, planned: Pass) -> bool:
+def _is_past(frame: TimedFrame, planned: PlannedPass) -> bool:
     return planned.start.step * frame.number > _last_place(planned)
 
 

@@ -9,7 +9,7 @@ from parttrack_cli.geometry import Box
 from parttrack_cli.live.keys import Name, TrackedObject
 
 
-class Start(NamedTuple):
+class PassStart(NamedTuple):
     """The key from which a pass sets out. Its boxes depend on nothing else, so they can be cached by this."""
 
     frame: int
@@ -17,10 +17,10 @@ class Start(NamedTuple):
     step: int  # 1 forwards, -1 backwards
 
 
-class Pass(NamedTuple):
+class PlannedPass(NamedTuple):
     """One run of a tracker, from a key to the frame `last`, or to the source's end if that is None."""
 
-    start: Start
+    start: PassStart
     last: int | None
 
     @property
@@ -38,11 +38,11 @@ class Span(NamedTuple):
     name: Name
     first: int
     last: int | None  # None for the source's end
-    forward: Pass | None
-    backward: Pass | None
+    forward: PlannedPass | None
+    backward: PlannedPass | None
 
     @property
-    def passes(self) -> list[Pass]:
+    def passes(self) -> list[PlannedPass]:
         return [tracking_pass for tracking_pass in (self.forward, self.backward) if tracking_pass]
 
 
@@ -71,7 +71,7 @@ def plan(
 def _lead_in(tracked: TrackedObject, first: int) -> Iterator[Span]:
     frame = min(tracked.keys, default=first)
     if frame > first and (box := tracked.keys[frame]):
-        yield Span(tracked.name, first, frame - 1, None, Pass(Start(frame, box, -1), first))
+        yield Span(tracked.name, first, frame - 1, None, PlannedPass(PassStart(frame, box, -1), first))
 
 
 def _from_keys(tracked: TrackedObject, end: int | None, rewinds: bool) -> Iterator[Span]:
@@ -82,9 +82,9 @@ def _from_keys(tracked: TrackedObject, end: int | None, rewinds: bool) -> Iterat
             continue
         limits = (None if following is None else following - 1, end)
         last = min((limit for limit in limits if limit is not None), default=None)
-        start = Start(frame, box, 1)
+        start = PassStart(frame, box, 1)
         if next_box and rewinds and last != frame:
-            backward = Pass(Start(following, next_box, -1), frame)
-            yield Span(tracked.name, frame, last, Pass(start, following), backward)
+            backward = PlannedPass(PassStart(following, next_box, -1), frame)
+            yield Span(tracked.name, frame, last, PlannedPass(start, following), backward)
         else:
-            yield Span(tracked.name, frame, last, Pass(start, last), None)
+            yield Span(tracked.name, frame, last, PlannedPass(start, last), None)

@@ -12,7 +12,7 @@ from parttrack_cli.live.follow import Follower
 from parttrack_cli.live.interrupt import Interrupt
 from parttrack_cli.live.outputs import Destination, Outputs
 from parttrack_cli.live.passes import Results, Trackers
-from parttrack_cli.live.sightings import Step
+from parttrack_cli.live.tracked import TrackedFrame
 from parttrack_cli.progress import progress_bar
 
 
@@ -47,13 +47,13 @@ def record(follower: Follower, trackers: Trackers, destination: Destination) -> 
     return summary
 
 
-def _write(steps: Iterable[Step], outputs: Outputs, summary: Summary) -> None:
+def _write(steps: Iterable[TrackedFrame], outputs: Outputs, summary: Summary) -> None:
     try:
         for step in steps:
             summary.first, summary.last = summary.first if outputs.frames else step.number, step.number
             outputs.write(step)
             summary.doubts.add(step)
-            summary.lost += sum(sighting.lost for sighting in step.sightings.values())
+            summary.lost += sum(sighting.lost for sighting in step.boxes.values())
     except KeyboardInterrupt:
         if not outputs.frames:  # stopped at once, which leaves earlier outputs as they were
             raise

@@ -16,8 +16,8 @@ from parttrack_cli.live.keys import TrackedObject
 from parttrack_cli.live.launcher import Launcher
 from parttrack_cli.live.merge import merge_span, merge_tracks
 from parttrack_cli.live.passes import Trackers, run_passes
-from parttrack_cli.live.plan import Pass, Start, plan
-from parttrack_cli.live.sightings import Sighting, steps_of
+from parttrack_cli.live.plan import PassStart, PlannedPass, plan
+from parttrack_cli.live.tracked import TrackedBox, by_frame
 from parttrack_cli.media.source import open_source
 
 A, B = Box(0, 0, 20, 20), Box(5, 0, 20, 20)
@@ -38,21 +38,24 @@ def passes_of(spans):
 
 
 def seen(frame, x, w=20, confidence=1.0, **others):
-    return Sighting(frame, frame / 25, (640, 480), Box(x, 0, w, 20), confidence, **others)
+    return TrackedBox(frame, frame / 25, (640, 480), Box(x, 0, w, 20), confidence, **others)
 
 
 def test_keys_become_passes():
     tracked = TrackedObject("car", {3: A, 8: B, 9: A, 12: None, 20: B})
     assert passes_of(plan([tracked], backwards=True)) == {
-        Pass(Start(3, A, -1), 0),
-        Pass(Start(3, A, 1), 8),
-        Pass(Start(8, B, -1), 3),
-        Pass(Start(8, B, 1), 8),
-        Pass(Start(9, A, 1), 11),
-        Pass(Start(20, B, 1), None),
+        PlannedPass(PassStart(3, A, -1), 0),
+        PlannedPass(PassStart(3, A, 1), 8),
+        PlannedPass(PassStart(8, B, -1), 3),
+        PlannedPass(PassStart(8, B, 1), 8),
+        PlannedPass(PassStart(9, A, 1), 11),
+        PlannedPass(PassStart(20, B, 1), None),
     }
-    assert passes_of(plan([tracked], 4, 5)) == {Pass(Start(3, A, 1), 8), Pass(Start(8, B, -1), 3)}
-    assert passes_of(plan([tracked], 4, 5, rewinds=False)) == {Pass(Start(3, A, 1), 5)}
+    assert passes_of(plan([tracked], 4, 5)) == {
+        PlannedPass(PassStart(3, A, 1), 8),
+        PlannedPass(PassStart(8, B, -1), 3),
+    }
+    assert passes_of(plan([tracked], 4, 5, rewinds=False)) == {PlannedPass(PassStart(3, A, 1), 5)}
     assert plan([tracked], 12, 19) == []
 
 
@@ -60,7 +63,7 @@ def test_a_correction_changes_only_the_passes_beside_it():
     keys = {0: A, 100: A, 200: A, 300: A}
     before, after = (passes_of(plan([TrackedObject(1, some)])) for some in (keys, keys | {150: B}))
     new = {planned.start for planned in after} - {planned.start for planned in before}
-    assert new == {Start(150, B, 1), Start(150, B, -1)}
+    assert new == {PassStart(150, B, 1), PassStart(150, B, -1)}
 
 
 def test_cached_passes_give_the_boxes_of_one_run():
@@ -86,11 +89,9 @@ def test_cached_passes_give_the_boxes_of_one_run():
             cache |= {
                 planned.start: due[planned] for planned in sorted(due, key=lambda planned: planned.length)
             }
-            steps = steps_of(merge_tracks(spans, cache))
+            steps = by_frame(merge_tracks(spans, cache))
             merged = [
-                [step.number, name, *rounded(box).box]
-                for step in steps
-                for name, box in step.sightings.items()
+                [step.number, name, *rounded(box).box] for step in steps for name, box in step.boxes.items()
             ]
             whole = parttrack_cli.track("frames", keys=keys, tracker="mine.py:Drifts", backwards=backwards)
             assert sorted(merged, key=str) == sorted(
@@ -104,7 +105,7 @@ def test_dropped_passes_give_their_trackers_back(monkeypatch):
     with Trackers(Launcher("frag", {})) as trackers:
         for _ in range(3):
             with closing(
-                run_passes(source, trackers, [Pass(Start(0, Box(*square_box(0)), 1), None)])
+                run_passes(source, trackers, [PlannedPass(PassStart(0, Box(*square_box(0)), 1), None)])
             ) as results:
                 assert [next(results)[0].number for _ in range(2)] == [0, 1]
     assert len(made) == 1
@@ -141,7 +142,7 @@ def test_unfinished_passes_fill_their_own_ends():
 
 def doubts(**tracks):
     return [
-        (found.name, found.first, found.last, found.reason) for found in doubtful_stretches(steps_of(tracks))
+        (found.name, found.first, found.last, found.reason) for found in doubtful_stretches(by_frame(tracks))
     ]
 
 

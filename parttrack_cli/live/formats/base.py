@@ -7,7 +7,7 @@ from typing import IO, ClassVar, NamedTuple
 
 from parttrack_cli.geometry import Box
 from parttrack_cli.live.keys import TrackedObject, object_numbers
-from parttrack_cli.live.sightings import Sighting, Step
+from parttrack_cli.live.tracked import TrackedBox, TrackedFrame
 from parttrack_cli.media.frames import FrameSource
 from parttrack_cli.media.suffixes import FRAME_FOLDERS
 
@@ -48,23 +48,23 @@ class Writer(ABC):
     def begin(self) -> None:  # noqa: B027
         """Write what comes before the first step."""
 
-    def needs_pixels(self, step: Step) -> bool:
+    def needs_pixels(self, step: TrackedFrame) -> bool:
         return self.has_images
 
     @abstractmethod
-    def write(self, step: Step) -> None: ...
+    def write(self, step: TrackedFrame) -> None: ...
 
     def finish(self) -> None:  # noqa: B027
         """Write whatever had to wait for the last step."""
 
-    def rows(self, step: Step, lost_too: bool = False) -> Iterator[tuple[TrackedObject, Sighting]]:
+    def rows(self, step: TrackedFrame, lost_too: bool = False) -> Iterator[tuple[TrackedObject, TrackedBox]]:
         """Yield a step's objects in order, each with its rounded sighting."""
-        for name in sorted(step.sightings, key=self.numbers.__getitem__):
-            if lost_too or not step.sightings[name].lost:
-                yield self.objects[name], rounded(step.sightings[name])
+        for name in sorted(step.boxes, key=self.numbers.__getitem__):
+            if lost_too or not step.boxes[name].lost:
+                yield self.objects[name], rounded(step.boxes[name])
 
 
-def rounded(sighting: Sighting) -> Sighting:
+def rounded(sighting: TrackedBox) -> TrackedBox:
     box = Box(*(round(float(side), 3) + 0.0 for side in sighting.box))  # adding 0.0 turns -0.0 into 0.0
     confidence = None if sighting.confidence is None else round(float(sighting.confidence), 4)
     return sighting._replace(time=round(sighting.time, 6), box=box, confidence=confidence)

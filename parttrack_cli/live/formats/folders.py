@@ -13,7 +13,7 @@ from parttrack_cli.files import safe_name
 from parttrack_cli.geometry import Box
 from parttrack_cli.live.formats.base import Writer
 from parttrack_cli.live.keys import TrackedObject
-from parttrack_cli.live.sightings import Step
+from parttrack_cli.live.tracked import TrackedFrame
 from parttrack_cli.masks import decode_mask, indexed_png
 
 Labelled = list[tuple[TrackedObject, Box]]
@@ -32,10 +32,10 @@ class TrainingSet(Folder):
 
     has_images = True
 
-    def needs_pixels(self, step: Step) -> bool:
+    def needs_pixels(self, step: TrackedFrame) -> bool:
         return step.number % self.clip.every == 0
 
-    def write(self, step: Step) -> None:
+    def write(self, step: TrackedFrame) -> None:
         if self.needs_pixels(step) and (boxes := self._visible(step)):
             assert step.pixels is not None
             # With the clip's name in them, the images of several clips can be put together.
@@ -44,9 +44,9 @@ class TrainingSet(Folder):
             self.annotate(stem, step, boxes)
 
     @abstractmethod
-    def annotate(self, stem: str, step: Step, boxes: Labelled) -> None: ...
+    def annotate(self, stem: str, step: TrackedFrame, boxes: Labelled) -> None: ...
 
-    def _visible(self, step: Step) -> Labelled:
+    def _visible(self, step: TrackedFrame) -> Labelled:
         boxes = []
         for tracked, seen in self.rows(step):
             (x, y, w, h), (width, height) = seen.box, step.size
@@ -68,7 +68,7 @@ class Yolo(TrainingSet):
             "data.yaml", f"train: images\nval: images\nnc: {len(self.classes)}\nnames: {names}\n"
         )
 
-    def annotate(self, stem: str, step: Step, boxes: Labelled) -> None:
+    def annotate(self, stem: str, step: TrackedFrame, boxes: Labelled) -> None:
         width, height = step.size
         lines = []
         for tracked, (x, y, w, h) in boxes:
@@ -87,7 +87,7 @@ class Coco(TrainingSet):
         self._images: list[dict[str, Any]] = []
         self._annotations: list[dict[str, Any]] = []
 
-    def annotate(self, stem: str, step: Step, boxes: Labelled) -> None:
+    def annotate(self, stem: str, step: TrackedFrame, boxes: Labelled) -> None:
         image, (width, height) = step.number + 1, step.size
         self._images.append({"id": image, "file_name": f"{stem}.jpg", "width": width, "height": height})
         for tracked, box in boxes:
@@ -126,7 +126,7 @@ class Masks(Folder):
             )
         super().begin()
 
-    def write(self, step: Step) -> None:
+    def write(self, step: TrackedFrame) -> None:
         shape = step.size[::-1]
         masks = {
             self.numbers[tracked.name]: decode_mask(seen.mask or "", shape)

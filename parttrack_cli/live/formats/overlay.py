@@ -7,7 +7,7 @@ from pathlib import Path
 from parttrack_cli.geometry import Frame
 from parttrack_cli.live.formats.base import Writer
 from parttrack_cli.live.keys import Name, TrackedObject
-from parttrack_cli.live.sightings import Sighting, Step
+from parttrack_cli.live.tracked import TrackedBox, TrackedFrame
 from parttrack_cli.masks import decode_mask
 from parttrack_cli.media import overlay
 from parttrack_cli.media.frames import Seconds
@@ -26,20 +26,18 @@ class Overlay(Writer):
         self._began: float | None = None
         self._trails: dict[Name, deque[tuple[float, float]]] = {}
 
-    def write(self, step: Step) -> None:
+    def write(self, step: TrackedFrame) -> None:
         self._began = step.time if self._began is None else self._began
         self._encode(self._paint(step), step.time - self._began)
 
     def finish(self) -> None:
         self._stack.close()
 
-    def _paint(self, step: Step) -> Frame:
+    def _paint(self, step: TrackedFrame) -> Frame:
         assert step.pixels is not None
         picture = overlay.canvas(step.pixels)
         # A trail outlasts lost frames, and ends only with its object.
-        self._trails = {
-            name: self._trails.get(name, deque(maxlen=self.clip.trail)) for name in step.sightings
-        }
+        self._trails = {name: self._trails.get(name, deque(maxlen=self.clip.trail)) for name in step.boxes}
         labels = []
         for tracked, seen in self.rows(step, lost_too=True):
             colour = overlay.COLOURS[(self.numbers[tracked.name] - 1) % len(overlay.COLOURS)]
@@ -55,7 +53,7 @@ class Overlay(Writer):
         return picture
 
 
-def _label(tracked: TrackedObject, seen: Sighting) -> str:
+def _label(tracked: TrackedObject, seen: TrackedBox) -> str:
     name = tracked.name if isinstance(tracked.name, str) else f"{tracked.label} #{tracked.name}".strip()
     if seen.is_key or seen.lost:
         return f"{name} {'key' if seen.is_key else 'lost'}"

@@ -11,7 +11,7 @@ from itertools import chain, groupby, pairwise
 
 from parttrack_cli.live.formats.base import Writer
 from parttrack_cli.live.keys import TrackedObject
-from parttrack_cli.live.sightings import Sighting, Step
+from parttrack_cli.live.tracked import TrackedBox, TrackedFrame
 from parttrack_cli.media.frames import StoredSource
 from parttrack_cli.version import VERSION
 
@@ -25,7 +25,7 @@ class ByObject(Writer):
         self._seen: dict[int, TrackedObject] = {}  # by number
         self._steps = 0
 
-    def write(self, step: Step) -> None:
+    def write(self, step: TrackedFrame) -> None:
         self._steps, self.last = self._steps + 1, step
         # Frames that a live source skipped are no gap in a track.
         place = self._steps if self.clip.source.endless else step.number
@@ -40,7 +40,7 @@ class ByObject(Writer):
         with closing(self._database):
             self.file.writelines(text.encode() for text in self.document(sorted(self._seen.items())))
 
-    def track(self, number: int) -> Iterator[tuple[Sighting, bool]]:
+    def track(self, number: int) -> Iterator[tuple[TrackedBox, bool]]:
         """Yield an object's sightings, each with whether it is seen in the next frame too."""
         query = "SELECT place, sighting FROM seen WHERE object = ? ORDER BY place"
         rows = chain(self._database.execute(query, [number]), [(-1, b"")])
@@ -89,7 +89,7 @@ class Cvat(ByObject):
             f"      <original_size><width>{width}</width><height>{height}</height></original_size>\n"
         )
 
-    def _box(self, seen: Sighting, outside: bool) -> str:
+    def _box(self, seen: TrackedBox, outside: bool) -> str:
         x, y, w, h = seen.box
         corners = f'xtl="{x}" ytl="{y}" xbr="{round(x + w, 3)}" ybr="{round(y + h, 3)}"'
         attributes = f'<attribute name="key">{str(seen.is_key).lower()}</attribute>'
@@ -132,8 +132,8 @@ class LabelStudio(ByObject):
         yield "\n]}]}]\n"
 
     def _sequence(self, number: int) -> Iterator[str]:
-        by_frame = groupby(self.track(number), lambda entry: self._frame_at(entry[0].time))
-        for index, (frame, entries) in enumerate(by_frame):
+        grouped = groupby(self.track(number), lambda entry: self._frame_at(entry[0].time))
+        for index, (frame, entries) in enumerate(grouped):
             *_, (seen, stays) = entries
             percent = (
                 round(100 * side / whole, 5) for side, whole in zip(seen.box, seen.size * 2, strict=True)

@@ -15,13 +15,13 @@ from parttrack_cli.live.formats.catalog import FORMATS, Output
 from parttrack_cli.live.keys import Name, TrackedObject, labelled, object_numbers
 from parttrack_cli.live.launcher import Launcher
 from parttrack_cli.live.merge import trust
-from parttrack_cli.live.outputs import Destination, write_steps
+from parttrack_cli.live.outputs import Destination, write_frames
 from parttrack_cli.live.page.editor import KeysEditor
 from parttrack_cli.live.page.pictures import Pictures
 from parttrack_cli.live.page.tracks import Tracks
 from parttrack_cli.live.page.worker import share_one_heap
 from parttrack_cli.live.plan import Span, plan
-from parttrack_cli.live.sightings import Sighting, steps_of
+from parttrack_cli.live.tracked import TrackedBox, by_frame
 from parttrack_cli.media.frames import StoredSource
 from parttrack_cli.media.source import open_source
 
@@ -100,7 +100,7 @@ class Session:
             objects, tracks = labelled(self.keys.objects, []), self._tracks.between(0, math.inf)
         suffix, every = (".zip", every) if FORMATS[kind].members else (FORMATS[kind].suffix, 1)
         path = self._scratch / f"{Path(self.name).stem}-{kind}{suffix}"
-        write_steps(steps_of(tracks), self.source, objects, Destination([Output(path, kind)], every))
+        write_frames(by_frame(tracks), self.source, objects, Destination([Output(path, kind)], every))
         self.exports[kind] = path
 
     def _reload(self) -> bool:
@@ -121,7 +121,7 @@ class Session:
             time.sleep(max(0.1, 4 * (time.monotonic() - began)))
 
 
-def _lanes(tracks: dict[Name, list[Sighting]], length: int) -> dict[Name, dict[str, Any]]:
+def _lanes(tracks: dict[Name, list[TrackedBox]], length: int) -> dict[Name, dict[str, Any]]:
     """Give each object's lowest confidence in each column, and its stretches that deserve a look."""
     columns = min(COLUMNS, length)
     lanes: dict[Name, dict[str, Any]] = {
@@ -130,7 +130,7 @@ def _lanes(tracks: dict[Name, list[Sighting]], length: int) -> dict[Name, dict[s
     for name, track in tracks.items():
         for column, sightings in groupby(track, lambda seen: seen.frame * columns // length):
             lanes[name]["confidence"][column] = round(min(map(trust, sightings)), 2)
-    for stretch in doubtful_stretches(steps_of(tracks)):
+    for stretch in doubtful_stretches(by_frame(tracks)):
         lanes[stretch.name]["looks"].append(
             {"first": stretch.first, "last": stretch.last, "why": stretch.reason}
         )

@@ -11,8 +11,8 @@ from parttrack_cli.live.keys import Name
 from parttrack_cli.live.launcher import Launcher
 from parttrack_cli.live.merge import merge_span
 from parttrack_cli.live.page.worker import work
-from parttrack_cli.live.plan import Span, Start
-from parttrack_cli.live.sightings import Sighting
+from parttrack_cli.live.plan import PassStart, Span
+from parttrack_cli.live.tracked import TrackedBox
 from parttrack_cli.media.frames import StoredSource
 
 
@@ -21,10 +21,10 @@ class Tracks:
 
     def __init__(self, stack: ExitStack, source: StoredSource, launcher: Launcher) -> None:
         self.spans: list[Span] = []
-        self.failures: dict[Start, str] = {}  # of passes that have stopped, until the next edit
+        self.failures: dict[PassStart, str] = {}  # of passes that have stopped, until the next edit
         self._stack, self._arguments = stack, (source, launcher)
-        self._cache: dict[Start, list[Sighting]] = {}
-        self._merged: dict[Span, tuple[list[int], list[Sighting]]] = {}  # with the passes' lengths then
+        self._cache: dict[PassStart, list[TrackedBox]] = {}
+        self._merged: dict[Span, tuple[list[int], list[TrackedBox]]] = {}  # with the passes' lengths then
         self._start_worker()
 
     def follow(self, spans: list[Span]) -> None:
@@ -36,18 +36,18 @@ class Tracks:
         self.spans, self.failures = spans, {}
         self._worker.send(self.lacking())
 
-    def lacking(self) -> dict[Start, int]:
+    def lacking(self) -> dict[PassStart, int]:
         """Give the last frame of each pass that is under way. Where two have one start, the longer counts."""
-        lasts: dict[Start, int] = {}
+        lasts: dict[PassStart, int] = {}
         for start, last in chain.from_iterable(span.passes for span in self.spans):
             reach = lasts.get(start, start.frame + start.step * (len(self._cache.get(start, [])) - 1))
             if last is not None and start.step * (last - reach) > 0 and start not in self.failures:
                 lasts[start] = last
         return lasts
 
-    def between(self, first: float, last: float) -> dict[Name, list[Sighting]]:
+    def between(self, first: float, last: float) -> dict[Name, list[TrackedBox]]:
         """Give each object's sightings in these frames, as far as they have come."""
-        tracks: dict[Name, list[Sighting]] = {}
+        tracks: dict[Name, list[TrackedBox]] = {}
         for span in [span for span in self.spans if span.first <= last and (span.last or 0) >= first]:
             lengths = [len(self._cache.get(planned.start, [])) for planned in span.passes]
             if (merged := self._merged.get(span)) is None or merged[0] != lengths:

@@ -11,8 +11,8 @@ from multiprocessing.connection import Connection
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.live.launcher import Launcher
 from parttrack_cli.live.passes import Results, Trackers
-from parttrack_cli.live.plan import Pass, Start
-from parttrack_cli.live.sightings import Sighting
+from parttrack_cli.live.plan import PassStart, PlannedPass
+from parttrack_cli.live.tracked import TrackedBox
 from parttrack_cli.media.frames import StoredSource, TimedFrame
 
 M_ARENA_MAX = -8  # from malloc.h
@@ -45,8 +45,8 @@ class _Worker:
 
     def __init__(self, page: Connection, source: StoredSource, trackers: Trackers) -> None:
         self._page, self._source, self._trackers = page, source, trackers
-        self._lasts: dict[Start, int] = {}  # of the unfinished passes, with the newest edit's first
-        self._paused: dict[Start, tuple[int, Results]] = {}  # each with the frame that it needs next
+        self._lasts: dict[PassStart, int] = {}  # of the unfinished passes, with the newest edit's first
+        self._paused: dict[PassStart, tuple[int, Results]] = {}  # each with the frame that it needs next
         self._frame: TimedFrame | None = None  # whole, since a paused pass's SlicedFrame would hold a decoder
 
     def serve(self) -> None:
@@ -61,7 +61,7 @@ class _Worker:
             if waiting and not self._page.poll():
                 self._take_turn(waiting[0])
 
-    def _take_turn(self, leader: Start) -> None:
+    def _take_turn(self, leader: PassStart) -> None:
         """Read on from where this pass stands. Others that stand in the way share the reading."""
         first, last = self._next(leader), self._lasts[leader]
         frames = self._source.read(first, last) if leader.step > 0 else self._source.backwards(last, first)
@@ -78,12 +78,12 @@ class _Worker:
         except (InputError, StopIteration) as error:
             self._answer(leader, str(error) or f"frame {self._next(leader)} cannot be read")
 
-    def _next(self, start: Start) -> int:
+    def _next(self, start: PassStart) -> int:
         return self._paused[start][0] if start in self._paused else start.frame
 
-    def _advance(self, start: Start) -> None:
+    def _advance(self, start: PassStart) -> None:
         if start not in self._paused:  # the pass gets no end of its own, since a later edit may lengthen it
-            planned = Pass(start, start.frame if self._lasts[start] == start.frame else None)
+            planned = PlannedPass(start, start.frame if self._lasts[start] == start.frame else None)
             self._paused[start] = start.frame, self._trackers.run([planned], iter(lambda: self._frame, None))
         number, results = self._paused[start]
         self._paused[start] = number + start.step, results
@@ -92,7 +92,7 @@ class _Worker:
         except (InputError, RunError) as error:
             self._answer(start, str(error))
 
-    def _answer(self, start: Start, answer: Sighting | str) -> None:
+    def _answer(self, start: PassStart, answer: TrackedBox | str) -> None:
         self._page.send((start, answer))
         if isinstance(answer, str) or answer.frame == self._lasts[start]:
             del self._lasts[start]

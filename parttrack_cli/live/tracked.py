@@ -8,7 +8,7 @@ from parttrack_cli.geometry import Box, Frame
 from parttrack_cli.live.keys import Name
 
 
-class Sighting(NamedTuple):
+class TrackedBox(NamedTuple):
     """A tracker's `Estimate` with its frame, in a form that is small enough to keep for a whole video."""
 
     frame: int  # from 0
@@ -23,21 +23,23 @@ class Sighting(NamedTuple):
 
 
 @dataclass(slots=True)
-class Step:
+class TrackedFrame:
     """The objects in one frame. It has the frame's pixels only if they were at hand."""
 
     number: int
     time: float
     size: tuple[int, int]
-    sightings: dict[Name, Sighting] = field(default_factory=dict)
+    boxes: dict[Name, TrackedBox] = field(default_factory=dict)
     pixels: Frame | None = None
 
 
-def steps_of(tracks: Mapping[Name, Iterable[Sighting]]) -> list[Step]:
+def by_frame(tracks: Mapping[Name, Iterable[TrackedBox]]) -> list[TrackedFrame]:
     """Group the sightings of all objects by frame, in the order of the frames."""
-    steps: dict[int, Step] = {}
+    steps: dict[int, TrackedFrame] = {}
     for name, track in tracks.items():
         for sighting in track:
-            step = steps.setdefault(sighting.frame, Step(sighting.frame, sighting.time, sighting.size))
-            step.sightings[name] = sighting
+            step = steps.setdefault(
+                sighting.frame, TrackedFrame(sighting.frame, sighting.time, sighting.size)
+            )
+            step.boxes[name] = sighting
     return [steps[number] for number in sorted(steps)]
