@@ -20,7 +20,7 @@ from parttrack_cli.evaluation.store.records import (
     Version,
 )
 from parttrack_cli.files import digest
-from parttrack_cli.report.build import build
+from parttrack_cli.paper.chapter import write_report
 
 FRAMES = 20
 TRUTH = np.tile([10.0, 10, 30, 20], (FRAMES, 1))
@@ -73,7 +73,7 @@ def store(folder, runs, name="suite", side=(), missing=(), sources=(), **fields)
 
 
 def report(folder, **options):
-    return build(Results.of(folder), DataRoot(folder / "no-data", True), **options)
+    return write_report(Results.of(folder), DataRoot(folder / "no-data", True), **options)
 
 
 def sections(folder="parttrack-out"):

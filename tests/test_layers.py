@@ -4,7 +4,7 @@ from pathlib import Path
 import parttrack_cli
 
 PACKAGE = Path(parttrack_cli.__file__).parent
-LAYERS = ["commands", "api", "live", "report", "evaluation", "datasets", "media", "trackers"]
+LAYERS = ["commands", "api", "live", "paper", "report", "evaluation", "datasets", "media", "trackers"]
 
 
 def depth(name):
@@ -29,4 +29,4 @@ def test_imports_point_down():
     ]
     assert len(edges) > 300
     assert [(path, target) for path, target in edges if depth(target) < depth(path.parts[0])] == []
-    assert [path for path, target in edges if (path.parts[0], target) == ("live", "report")] == []
+    assert [path for path, target in edges if path.parts[0] == "live" and target in ("paper", "report")] == []

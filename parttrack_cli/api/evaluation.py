@@ -17,7 +17,6 @@ from parttrack_cli.datasets.catalog import DataRoot, Suite, select
 from parttrack_cli.datasets.suites import PAPER
 from parttrack_cli.errors import InputError, RunsFailed
 from parttrack_cli.evaluation.measures.rules import RULES
-from parttrack_cli.evaluation.paper import experiments, published
 from parttrack_cli.evaluation.results import Results, table_of
 from parttrack_cli.evaluation.running import executors
 from parttrack_cli.evaluation.running.jobs import Conditions, TrackerSpec
@@ -26,6 +25,7 @@ from parttrack_cli.evaluation.running.runner import Runner
 from parttrack_cli.evaluation.section import Section
 from parttrack_cli.evaluation.store import Catalog, Experiment, Locator, Names, Store, experiments_of
 from parttrack_cli.evaluation.store.records import Protocol
+from parttrack_cli.paper import experiments, published
 from parttrack_cli.trackers.settings import as_builtins
 
 OURS = ("parttrack", "plus")  # They run where no tracker is named, except on the paper's sequences.
@@ -177,10 +177,12 @@ def _executor(specs: list[TrackerSpec], options: Options) -> executors.Executor:
 
 
 def _report(results: Results, root: DataRoot, options: Options) -> None:
-    from parttrack_cli.report.build import build  # It loads matplotlib.
+    from parttrack_cli.paper.chapter import write_report  # It loads matplotlib.
 
     try:
-        build(results, root, videos=options.all, jobs=options.jobs or executors.cores())
+        write_report(
+            results, root, videos=[PAPER] if options.all else [], jobs=options.jobs or executors.cores()
+        )
     except InputError as error:
         raise InputError(f"{error} (to `parttrack report`, as the runs are stored)") from None
     _say(*results.damaged, f"Report: {results.store.folder / 'report.html'}")

@@ -10,7 +10,7 @@ from parttrack_cli.datasets.catalog import DataRoot, load_suite, paper_copies
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.datasets.suites import PAPER
 from parttrack_cli.errors import InputError, RunError
-from parttrack_cli.evaluation.paper import published, regression
+from parttrack_cli.paper import published, regression
 from parttrack_cli.progress import progress_bar
 from parttrack_cli.report import terminal
 
@@ -65,7 +65,7 @@ def command(
     for key, now in _measure(suite.sequences).items():
         name, source, tracker = key
         verdicts[key] = regression.against_reference(now, known.get(key)), regression.against_floor(now)
-        figures = [f"{now.overlap:.3f}", f"{published.figure('overlap', tracker, name):.2f}"]
+        figures = [f"{now.overlap:.3f}", f"{published.figures(tracker, name)['overlap']:.2f}"]
         source += " (stand-in)" if name in stand_ins else ""
         rows.append([name, source, tracker, *figures, *(text for _, text in verdicts[key])])
     if verdicts:

@@ -40,12 +40,13 @@ def command(folder: Path | None, out: Path, to: Path, width: float, force: bool,
     results = stored(folder, out)
 
     from parttrack_cli.media.encoder import CODECS
+    from parttrack_cli.paper.chapter import favourites
     from parttrack_cli.report import qualitative  # It loads matplotlib.
 
     suffixes = [*qualitative.FIGURES, *CODECS]
     if to.suffix.lower() not in suffixes:
         raise InputError(f"{to}: the name must end in one of {', '.join(suffixes)}")
-    picks = qualitative.picks(results, **choices)
+    picks = qualitative.picks(results, favourites=favourites(results), **choices)
     for line in results.damaged:
         click.echo(line, err=True)
     with files.output(to) as draft:

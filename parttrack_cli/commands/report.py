@@ -67,10 +67,11 @@ def command(folder: Path | None, out: Path, videos: bool, force: bool, **choices
         raise InputError("videos show frames, so --videos does not go with --no-pictures")
     results = stored(folder, out)
 
-    from parttrack_cli.report.build import build  # It loads matplotlib.
+    from parttrack_cli.paper.chapter import write_report  # It loads matplotlib.
 
     with results.store.locked():
-        notes = build(results, videos=videos, other_videos=videos, jobs=cores(), **choices)
+        filmed = [section.title for section in results.sections if videos]
+        notes = write_report(results, videos=filmed, jobs=cores(), **choices)
     for line in [*notes, *results.damaged]:
         click.echo(line, err=True)
     click.echo((choices["to"] or results.store.folder) / "report.html")

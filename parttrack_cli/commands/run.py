@@ -11,13 +11,14 @@ from click.core import ParameterSource
 from parttrack_cli.commands import options
 from parttrack_cli.datasets.catalog import DataRoot, find_sequence
 from parttrack_cli.evaluation import metrics
-from parttrack_cli.evaluation.paper.experiments import take_snapshot
 from parttrack_cli.evaluation.running import executors
 from parttrack_cli.evaluation.running.jobs import Conditions
 from parttrack_cli.evaluation.running.plan import tracker_specs
 from parttrack_cli.evaluation.running.runner import Runner
 from parttrack_cli.evaluation.store import Catalog, Locator, Names, Store, experiments_of
 from parttrack_cli.evaluation.store.records import Run
+from parttrack_cli.paper import published
+from parttrack_cli.paper.experiments import take_snapshot
 from parttrack_cli.report import terminal
 from parttrack_cli.trackers import registry
 
@@ -105,4 +106,11 @@ def _show(label: str, run: Run, store: Store, video: Path | None, as_json: bool)
     else:
         written = {"Boxes": boxes, "Log": log.exists() and log, "Video": video}
         lines = (f"{what}: {path!s}" for what, path in written.items() if path)
-        click.echo("\n".join([terminal.run_text(label, run, score), *lines]))
+        click.echo(
+            "\n".join(
+                [
+                    terminal.run_text(label, run, score, published.figures(run.setup.label, source.alias)),
+                    *lines,
+                ]
+            )
+        )

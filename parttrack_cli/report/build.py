@@ -1,6 +1,7 @@
 """Builds every table, figure and page of an output folder from its stored runs."""
 
 import os
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,6 @@ from parttrack_cli.report import quoted
 from parttrack_cli.report.chapters import Chapter
 from parttrack_cli.report.document import Plot, Table
 from parttrack_cli.report.html import page, views
-from parttrack_cli.report.paper.chapter import PaperChapter
 from parttrack_cli.report.presentation import Presentation
 from parttrack_cli.report.renderer import Renderer
 from parttrack_cli.report.tables import benchmarks, writers
@@ -27,34 +27,35 @@ LEDGER = ".report-files"
 def build(
     results: Results,
     root: DataRoot,
+    chapters_of: Callable[[list[Section], Presentation], list[Chapter]],
+    favourites: Sequence[str],
     *,
     to: Path | None = None,
     figures: Path | None = None,
     pictures: bool = True,
-    videos: bool = False,
-    other_videos: bool = False,
+    videos: Collection[str] = (),
     jobs: int = 1,
     **choices: Any,
 ) -> list[str]:
     """Write the report into the folder `to`, by default the store's, on up to `jobs` cores.
 
     `figures` is a file of quoted figures, which takes the place of the output folder's copy.
-    `videos` encodes the paper's sequences, and `other_videos` those of every other one-pass section.
+    `videos` are the titles of the sections whose sequences are encoded.
     `choices` are for `Presentation.of`. Return a line about each thing that the report leaves out.
     """
     folder, kept = results.store.folder, results.store.folder / quoted.KEPT
     file = Delimited(figures or kept)  # It is read once, since it may be a pipe.
-    presentation = Presentation.of(results, file if file.path.exists() else None, **choices)
+    presentation = Presentation.of(results, favourites, file if file.path.exists() else None, **choices)
     ledger = files.Ledger(to or folder, LEDGER)
     renderer = Renderer(ledger, Locator(root, folder) if pictures else None)
     chosen = presentation.chosen(results.sections)
-    chapters = [(PaperChapter if section.is_paper else Chapter)(section, presentation) for section in chosen]
+    chapters = chapters_of(chosen, presentation)
     main, notes = benchmarks.table([chapter.summary for chapter in chapters], presentation)
     texts, sequences = writers.as_files(main) | _runs(results.sections), []
     for chapter in chapters:
         texts |= _order(chapter, renderer)
         notes += [f"{chapter.section.title}: {note}" for note in chapter.section.notes]
-        sequences.append(views.of(chapter, renderer, videos if chapter.stored.is_paper else other_videos))
+        sequences.append(views.of(chapter, renderer, chapter.stored.title in videos))
 
     ledger.check("report.html", *texts, *renderer.names)
     if figures and not (kept.exists() and kept.samefile(figures)):

@@ -11,7 +11,6 @@ from matplotlib.colors import is_color_like, to_hex
 from parttrack_cli.datasets.boxes.delimited import Delimited
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.measures.rules import Rules
-from parttrack_cli.evaluation.paper import published
 from parttrack_cli.evaluation.results import MEASURES, Results
 from parttrack_cli.evaluation.section import Section
 from parttrack_cli.evaluation.wording import unknown
@@ -20,7 +19,7 @@ from parttrack_cli.report.document import Name, Number
 from parttrack_cli.report.figures.styles import Style, styles_for
 from parttrack_cli.report.terminal import DECIMALS
 
-PAPERS_PICTURED = ("parttrack", "struck", "ct", "mil", "frag", "vtd")  # The paper draws these on frames.
+HIGHLIGHTED = "parttrack"  # It has a thick line unless the user highlights another tracker.
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,9 @@ class Presentation:
     quotes: Sequence[quoted.Mean] = ()
 
     @classmethod
-    def of(cls, results: Results, figures: Delimited | None = None, **typed: Any) -> "Presentation":
+    def of(
+        cls, results: Results, favourites: Sequence[str], figures: Delimited | None = None, **typed: Any
+    ) -> "Presentation":
         """Read the command's options, and the quoted `figures`. Refuse a name that stands for nothing."""
         quotes = quoted.read(figures, results.sections) if figures else []
         renames: dict[str, str] = {}
@@ -56,7 +57,13 @@ class Presentation:
             raise unknown("measure", measure, [*MEASURES, "fps"])
         for option, find in (("trackers", labels), ("highlighted", labels), ("sections", titles)):
             typed[option] = list(dict.fromkeys(name for text in typed.get(option, ()) for name in find(text)))
-        return cls(renames=renames, colours=colours, usual_colours=_colours(results), quotes=quotes, **typed)
+        return cls(
+            renames=renames,
+            colours=colours,
+            usual_colours=_colours(results, favourites),
+            quotes=quotes,
+            **typed,
+        )
 
     def name(self, stored: str) -> str:
         return self.renames.get(stored, stored)
@@ -88,7 +95,7 @@ class Presentation:
         """Choose styles for trackers that are drawn together, by stored label. Each has the shown name."""
         ordered = [label for label in {**self.usual_colours, **dict.fromkeys(labels)} if label in labels]
         styles = styles_for(ordered, self.colours, self.usual_colours)
-        bold = self.highlighted or [published.TRACKER]
+        bold = self.highlighted or [HIGHLIGHTED]
         return {label: styles[label]._replace(label=self.name(label), bold=label in bold) for label in labels}
 
     def tracker(self, shown: str) -> Name:
@@ -105,11 +112,10 @@ class Presentation:
         return replace(number, value=value * 100, digits=number.digits - 2) if is_percent else number
 
 
-def _colours(results: Results) -> dict[str, str]:
+def _colours(results: Results, favourites: Sequence[str]) -> dict[str, str]:
     """Deal colours in the order in which trackers came, so that neither a new one nor an edit moves them."""
     versions = sorted(results.catalog.versions.values(), key=lambda version: version.created)
-    arrivals = [*PAPERS_PICTURED] if any(section.is_paper for section in results.sections) else []
-    arrivals += [version.label for version in versions]
+    arrivals = [*favourites, *(version.label for version in versions)]
     versions.sort(key=lambda own: (results.names.of(own) == own.numbered, arrivals.index(own.label)))
     styles = styles_for([results.names.of(version) for version in versions], {}, {})
     return {label: style.colour for label, style in styles.items()}

@@ -2,14 +2,13 @@
 
 import json
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from parttrack_cli.datasets.coverage import tuned_on
 from parttrack_cli.evaluation.measures import statistics
 from parttrack_cli.evaluation.measures.rules import Rules, measure_name
 from parttrack_cli.evaluation.metrics import Score, rules_of
-from parttrack_cli.evaluation.paper import published
 from parttrack_cli.evaluation.store.records import Run
 from parttrack_cli.trackers.names import text_of
 
@@ -39,7 +38,7 @@ def as_json(value: Any) -> str:
     return json.dumps(json.loads(loose, parse_constant=lambda _: None), separators=(",", ":"))
 
 
-def run_text(label: str, run: Run, score: Score) -> str:
+def run_text(label: str, run: Run, score: Score, papers: Mapping[str, float]) -> str:
     """Return what `run` prints: its figures, beside the paper's where it has any."""
     source, rules = run.source, rules_of(run)
     origin = source.origin
@@ -48,7 +47,7 @@ def run_text(label: str, run: Run, score: Score) -> str:
     shown = ["jf", "j", "f"] if score.mask_overlap and rules.outlines else []
     shown += ["overlap", "centre_error", "success", "auc", "precision", "fps"]
     rows = [["", "ours"], *([measure_name(name, rules), number(score[name], name)] for name in shown)]
-    printed = [published.figure(name, run.setup.label, source.alias) for name in shown]
+    printed = [papers.get(name) for name in shown]
     if any(value is not None for value in printed):
         column = ["the paper's", *("-" if value is None else f"{value:g}" for value in printed)]
         rows = [[*row, cell] for row, cell in zip(rows, column, strict=True)]

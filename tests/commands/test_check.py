@@ -5,7 +5,7 @@ import msgspec
 import pytest
 from clips import write_clip
 
-from parttrack_cli.evaluation.paper import regression
+from parttrack_cli.paper import regression
 from parttrack_cli.trackers.paper import learning
 
 

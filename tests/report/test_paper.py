@@ -22,11 +22,10 @@ from stored_runs import (
 )
 
 from parttrack_cli.evaluation.measures import series
-from parttrack_cli.evaluation.paper import published
 from parttrack_cli.evaluation.store.locate import Locator
 from parttrack_cli.evaluation.store.records import Pass, Snapshot
+from parttrack_cli.paper import published, tracker_internals
 from parttrack_cli.report.figures import charts
-from parttrack_cli.report.paper import tracker_internals
 
 SIDE = ["parttrack-noparts", "parttrack-pegasos", published.LABELLED_PARTS]
 DAVID, FACE, COKE = paper_source("david"), paper_source("faceocc2"), paper_source("coke", stand_in=True)

@@ -169,7 +169,7 @@ def test_lost_or_damaged_frames_cost_only_the_pictures(tmp_path, sketched, monke
     assert report(tmp_path) == ["No pictures of set/A: the frames were not found, or have changed."]
     monkeypatch.setattr(Locator, "find", find_frames)
     monkeypatch.setattr(NumberedFrames, "pixels", damaged)
-    assert report(tmp_path, other_videos=True) == ["A picture was left out: 7.jpg is damaged"]
+    assert report(tmp_path, videos=["suite"]) == ["A picture was left out: 7.jpg is damaged"]
     assert not list(tmp_path.glob("pictures/**/*.*"))
 
 
@@ -177,7 +177,7 @@ def test_a_video_is_encoded_once_and_goes_when_its_runs_change(tmp_path, sketche
     monkeypatch.setattr(Locator, "find", find_frames)
     store(tmp_path, [run("one", A)])
     store(tmp_path, [run("parttrack", paper_source("david"))], "paper")
-    report(tmp_path, videos=True)
+    report(tmp_path, videos=["paper"])
     (video,) = tmp_path.rglob("*.mp4")
     assert video == tmp_path / "pictures/videos/david.mp4"
     with av.open(video) as container:
@@ -186,7 +186,7 @@ def test_a_video_is_encoded_once_and_goes_when_its_runs_change(tmp_path, sketche
         ]
     assert levels == pytest.approx(range(0, 10 * FRAMES, 10), abs=3)
     before = video.stat().st_ino, video.stat().st_mtime_ns
-    for videos in (True, False):
+    for videos in (["paper"], []):
         report(tmp_path, videos=videos)
         assert (video.stat().st_ino, video.stat().st_mtime_ns) == before
     store(tmp_path, [run("parttrack", paper_source("david"), 5, code="edited")], "paper")

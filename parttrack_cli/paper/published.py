@@ -8,6 +8,7 @@ from parttrack_cli import config
 TRACKER = "parttrack"
 AS_PAPER = "parttrack-as-paper"  # without parts on the three small targets, as the paper ran it
 LABELLED_PARTS = "parttrack-labelled-parts"  # the label of runs with model-labelled part boxes
+PICTURED = (TRACKER, "struck", "ct", "mil", "frag", "vtd")  # The paper draws these on frames.
 
 
 @cache
@@ -30,12 +31,13 @@ def columns() -> list[str]:
     return [TRACKER, AS_PAPER, *printed()["trackers"][1:]]
 
 
-def figure(measure: str, tracker: str, sequence: str | None) -> float | None:
-    """Return what the paper prints for overlap, centre_error or success, if it has that cell."""
-    paper, tracker = printed(), TRACKER if tracker == AS_PAPER else tracker
-    if tracker in paper["trackers"] and sequence in paper["tables"].get(measure, {}):
-        return float(paper["tables"][measure][sequence][paper["trackers"].index(tracker)])
-    row = paper["parts"].get(tracker, {}).get(sequence)
-    if row:
-        return dict(zip(("overlap", "centre_error", "success"), row, strict=True)).get(measure)
-    return paper["training"].get(tracker) if (measure, sequence) == ("success", "david") else None
+def figures(tracker: str, sequence: str | None) -> dict[str, float]:
+    """Return what the paper prints for a tracker on a sequence, by measure. It may print nothing."""
+    paper = printed()
+    tracker = TRACKER if tracker == AS_PAPER else tracker
+    if tracker in paper["trackers"] and sequence in sequences():
+        column = paper["trackers"].index(tracker)
+        return {measure: table[sequence][column] for measure, table in paper["tables"].items()}
+    if tracker in paper["training"] and sequence == "david":
+        return {"success": paper["training"][tracker]}
+    return dict(zip(paper["tables"], paper["parts"].get(tracker, {}).get(sequence, ()), strict=False))

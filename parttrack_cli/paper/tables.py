@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from parttrack_cli.evaluation.paper import published
 from parttrack_cli.evaluation.section import Section
 from parttrack_cli.evaluation.wording import sentences, some, versions_note
+from parttrack_cli.paper import published
 from parttrack_cli.report.document import SEQUENCE, Column, Number, Table
 from parttrack_cli.report.summary import Summary
 

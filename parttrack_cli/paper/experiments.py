@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from parttrack_cli.datasets.sequence import Sequence
-from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.paper.published import TRACKER
 from parttrack_cli.evaluation.running.jobs import Job, TrackerSpec
 from parttrack_cli.evaluation.store.records import Snapshot
+from parttrack_cli.paper import published
+from parttrack_cli.paper.published import TRACKER
 from parttrack_cli.trackers.base import Tracker
 
 CANDIDATES = 100  # as in Fig. 3

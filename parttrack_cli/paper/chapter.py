@@ -3,18 +3,39 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
-from parttrack_cli.evaluation.paper import published
+from parttrack_cli.datasets.catalog import DataRoot
+from parttrack_cli.datasets.suites import PAPER
+from parttrack_cli.evaluation.results import Results
+from parttrack_cli.evaluation.section import Section
 from parttrack_cli.evaluation.store.records import SequenceRecord
 from parttrack_cli.evaluation.wording import sentences
+from parttrack_cli.paper import ablations, comparison, figures, published, tables
+from parttrack_cli.report.build import build
 from parttrack_cli.report.chapters import PICTURED, Chapter
 from parttrack_cli.report.document import PICTURES, Plot, Table
-from parttrack_cli.report.paper import ablations, comparison, figures, tables
-from parttrack_cli.report.presentation import PAPERS_PICTURED, Presentation
+from parttrack_cli.report.presentation import Presentation
 from parttrack_cli.report.summary import Summary
 from parttrack_cli.report.tables import scores
 
 _FIG1 = ("board", "fskater", "faceocc2")
+
+
+def write_report(results: Results, root: DataRoot, **options: Any) -> list[str]:
+    """Write a report as `build` does, with the paper's chapter where its sequences have runs."""
+    return build(results, root, _chapters, favourites(results), **options)
+
+
+def favourites(results: Results) -> tuple[str, ...]:
+    """List the trackers that have the first choice of colours."""
+    return published.PICTURED if any(section.title == PAPER for section in results.sections) else ()
+
+
+def _chapters(sections: list[Section], presentation: Presentation) -> list[Chapter]:
+    return [
+        (PaperChapter if section.title == PAPER else Chapter)(section, presentation) for section in sections
+    ]
 
 
 class PaperChapter(Chapter):
@@ -60,7 +81,7 @@ class PaperChapter(Chapter):
             yield replace(self.strip(f"strip_{name}", f"Frames of {name}", [key]), folded=True)
 
     def pictured(self, key: str) -> list[str]:
-        first = map(self.presentation.name, (*self.presentation.highlighted, *PAPERS_PICTURED))
+        first = map(self.presentation.name, (*self.presentation.highlighted, *published.PICTURED))
         labels = self.aligned(key)
         preferred = [label for label in first if label in labels and not self.presentation.trackers]
         return list(dict.fromkeys(preferred + labels))[:PICTURED]

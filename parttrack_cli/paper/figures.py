@@ -9,15 +9,15 @@ import numpy as np
 
 from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.measures import series
-from parttrack_cli.evaluation.paper.published import TRACKER
 from parttrack_cli.evaluation.store.records import Run, SequenceRecord
 from parttrack_cli.evaluation.wording import sentences
 from parttrack_cli.geometry import overlap
+from parttrack_cli.paper import tracker_internals
+from parttrack_cli.paper.published import TRACKER
+from parttrack_cli.paper.tables import MEASURES, THIRTEEN
 from parttrack_cli.report.document import PICTURES, Plot
 from parttrack_cli.report.figures import charts, strips
 from parttrack_cli.report.figures.layers import Layer, Scene, Shapes, interpolated
-from parttrack_cli.report.paper import tracker_internals
-from parttrack_cli.report.paper.tables import MEASURES, THIRTEEN
 from parttrack_cli.report.summary import Summary
 
 POINTS = 300  # The most points of a line over time.

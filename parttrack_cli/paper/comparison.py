@@ -8,10 +8,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from parttrack_cli.evaluation.paper import published
 from parttrack_cli.evaluation.wording import capital, counted, sentences
+from parttrack_cli.paper import published
+from parttrack_cli.paper.tables import MEASURES, left_out, starred
 from parttrack_cli.report.document import SEQUENCE, TRACKER, Column, Name, Number, Table
-from parttrack_cli.report.paper.tables import MEASURES, left_out, starred
 from parttrack_cli.report.summary import Summary
 
 _SIDES = {"ours": "ours", "paper": "the paper's", "difference": "difference"}
@@ -31,7 +31,7 @@ def tables(summary: Summary, aliases: str) -> Iterator[Table]:
     def sides(measure: str, name: Name, label: str, finer: bool = False) -> list[Number]:
         """Return ours, the paper's and their difference, on one sequence or on average."""
         keys = [name.key] if name.key else section.keys
-        printed = [published.figure(measure, label, key.partition("/")[2]) for key in keys]
+        printed = [published.figures(label, key.partition("/")[2]).get(measure) for key in keys]
         ours, theirs = section.mean(label, keys, measure), float(np.mean(np.array(printed, float)))
         digits = MEASURES[measure].digits + (finer and measure != "centre_error")
         return [Number(ours, digits), Number(theirs, digits), Number(ours - theirs, digits, signed=True)]

@@ -7,13 +7,12 @@ from functools import partial
 
 import pandas as pd
 
-from parttrack_cli.evaluation.paper import published
-from parttrack_cli.evaluation.paper.published import LABELLED_PARTS, TRACKER
 from parttrack_cli.evaluation.section import Section
 from parttrack_cli.evaluation.wording import sentences
+from parttrack_cli.paper import figures, published
+from parttrack_cli.paper.published import LABELLED_PARTS, TRACKER
+from parttrack_cli.paper.tables import MEASURES, THIRTEEN, starred
 from parttrack_cli.report.document import SEQUENCE, Column, Name, Number, Plot, Table
-from parttrack_cli.report.paper import figures
-from parttrack_cli.report.paper.tables import MEASURES, THIRTEEN, starred
 from parttrack_cli.report.summary import Summary
 
 # By label: what a row is called, and by sequence the paper's overlap, centre error and success rate.

@@ -13,11 +13,11 @@ from parttrack_cli.datasets.boxes.reader import format_boxes
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation import metrics
-from parttrack_cli.evaluation.paper import published
 from parttrack_cli.evaluation.running.frames import Held
 from parttrack_cli.evaluation.running.jobs import Job, Repeat, TrackerSpec
 from parttrack_cli.evaluation.running.tracking import Progress, perform
 from parttrack_cli.evaluation.store.records import SequenceRecord
+from parttrack_cli.paper import published
 
 STARTS = 5
 

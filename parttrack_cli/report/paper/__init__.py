@@ -1,1 +1,0 @@
-"""The paper's own tables and figures, from our runs."""
