@@ -32,14 +32,13 @@ FILE = click.Path(dir_okay=False, path_type=Path)
     type=FILE,
     help="Instead of checking, write a reference here, renewed for every source that is on disk.",
 )
-@options.force_option()
+@options.force_option
 @options.data_options
 def command(
     names: tuple[str, ...],
     sets: tuple[str, ...],
     reference: Path | None,
     write_reference: Path | None,
-    force: bool,
     root: DataRoot,
 ) -> None:
     """Rerun the paper's tracker, and compare it with our reference and our floors."""

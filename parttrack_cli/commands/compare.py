@@ -24,7 +24,7 @@ from parttrack_cli.report import terminal
     type=click.Path(dir_okay=False, path_type=Path),
     help="The page to write. Default: compare.html in the output folder.",
 )
-@options.force_option()
+@options.force_option
 @options.json_option
 @options.data_options
 def command(
@@ -34,7 +34,6 @@ def command(
     measure: str | None,
     out: Path,
     to: Path | None,
-    force: bool,
     as_json: bool,
     root: DataRoot,
 ) -> None:

@@ -24,7 +24,7 @@ from parttrack_cli.media.source import open_source
 @label_option
 @click.option("--keys", type=FILE, help="The keys that were tracked, for their labels and to mark them.")
 @fps_option
-@options.force_option()
+@options.force_option
 def command(
     table: Path,
     name: str | None,
@@ -32,7 +32,6 @@ def command(
     labels: tuple[str, ...],
     keys: Path | None,
     fps: float | None,
-    force: bool,
 ) -> None:
     """Write a finished CSV of `track` in other formats.
 

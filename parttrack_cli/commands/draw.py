@@ -30,9 +30,9 @@ from parttrack_cli.errors import InputError
 @click.option("--truth/--no-truth", default=True, help="Draw the true box or mask, in green.")
 @click.option("--parts", is_flag=True, help="Draw the parts of trackers that have them.")
 @click.option("--width", type=click.FloatRange(2, 20), default=7.0, help="In inches; a column has 3.25.")
-@options.force_option()
+@options.force_option
 @options.data_options
-def command(folder: Path | None, out: Path, to: Path, width: float, force: bool, **choices: Any) -> None:
+def command(folder: Path | None, out: Path, to: Path, width: float, **choices: Any) -> None:
     """Draw stored boxes and masks on their frames, as a figure or a video. Nothing is tracked.
 
     FOLDER is the same as --out. Without FRAMES, a figure has evenly spaced frames, and a video has all.

@@ -24,10 +24,8 @@ from parttrack_cli.evaluation.wording import some
 @click.option("--suite", help="As `eval` names it. Needed if several are stored.")
 @click.option("--tracker", help="As `eval` names it. Needed for a zip if several are stored.")
 @options.out_option
-@options.force_option()
-def command(
-    destination: Path, form: str, suite: str | None, tracker: str | None, out: Path, force: bool
-) -> None:
+@options.force_option
+def command(destination: Path, form: str, suite: str | None, tracker: str | None, out: Path) -> None:
     """Write stored runs for another toolkit, or as a submission."""
     files.protect([out / "runs", out / "suites"])
     results = Results.of(out)

@@ -24,8 +24,8 @@ SUFFIXES = (".png", ".jpg", ".jpeg")
 @click.option("--out", type=FILE, default="frame.png", help="The picture: .png or .jpg.")
 @fps_option
 @timeout_option
-@options.force_option()
-def command(name: str, at: When, out: Path, fps: float | None, timeout: float, force: bool) -> None:
+@options.force_option
+def command(name: str, at: When, out: Path, fps: float | None, timeout: float) -> None:
     """Save one frame with pixel rulers, to read boxes off.
 
     SOURCE is as for `track`, and so are the frame's number and its pixels.

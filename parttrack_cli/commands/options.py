@@ -71,19 +71,13 @@ gpus_option = click.option(
     help="Give each worker one of these devices, as its CUDA_VISIBLE_DEVICES.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
-
-
-def force_option() -> Callable[[Command], Command]:
-    """--force, which lifts the refusals in files.py and reaches the command as `force`."""
-
-    def apply(ctx: click.Context, option: click.Parameter, value: bool) -> bool:
-        if value:
-            files.force()
-        return value
-
-    return click.option(
-        "--force", is_flag=True, callback=apply, help="Replace files that parttrack did not write."
-    )
+force_option = click.option(
+    "--force",
+    is_flag=True,
+    expose_value=False,
+    callback=lambda ctx, option, is_given: files.force() if is_given else None,
+    help="Replace files that parttrack did not write.",
+)
 
 
 def tracker_option(*aliases: str, **details: Any) -> Callable[[Command], Command]:

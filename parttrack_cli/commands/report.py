@@ -56,9 +56,9 @@ def stored(folder: Path | None, out: Path) -> Results:
 @click.option("--intervals/--no-intervals", default=True, help="Show 95% intervals and deviations.")
 @click.option("--pictures/--no-pictures", default=True, help="Show the data sets' frames, if they are found.")
 @click.option("--videos", is_flag=True, help="Also write a video of each sequence, with several trackers.")
-@options.force_option()
+@options.force_option
 @options.data_options
-def command(folder: Path | None, out: Path, videos: bool, force: bool, **choices: Any) -> None:
+def command(folder: Path | None, out: Path, videos: bool, **choices: Any) -> None:
     """Rebuild all tables, figures and report.html from stored runs. Nothing is tracked.
 
     FOLDER is the same as --out.

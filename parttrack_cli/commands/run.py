@@ -37,7 +37,7 @@ first_mask_option = click.option(
 @first_mask_option
 @options.out_option
 @click.option("--video", type=click.Path(dir_okay=False, path_type=Path), help="Write the overlay here.")
-@options.force_option()
+@options.force_option
 @options.gpus_option
 @options.threads_option
 @options.timeout_option
@@ -52,7 +52,6 @@ def command(
     first_mask: bool,
     out: Path,
     video: Path | None,
-    force: bool,
     gpus: tuple[str, ...],
     threads: int,
     timeout: float,

@@ -128,7 +128,7 @@ def output_options(command: options.Command) -> options.Command:
 @options.tracker_option(default="plus")
 @options.settings_options
 @options.seed_option
-@options.force_option()
+@options.force_option
 def command(
     name: str,
     boxes: list[Box],
@@ -145,7 +145,6 @@ def command(
     tracker: str,
     settings: dict[str, Any],
     seed: int,
-    force: bool,
 ) -> None:
     """Follow objects through your own video.
 
