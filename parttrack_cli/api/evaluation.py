@@ -16,7 +16,7 @@ from parttrack_cli import files
 from parttrack_cli.datasets.catalog import DataRoot, Suite, select
 from parttrack_cli.datasets.suites import PAPER
 from parttrack_cli.errors import InputError, RunsFailed
-from parttrack_cli.evaluation.measures.rules import RULES
+from parttrack_cli.evaluation.metrics.rules import RULES
 from parttrack_cli.evaluation.results import Results, table_of
 from parttrack_cli.evaluation.running import executors
 from parttrack_cli.evaluation.running.jobs import Conditions, TrackerSpec

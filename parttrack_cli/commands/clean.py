@@ -24,7 +24,8 @@ def command(trackers: tuple[str, ...], out: Path, yes: bool) -> None:
     with Results.of(out).store.locked():
         results = Results.of(out)
         versions, found = results.catalog.versions, cleaning.files_by_version(results.catalog)
-        kept = results.current | {results.catalog.versions_of(label)[0].id for label in results.names.latest}
+        kept = {results.catalog.versions_of(label)[0].id for label in results.names.latest}
+        kept |= results.catalog.current()
         chosen = {results.names.need(name).id for name in trackers} or found.keys() - kept
         doomed = {version: paths for version, paths in found.items() if version in chosen}
         if not doomed:

@@ -10,7 +10,7 @@ from parttrack_cli.commands import options
 from parttrack_cli.commands.run import first_mask_option
 from parttrack_cli.datasets.catalog import DataRoot
 from parttrack_cli.errors import InputError, RunsFailed
-from parttrack_cli.evaluation.measures.rules import RULES
+from parttrack_cli.evaluation.metrics.rules import RULES
 from parttrack_cli.evaluation.section import Section
 from parttrack_cli.evaluation.store.records import Protocol
 from parttrack_cli.report import terminal

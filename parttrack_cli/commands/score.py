@@ -9,7 +9,7 @@ from parttrack_cli import files
 from parttrack_cli.commands import options
 from parttrack_cli.datasets.catalog import DataRoot, read_truth
 from parttrack_cli.evaluation.exchange.importing import Importer
-from parttrack_cli.evaluation.measures.rules import RULES
+from parttrack_cli.evaluation.metrics.rules import RULES
 from parttrack_cli.evaluation.store import Catalog, Store
 from parttrack_cli.evaluation.store.records import Protocol
 from parttrack_cli.report import terminal

@@ -8,8 +8,8 @@ import pandas as pd
 
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation import metrics
-from parttrack_cli.evaluation.measures import series, statistics
-from parttrack_cli.evaluation.measures.rules import measure_name
+from parttrack_cli.evaluation.metrics import statistics
+from parttrack_cli.evaluation.metrics.rules import measure_name
 from parttrack_cli.evaluation.results import Results
 from parttrack_cli.evaluation.running.dependencies import differences
 from parttrack_cli.evaluation.section import Section
@@ -40,7 +40,7 @@ class Comparison:
         experiments = results.experiments_called(suite) if suite else results.catalog.experiments
         for experiment in sorted(experiments, key=lambda experiment: (experiment.by_run, -experiment.used)):
             section = results.section(experiment, [version.id for version in versions])
-            both = [key for key in section.sources if len(section.cells_on(key)) == 2]
+            both = [key for key in section.records if len(section.cells_on(key)) == 2]
             if keys := [key for key in both if key not in section.unscored]:
                 old, new = section.trackers
                 if measure not in (None, *(known := [*section.cells[old, keys[0]].score.measures, "fps"])):
@@ -66,7 +66,7 @@ class Comparison:
         """What differs between the two, how their means differ, and what a reader of that must know."""
         section, pair = self.section, (self.new, self.old)
         changes = differences(section.versions[self.old], section.versions[self.new])
-        scores = {label: [section.cells[label, key].score for key in self.keys] for label in pair}
+        scores = {label: [section.cells[label, key] for key in self.keys] for label in pair}
         new, old = (section.mean(label, self.keys, self.measure) for label in pair)
         difference, low, high = statistics.differences(scores, self.measure)[pair]
         verdict = "beyond chance" if low * high > 0 else "within chance"
@@ -84,11 +84,11 @@ class Comparison:
 
     def overlaps(self, key: str) -> tuple[Floats, Floats, Floats]:
         """Return the frames, from 1, on which both were scored, and the old and the new overlap there."""
-        length, traces = len(self.section.sources[key].annotation.truth), []
+        length, traces = len(self.section.records[key].annotation.truth), []
         for label in (self.old, self.new):
-            runs = self.section.cells[label, key].runs
+            runs = self.section.load(label, key)
             rows = len(runs[0].source.annotation.truth)  # Imported boxes may start earlier, as on Tiger1.
-            _, overlaps = series.trace(list(map(metrics.frame_scores, runs)), "overlap", rows, 1)
+            _, overlaps = metrics.trace(list(map(metrics.frame_scores, runs)), "overlap", rows, 1)
             traces.append(overlaps[-length:])
         both = np.flatnonzero(np.isfinite(traces[0] + traces[1]))
         return (both + 1).astype(float), traces[0][both], traces[1][both]
@@ -96,7 +96,7 @@ class Comparison:
     def _stretches(self, key: str) -> list[tuple[int, int]]:
         """Find the first and last frames of the stretches where the loss is over a third of its greatest."""
         frames, old, new = self.overlaps(key)
-        loss = series.running_mean(frames, old - new, SMOOTHING)
+        loss = metrics.running_mean(frames, old - new, SMOOTHING)
         edges = np.flatnonzero(np.diff(loss > loss.max(initial=0) / 3, prepend=False, append=False))
         spans = [start + np.flatnonzero((old > new)[start:end]) for start, end in edges.reshape(-1, 2)]
         spans = sorted(filter(len, spans), key=lambda span: (new - old)[span].sum())[:STRETCHES]

@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.measures import outlines
-from parttrack_cli.evaluation.measures.regions import exact_overlap
-from parttrack_cli.evaluation.measures.rules import RULES
-from parttrack_cli.evaluation.measures.vot import RESET_DELAY
+from parttrack_cli.evaluation.metrics.regions import exact_overlap
+from parttrack_cli.evaluation.metrics.rules import RULES
+from parttrack_cli.evaluation.metrics.vot import RESET_DELAY
 from parttrack_cli.evaluation.store.records import Pass, Protocol
 from parttrack_cli.geometry import Floats, has_area
+from parttrack_cli.masks import encoded_overlap
 
 TRE_STARTS = 20
 TRE_SHORTEST = 20  # frames that the last start leaves
@@ -68,7 +68,7 @@ def has_failed(box: ArrayLike, mask: str | None, annotation: Annotation, row: in
     if is_hidden or not has_area(annotation.truth[row]):
         return False
     if mask is not None and annotation.masks:
-        return outlines.overlap(mask, annotation.masks[row], annotation.frame_size) == 0
+        return encoded_overlap(mask, annotation.masks[row], annotation.frame_size) == 0
     truth = annotation.truth if annotation.polygons is None else annotation.polygons
     return bool(exact_overlap(np.array([box], float), truth[row : row + 1], annotation.frame_size)[0] <= 0)
 

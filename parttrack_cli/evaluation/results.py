@@ -15,9 +15,9 @@ from msgspec.structs import replace
 from parttrack_cli.datasets.suites import suite_called
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation import metrics
-from parttrack_cli.evaluation.section import ScoredRun, Section
-from parttrack_cli.evaluation.store import Catalog, Experiment, Names, Rows, Store
-from parttrack_cli.evaluation.store.records import Pass, Run, SequenceRecord, Version
+from parttrack_cli.evaluation.section import Section
+from parttrack_cli.evaluation.store import Catalog, Damaged, Experiment, Names, Rows, Store
+from parttrack_cli.evaluation.store.records import Pass, Run, Version
 from parttrack_cli.evaluation.wording import some, unknown
 from parttrack_cli.geometry import Mask
 from parttrack_cli.masks import decode_mask
@@ -31,18 +31,21 @@ COLUMNS = [
     "source", "stand_in", "seed", "shift_x", "shift_y", "scale", "truth", "tracker_version",
     "sequence_fingerprint", "package_version", "version", "first_mask", "mask_overlap",
 ]  # fmt: skip
-# A section's own table also has the sequence's key, the run's file and scores, and whether it is in a mean.
-INNER_COLUMNS = ["key", "file", "run", "counts"]
+# A section's own table also has the sequence's id, whether the run counts in a mean, its file, its own record
+# of the sequence, the length of its first pass, its `Score`, and a function that reads the whole run.
+INNER_COLUMNS = ["id", "counts", "file", "record", "length", "score", "load"]
 SELECTORS = ("protocol", "repeat", "truth", "first_mask")  # The columns that tell runs on a sequence apart.
+
+Row = dict[str, Any]
 
 
 class Results:
     """The scores in an output folder. Each run is read when it is first needed, and only once."""
 
-    def __init__(self, catalog: Catalog, scored: dict[Path, ScoredRun] | None = None) -> None:
+    def __init__(self, catalog: Catalog, scored: dict[Path, Row] | None = None) -> None:
         self.catalog, self.store, self.names = catalog, catalog.store, Names(catalog)
         self.damaged = dict.fromkeys(catalog.damaged)  # A set of lines, in order.
-        self._scored = scored or {}  # By file.
+        self._scored = scored or {}  # The `run_columns` of each file that has been read.
 
     @classmethod
     def of(cls, folder: str | os.PathLike[str]) -> "Results":
@@ -54,33 +57,21 @@ class Results:
 
     @cached_property
     def sections(self) -> list[Section]:
-        """A section for each experiment, the paper's first."""
+        """A section for each experiment, by title. Those of sequences that go by aliases come first."""
         sections = map(self.section, self.catalog.experiments)
-        return sorted(sections, key=lambda section: (not section.is_paper, section.title))
+        return sorted(sections, key=lambda section: (not section.experiment.is_aliased, section.title))
 
     def section(self, experiment: Experiment, only: Iterable[str] = ()) -> Section:
-        """Score an experiment's runs, or `only` those of some versions."""
-        versions, rows = {}, []
-        for identity in (asked for asked in only or experiment.trackers if asked in experiment.trackers):
-            if not (version := self.catalog.versions.get(identity)):
-                self.damaged[f"{self.store.runs_folder} lacks the file {identity}.version"] = None
-                continue
-            versions[label := self.names.of(version)], own = version, experiment.trackers[identity]
-            for key, source in experiment.sequences.items():
-                for repeat, file in own.files.get(key, {}).items():
-                    if run := self._score(self.store.runs_folder / file):
-                        inner = {"key": key, "file": file, "run": run, "counts": repeat in own.repeats}
-                        rows.append(_row(label, version, source, run) | inner)
-        table = pd.DataFrame(rows, columns=COLUMNS + INNER_COLUMNS).assign(protocol=experiment.protocol)
-        earlier = {label for label, version in versions.items() if version.id not in self.current}
-        return Section(experiment, self.catalog.name_of(experiment), versions, table, earlier)
-
-    @cached_property
-    def current(self) -> set[str]:
-        """The versions that are named, or last evaluated, or a tracker's latest with a mean in some table."""
-        versions = self.catalog.versions
-        found = {version.id for version in versions.values() if self.names.of(version) != version.numbered}
-        return found.union(*(experiment.latest(versions).values() for experiment in self.catalog.experiments))
+        """Score an experiment's runs, or `only` those of the versions with these ids."""
+        versions, rows = {}, list[Row]()
+        for version_id in filter(experiment.trackers.get, only or experiment.trackers):
+            if version := self.catalog.versions.get(version_id):
+                versions[self.names.of(version)] = version
+                rows += self._rows(experiment, version)
+            else:
+                self.damaged[f"{self.store.runs_folder} lacks the file {version_id}.version"] = None
+        table = pd.DataFrame(rows, columns=COLUMNS + INNER_COLUMNS)
+        return Section(self.catalog, experiment, versions, table)
 
     def experiments_called(self, text: str) -> list[Experiment]:
         """Find experiments by the title that commands print, or by the suite or folder that they took."""
@@ -97,13 +88,57 @@ class Results:
         if self.damaged:
             raise InputError(f"{next(iter(self.damaged))}; run its command again")
 
-    def _score(self, path: Path) -> ScoredRun | None:
-        if path not in self._scored:
-            runs, damaged = self.store.read_all([path], Run)
-            self.damaged |= dict.fromkeys(damaged)
-            for run in runs:
-                self._scored[path] = ScoredRun.of(run, partial(self.store.load, path))
-        return self._scored.get(path)
+    def _rows(self, experiment: Experiment, version: Version) -> Iterator[Row]:
+        """Yield a row for each of a version's runs. A damaged run is noted, and has none."""
+        listed = experiment.trackers[version.id]
+        for sequence_id, record in experiment.sequences.items():
+            for repeat, file in listed.files.get(sequence_id, {}).items():
+                path = self.store.runs_folder / file
+                try:
+                    self._scored[path] = self._scored.get(path) or run_columns(self.store.load(path))
+                except Damaged as error:
+                    self.damaged[str(error)] = None
+                    continue
+                score = self._scored[path]["score"]
+                yield {
+                    **self._scored[path],
+                    **{measure: score.measures.get(measure, math.nan) for measure in MEASURES},
+                    "fps": score["fps"],
+                    "rules": score.rules.title,
+                    "frames": score.frames,
+                    "mask_overlap": score.mask_overlap,
+                    "tracker": self.names.of(version),
+                    "settings": json.dumps(version.setup.overrides, sort_keys=True, ensure_ascii=False),
+                    "tracker_version": version.id,
+                    "version": version.numbered,
+                    "protocol": experiment.protocol,
+                    "set": record.key.rpartition("/")[0],
+                    "sequence": record.key.rpartition("/")[2],
+                    "source": record.origin,
+                    "stand_in": record.stand_in,
+                    "scale": record.scale,
+                    "truth": record.truth_id,
+                    "first_mask": record.first_mask,
+                    "id": sequence_id,
+                    "counts": repeat in listed.repeats,
+                    "file": file,
+                    "load": partial(self.store.load, path),
+                }
+
+
+def run_columns(run: Run) -> Row:
+    """Score a run, and keep what tables need of it, so that its boxes can leave the memory."""
+    return {
+        "repeat": run.variant,
+        "seed": run.seed,
+        "shift_x": run.shift[0],
+        "shift_y": run.shift[1],
+        "package_version": run.package_version,
+        "sequence_fingerprint": run.source.fingerprint or "",
+        "record": run.source,
+        "length": len(run.passes[0].boxes),
+        "score": metrics.score(run),
+    }
 
 
 def table_of(sections: list[Section]) -> pd.DataFrame:
@@ -112,34 +147,6 @@ def table_of(sections: list[Section]) -> pd.DataFrame:
     table = pd.concat(tables) if tables else pd.DataFrame(columns=COLUMNS + INNER_COLUMNS)
     table = table.drop_duplicates(["file", "sequence"])[COLUMNS]
     return table.sort_values(["tracker", "set", "sequence", "protocol", "repeat"], ignore_index=True)
-
-
-def _row(label: str, version: Version, source: SequenceRecord, run: ScoredRun) -> dict[str, Any]:
-    group, _, name = source.key.rpartition("/")
-    return {
-        "tracker": label,
-        "settings": json.dumps(version.setup.overrides, sort_keys=True, ensure_ascii=False),
-        "set": group,
-        "sequence": name,
-        "repeat": run.variant,
-        "rules": run.score.rules.title,
-        "frames": run.score.frames,
-        **{measure: run.score.measures.get(measure, math.nan) for measure in MEASURES},
-        "fps": run.score["fps"],
-        "source": source.origin,
-        "stand_in": source.stand_in,
-        "seed": run.seed,
-        "shift_x": run.shift[0],
-        "shift_y": run.shift[1],
-        "scale": source.scale,
-        "truth": source.truth_id,
-        "tracker_version": version.id,
-        "sequence_fingerprint": run.source.fingerprint or "",
-        "package_version": run.package_version,
-        "version": version.numbered,
-        "first_mask": run.source.first_mask,
-        "mask_overlap": run.score.mask_overlap,
-    }
 
 
 def load_results(folder: str | os.PathLike[str] = "parttrack-out") -> pd.DataFrame:

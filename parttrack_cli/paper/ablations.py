@@ -30,7 +30,7 @@ def items(summary: Summary, aliases: str) -> Iterator[Table | Plot]:
             TRACKER: "with parts",
         }
         variants = {key: (texts[key], printed["parts"][key]) for key in texts if key in section.trackers}
-        shown = [key for key in keys if section.sources[key].alias in printed["parts"][TRACKER]] or keys
+        shown = [key for key in keys if section.records[key].alias in printed["parts"][TRACKER]] or keys
         title, labels = "with and without parts", list(variants)[::-1]
         yield table("supp_table2_parts", f"Supplement, Table 2: {title}", starred(section), variants, keys)
         yield over_time("fig4_parts", f"Fig. 4, {title}", "centre_error", labels, shown)

@@ -56,7 +56,7 @@ class PaperChapter(Chapter):
         side = Summary(latest, latest.trackers, Presentation(usual_colours=self.presentation.usual_colours))
         older = [version for label, version in latest.versions.items() if label not in stored.latest]
         aliases = sentences(*(f"Here {version.label} is {version.numbered}." for version in older))
-        labels, keys = list(section.versions), list(filter(section.sources.get, tables.THIRTEEN.values()))
+        labels, keys = list(section.versions), list(filter(section.records.get, tables.THIRTEEN.values()))
         over_time = partial(figures.over_time, summary)
         unprinted = [measure for measure in section.rules.headline if measure not in tables.MEASURES]
         return [
@@ -73,7 +73,7 @@ class PaperChapter(Chapter):
 
     def _strips(self) -> Iterator[Plot]:
         """Yield Fig. 1, and the supplement's Figs. 3 to 15."""
-        found = {name: key for name, key in tables.THIRTEEN.items() if key in self.section.sources}
+        found = {name: key for name, key in tables.THIRTEEN.items() if key in self.section.records}
         if names := list(filter(found.get, _FIG1)):
             keys = [found[name] for name in names]
             yield self.strip("fig1_frames", f"Fig. 1: frames of {', '.join(names)}", keys)

@@ -30,7 +30,7 @@ def tables(summary: Summary, aliases: str) -> Iterator[Table]:
 
     def sides(measure: str, name: Name, label: str, finer: bool = False) -> list[Number]:
         """Return ours, the paper's and their difference, on one sequence or on average."""
-        keys = [name.key] if name.key else section.keys
+        keys = [name.key] if name.key else section.ids
         printed = [published.figures(label, key.partition("/")[2]).get(measure) for key in keys]
         ours, theirs = section.mean(label, keys, measure), float(np.mean(np.array(printed, float)))
         digits = MEASURES[measure].digits + (finer and measure != "centre_error")
@@ -41,7 +41,7 @@ def tables(summary: Summary, aliases: str) -> Iterator[Table]:
         columns = [Column(key, side, title) for key, side in _SIDES.items()]
         cells[columns] = [sides(measure, names[-1], label, finer=True) for label in labels]
     caption = sentences(
-        f"Both sides are averaged over the same {counted(len(section.keys), 'sequence')}.",
+        f"Both sides are averaged over the same {counted(len(section.ids), 'sequence')}.",
         "The paper's figures are those that Yao et al. print; the difference is ours minus theirs.",
         remarks,
         summary.tuning(labels),

@@ -8,7 +8,6 @@ from itertools import product
 import numpy as np
 
 from parttrack_cli.evaluation import metrics
-from parttrack_cli.evaluation.measures import series
 from parttrack_cli.evaluation.store.records import Run, SequenceRecord
 from parttrack_cli.evaluation.wording import sentences
 from parttrack_cli.geometry import overlap
@@ -45,7 +44,7 @@ def first_parts(summary: Summary, names: dict[str, str], keys: list[str]) -> Plo
     """Show the left of Fig. 5. A stored run has part boxes from its second frame on."""
     scenes, stills = [], []
     for key, label in product(keys, names):
-        source, run = summary.section.sources[key], summary.section.cells[label, key].scored[0].load()
+        source, run = summary.section.records[key], summary.section.runs[label, key][0].load()
         shapes = Layer.of(summary.styles[label]._replace(label=names[label]), run, with_parts=True).at(1)
         first = source.annotation.truth[0] - source.annotation.corner
         scenes.append(Scene(summary.marked(names, key), [shapes], first))
@@ -70,7 +69,7 @@ def weights(summary: Summary) -> list[Plot]:
     )
     draw = partial(tracker_internals.weights, title, shapes, parts, note)
     plot = Plot("fig2_weights", "Fig. 2: the parts' weights under occlusion", caption, draw)
-    return _with_picture(plot, summary.section.sources[key], row)
+    return _with_picture(plot, summary.section.records[key], row)
 
 
 def training(summary: Summary) -> list[Plot]:
@@ -93,22 +92,22 @@ def training(summary: Summary) -> list[Plot]:
     course, note = _panel(summary, "overlap", TRAINING, key, 0), summary.small_print(TRAINING, [key])
     draw = partial(tracker_internals.training, rankings, course, snapshot.row, note)
     plot = Plot("fig3_training", "Fig. 3: one-stage against two-stage training", caption, draw)
-    return _with_picture(plot, summary.section.sources[key], snapshot.row)
+    return _with_picture(plot, summary.section.records[key], snapshot.row)
 
 
 def _first_run(summary: Summary, label: str, key: str) -> Run | None:
-    cell = summary.section.cells.get((label, key))
-    return cell.scored[0].load() if cell else None
+    cell = summary.section.runs.get((label, key))
+    return cell[0].load() if cell else None
 
 
 def _panel(summary: Summary, measure: str, names: dict[str, str], key: str, smoothing: float) -> charts.Panel:
-    length = len(summary.section.sources[key].annotation.truth)
+    length = len(summary.section.records[key].annotation.truth)
     cells, lines = summary.section.cells_on(key), []
     for label in filter(cells.get, names):
-        scored = [metrics.frame_scores(run) for run in cells[label].runs]
-        frames, values = series.trace(scored, measure, length, math.ceil(length / POINTS))
+        scored = [metrics.frame_scores(run) for run in summary.section.load(label, key)]
+        frames, values = metrics.trace(scored, measure, length, math.ceil(length / POINTS))
         frames, values = frames[frames > 0], values[frames > 0]
-        smooth = series.running_mean(frames, values, smoothing * length)
+        smooth = metrics.running_mean(frames, values, smoothing * length)
         lines.append(charts.Line(summary.styles[label]._replace(label=names[label]), frames, smooth))
     return charts.Panel(summary.marked(names, key), length, lines)
 

@@ -31,18 +31,18 @@ THIRTEEN = {name: f"paper/{name}" for name in published.sequences()}  # Their ke
 
 
 def left_out(section: Section) -> str:
-    missing = [name for name, key in THIRTEEN.items() if key not in section.keys]
+    missing = [name for name, key in THIRTEEN.items() if key not in section.ids]
     return f"Left out of every average: {', '.join(missing)}." if missing else ""
 
 
 def starred(section: Section) -> str:
     """Say which of our trackers have parts on the sequences where the paper's has none, and which do not."""
-    names = [name for name in published.printed()["without_parts"] if THIRTEEN[name] in section.sources]
+    names = [name for name in published.printed()["without_parts"] if THIRTEEN[name] in section.records]
     with_parts, without = list[str](), list[str]()
     for label in section.trackers:
-        cells = [cell for name in names if (cell := section.cells.get((label, THIRTEEN[name])))]
+        cells = [cell for name in names if (cell := section.runs.get((label, THIRTEEN[name])))]
         if cells and section.versions[label].setup.tracker in (published.TRACKER, published.AS_PAPER):
-            has_parts = any(cell.scored[0].load().passes[0].parts is not None for cell in cells)
+            has_parts = any(cell[0].load().passes[0].parts is not None for cell in cells)
             (with_parts if has_parts else without).append(label)
     if not (with_parts or without):
         return ""
@@ -63,14 +63,14 @@ def main_table(summary: Summary, measure: str) -> Table:
     meaning = f"Mean{' ± deviation' if summary.presentation.intervals else ''} over the labelled frames"
     meaning = "The share of labelled frames with overlap above 0.5" if measure == "success" else meaning
     caption = sentences(
-        f"Our runs on {len(section.keys)} of the paper's {len(THIRTEEN)} sequences.",
+        f"Our runs on {len(section.ids)} of the paper's {len(THIRTEEN)} sequences.",
         f"{meaning}; the best is in bold.",
         "Scores are percentages." if summary.unit(measure) > 1 else "",
         _remarks(summary),
         summary.stand_ins,
         summary.tuning(),
     )
-    sources = [*map(section.sources.get, THIRTEEN.values()), None]
+    sources = [*map(section.records.get, THIRTEEN.values()), None]
     extra = {
         "source": [source and source.origin for source in sources],
         "stand_in": [source and source.stand_in for source in sources],
@@ -81,9 +81,9 @@ def main_table(summary: Summary, measure: str) -> Table:
 
 def _with_deviations(summary: Summary, measure: str, label: str, key: str) -> Number:
     """Return the mean on a sequence, or without a key on all, with its deviations over frames and repeats."""
-    section, keys = summary.section, [key] if key else summary.section.keys
+    section, keys = summary.section, [key] if key else summary.section.ids
     total = section.total(label, keys)
-    runs = [[run.score[measure] for run in section.cells[label, own].scored] for own in keys if total]
+    runs = [[run.score[measure] for run in section.runs[label, own]] for own in keys if total]
     each_run = np.mean(runs or [[math.nan]], axis=0)
     over_frames = total.measures.get(f"{measure}_sd", math.nan) if total else math.nan
     if measure == "success":
@@ -102,7 +102,7 @@ def challenges(summary: Summary) -> Table:
     section, rows, names = summary.section, [], []
     for measure, (_, title, digits) in MEASURES.items():
         for challenge, members in published.printed()["challenges"].items():
-            found = [name for name in members if THIRTEEN[name] in section.keys]
+            found = [name for name in members if THIRTEEN[name] in section.ids]
             numbers = summary.means(measure, section.versions, [THIRTEEN[name] for name in found], digits)
             rows.append([challenge, title, f"{len(found)} of {len(members)}", *numbers])
             names.append(" ".join(found))

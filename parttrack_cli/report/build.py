@@ -87,7 +87,7 @@ def _order(chapter: Chapter, renderer: Renderer) -> dict[str, str]:
 def _runs(sections: list[Section]) -> dict[str, str]:
     """Write results.csv, with a row for each run, and runs.csv, with a row for each run of each section."""
     counted = [
-        own.table.assign(section=own.title, sequence=own.table.key.map(own.names)).query("counts")
+        own.table.assign(section=own.title, sequence=own.table.id.map(own.names)).query("counts")
         for own in sections
         if len(own.table)
     ]

@@ -37,11 +37,11 @@ class Chapter:
     @cached_property
     def contents(self) -> list[Table | Plot]:
         """List its tables and figures. A test set has none, as there is nothing to score."""
-        return self.items() if len(self.section.unscored) < len(self.section.sources) else []
+        return self.items() if len(self.section.unscored) < len(self.section.records) else []
 
     def items(self) -> list[Table | Plot]:
         summary, headline, items = self.summary, self.section.rules.headline, self.overview()
-        keys = list(self.section.sources)[:STRIP] if self.section.protocol == "ope" else []
+        keys = list(self.section.records)[:STRIP] if self.section.protocol == "ope" else []
         if any(layer.masks for key in keys for layer in self.layers(key)):
             items.append(self.strip(f"{summary.folder}/masks", "Masks", keys))
         if self.section.attributes and summary.totals:
@@ -61,7 +61,7 @@ class Chapter:
         """Make a figure with a row of evenly spaced frames for each sequence."""
         rows, stills, labels = [], [], []
         for key in keys:
-            source, layers, labels = self.section.sources[key], self.layers(key), self.pictured(key)
+            source, layers, labels = self.section.records[key], self.layers(key), self.pictured(key)
             shown = evenly(STRIP, np.arange(len(source.annotation.truth)))
             rows.append(Scene.row(layers, shown, self.summary.marked(labels, key)))
             stills += [(source, row) for row in shown]
@@ -71,9 +71,9 @@ class Chapter:
 
     def aligned(self, key: str) -> list[str]:
         """List the trackers whose rows are the sequence's frames. Imported boxes may start earlier."""
-        rows, cells = len(self.section.sources[key].annotation.truth), self.section.cells_on(key)
-        labels = (label for label in self.summary.foremost if label in cells)
-        return [label for label in labels if len(cells[label].scored[0].source.annotation.truth) == rows]
+        rows, runs = len(self.section.records[key].annotation.truth), self.section.runs
+        labels = (label for label in self.summary.foremost if (label, key) in runs)
+        return [label for label in labels if len(runs[label, key][0].record.annotation.truth) == rows]
 
     def pictured(self, key: str) -> list[str]:
         """List the trackers to draw on a sequence's frames, the most wanted first."""
@@ -81,10 +81,10 @@ class Chapter:
 
     def layers(self, key: str) -> list[Layer]:
         """Return the truth if it is masks, and each pictured tracker's first run."""
-        annotation = self.section.sources[key].annotation
+        annotation = self.section.records[key].annotation
         layers = [Layer.of_truth(annotation)] if annotation.masks else []
         for place, label in enumerate(self.pictured(key)):
-            run = self.section.cells[label, key].scored[0].load()
+            run = self.section.runs[label, key][0].load()
             layers.append(Layer.of(self.summary.styles[label], run, with_parts=not place))
         return layers
 

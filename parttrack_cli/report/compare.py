@@ -40,16 +40,16 @@ def page_of(comparison: Comparison, locator: Locator) -> str:
 
 def _figures(comparison: Comparison, key: str, locator: Locator) -> Iterator[tuple[Plot, str]]:
     section, spans = comparison.section, comparison.table.behind[key]
-    name, length = section.names[key], len(section.sources[key].annotation.truth)
+    name, length = section.names[key], len(section.records[key].annotation.truth)
     new, old = styles_for([comparison.new, comparison.old], {}, {}).values()
     numbers, *overlaps = comparison.overlaps(key)
     lines = [charts.Line(style, numbers, values) for style, values in zip((old, new), overlaps, strict=True)]
     draw = partial(charts.over_time, [charts.Panel(name, length, lines)], "overlap")
     yield Plot(name, f"{name}: overlap", f"{new.label} is behind on frames {spans_text(spans)}.", draw), "png"
-    if sequence := locator.find(section.sources[key]):
+    if sequence := locator.find(section.records[key]):
         layers = [Layer.of_truth(sequence.annotation)]
         for style in (old, new):
-            layers.append(Layer.of(style, section.cells[style.label, key].scored[0].load()).last(length))
+            layers.append(Layer.of(style, section.runs[style.label, key][0].load()).last(length))
         shown = [np.linspace(first, last, ACROSS).round().astype(int) - 1 for first, last in spans]
         frames = [frame_at(sequence, row) for row in np.ravel(shown).tolist()]
         draw = partial(strips.draw, [Scene.row(layers, rows) for rows in shown], "", frames)

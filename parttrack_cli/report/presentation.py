@@ -10,7 +10,7 @@ from matplotlib.colors import is_color_like, to_hex
 
 from parttrack_cli.datasets.boxes.delimited import Delimited
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.measures.rules import Rules
+from parttrack_cli.evaluation.metrics.rules import Rules
 from parttrack_cli.evaluation.results import MEASURES, Results
 from parttrack_cli.evaluation.section import Section
 from parttrack_cli.evaluation.wording import unknown

@@ -13,7 +13,7 @@ from parttrack_cli.datasets.catalog import DataRoot, find_sequence
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.results import Results
-from parttrack_cli.evaluation.section import ScoredRun, Section
+from parttrack_cli.evaluation.section import Section
 from parttrack_cli.evaluation.store import Locator
 from parttrack_cli.evaluation.store.records import SequenceRecord
 from parttrack_cli.evaluation.wording import sentences, some
@@ -106,7 +106,7 @@ def write_video(path: Path, chosen: list[Pick]) -> None:
 
 def _sequence(name: str, sections: list[Section], locator: Locator, root: DataRoot) -> Sequence:
     """Find the frames that a name stands for."""
-    stored = [source for section in sections for source in section.sources.values()]
+    stored = [source for section in sections for source in section.records.values()]
     named = [source for source in stored if name in (source.name, source.key, source.origin, source.address)]
     named = named or [source for source in stored if name.casefold() == source.name.casefold()]
     located = {source.key: sequence for source in named if (sequence := locator.find(source))}
@@ -121,13 +121,13 @@ def _sequence(name: str, sections: list[Section], locator: Locator, root: DataRo
         raise InputError(f"no one-pass run is stored for {name}; there are some for {known}") from None
 
 
-def _runs_on(sequence: Sequence, sections: list[Section]) -> tuple[dict[str, ScoredRun], set[str]]:
+def _runs_on(sequence: Sequence, sections: list[Section]) -> tuple[dict[str, Any], set[str]]:
     """Return each tracker's first run on a sequence, and the trackers that were tuned on it."""
-    runs, tuned = dict[str, ScoredRun](), set()
+    runs, tuned = dict[str, Any](), set()
     for section in sections:
-        for (label, key), cell in section.cells.items():
-            if label not in runs and _is_on(section.sources[key], cell.scored[0].source, sequence):
-                runs[label] = cell.scored[0]
+        for (label, key), rows in section.runs.items():
+            if label not in runs and _is_on(section.records[key], rows[0].record, sequence):
+                runs[label] = rows[0]
                 tuned |= {label} if key in section.tuned.get(label, ()) else set()
     if not runs:
         raise InputError(f"no one-pass run is stored for the frames of {sequence.annotation.name}")

@@ -9,7 +9,7 @@ from parttrack_cli.datasets.boxes.delimited import Delimited, parse_number
 from parttrack_cli.datasets.coverage import Benchmark
 from parttrack_cli.datasets.suites import data_sets, named_suites, suite_called
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.measures.rules import RULES, Rules, measure_name, under_protocol
+from parttrack_cli.evaluation.metrics.rules import RULES, Rules, measure_name, under_protocol
 from parttrack_cli.evaluation.results import MEASURES
 from parttrack_cli.evaluation.section import Section
 
@@ -132,7 +132,7 @@ def _home(name: str, measure: str, sections: list[Section]) -> tuple[str, Rules]
     data_set = named_suites()[key].set if key else ""
     official, title = (data_sets()[data_set].rules or data_set) if key else "plain", benchmark_title(name)
     for section in sorted(sections, key=lambda section: section.name != key):
-        is_whole = section.benchmark == Benchmark(title, len(section.keys))
+        is_whole = section.benchmark == Benchmark(title, len(section.ids))
         is_official = (section.experiment.rules, section.protocol) == (official, protocol)
         if is_whole and is_official and not section.experiment.name.endswith("-from-box"):
             return section.title, section.rules

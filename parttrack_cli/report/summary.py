@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 
-from parttrack_cli.evaluation.measures import statistics
-from parttrack_cli.evaluation.measures.rules import measure_name
+from parttrack_cli.datasets.suites import PAPER
+from parttrack_cli.evaluation.metrics import statistics
+from parttrack_cli.evaluation.metrics.rules import measure_name
 from parttrack_cli.evaluation.section import Section
 from parttrack_cli.evaluation.wording import capital, counted, sentences, some
 from parttrack_cli.files import safe_name
@@ -32,7 +33,7 @@ class Summary:
         # The highlighted trackers, then those with means, then the others.
         self.foremost = list(dict.fromkeys([*self.totals, *section.trackers]))
         self.foremost.sort(key=lambda label: not presentation.tracker(label).highlighted)
-        self.has_intervals = presentation.intervals and len(section.keys) > 1
+        self.has_intervals = presentation.intervals and len(section.ids) > 1
         self.interval = cache(lambda label, measure: statistics.interval(section.scores(label), measure))
 
     @cached_property
@@ -47,7 +48,7 @@ class Summary:
     @property
     def share(self) -> str:
         """Return words such as " (2 of 100 sequences)", or none for a whole benchmark."""
-        count, size = len(self.section.keys), self.section.size
+        count, size = len(self.section.ids), self.section.size
         return f" ({count} of {size} sequences)" if count < size else ""
 
     @property
@@ -56,7 +57,7 @@ class Summary:
 
     @property
     def coverage(self) -> str:
-        count = sum(source.stand_in for source in self.section.sources.values())
+        count = sum(source.stand_in for source in self.section.records.values())
         return self.section.coverage + (f", with {counted(count, 'stand-in')}" if count else "")
 
     @property
@@ -78,7 +79,7 @@ class Summary:
     @property
     def stand_ins(self) -> str:
         """Return the caption's sentence on stand-ins, if there are any."""
-        sources = self.section.sources.values()
+        sources = self.section.records.values()
         used = [f"{source.alias} is {source.origin}" for source in sources if source.stand_in]
         return f"{STAND_IN} A stand-in for the paper's source: {', '.join(used)}." if used else ""
 
@@ -95,10 +96,10 @@ class Summary:
     def sequences(self) -> dict[str, Name]:
         """Name the sequences by key. Those used in tuning are marked, unless the trackers' marks tell all."""
         section, tuned = self.section, self.section.tuned.values()
-        marked = set().union(*tuned) if any(len(keys) < len(section.keys) for keys in tuned) else set()
+        marked = set().union(*tuned) if any(len(keys) < len(section.ids) for keys in tuned) else set()
         return {
             key: Name(key if section.names[key] == key else source.name, key, source.stand_in, key in marked)
-            for key, source in section.sources.items()
+            for key, source in section.records.items()
         }
 
     def marked(self, labels: Iterable[str], key: str) -> str:
@@ -107,10 +108,10 @@ class Summary:
 
     def small_print(self, labels: Iterable[str], keys: list[str]) -> str:
         """Say what a figure of single sequences covers, and explain the marks in it."""
-        whose, tuned = "the paper's" if self.section.is_paper else "the", self._tuned(labels, keys)
+        whose, tuned = "the paper's" if self.section.title == PAPER else "the", self._tuned(labels, keys)
         return sentences(
             f"{len(keys)} of {whose} {counted(self.section.size, 'sequence')}.",
-            f"{STAND_IN} A stand-in." if any(self.section.sources[key].stand_in for key in keys) else "",
+            f"{STAND_IN} A stand-in." if any(self.section.records[key].stand_in for key in keys) else "",
             f"{TUNED} Used to tune {some(tuned, 3)}." if tuned else "",
         )
 

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from parttrack_cli.datasets.coverage import tuned_on
-from parttrack_cli.evaluation.measures import statistics
-from parttrack_cli.evaluation.measures.rules import Rules, measure_name
-from parttrack_cli.evaluation.metrics import Score, rules_of
+from parttrack_cli.evaluation.metrics import Score, rules_of, statistics
+from parttrack_cli.evaluation.metrics.rules import Rules, measure_name
 from parttrack_cli.evaluation.store.records import Run
 from parttrack_cli.trackers.names import text_of
 
@@ -78,7 +77,7 @@ def section_text(section: "Section", swept: Sequence[str] = ()) -> str:
             values = [text_of(settings[key]) if key in settings else "-" for key in swept]
             rows.append([label, *values, number(total[lead]), span, *(number(total[m], m) for m in others)])
         lines += ["", table(rows), ""]
-    if stand_ins := [f"{s.alias} ({s.origin})" for s in section.sources.values() if s.stand_in]:
+    if stand_ins := [f"{s.alias} ({s.origin})" for s in section.records.values() if s.stand_in]:
         lines.append(f"Stand-ins: {', '.join(stand_ins)}")
     return "\n".join(lines + section.notes).rstrip()
 
@@ -96,7 +95,7 @@ def section_json(section: "Section", swept: Sequence[str] = ()) -> list[dict[str
             **section.totals[label].summary(),
             "intervals": {m: statistics.interval(section.scores(label), m) for m in section.rules.headline},
             "repeats": section.repeats[label],
-            "sequences": len(section.keys),
+            "sequences": len(section.ids),
             "benchmark": section.benchmark.title if section.benchmark else None,
             "benchmark_sequences": section.size,
             "missing": list(section.experiment.missing),

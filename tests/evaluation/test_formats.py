@@ -21,7 +21,7 @@ def rows(path):
 
 
 def test_a_run_of_format_1_opens():
-    (run,) = sections(HERE / "format1")["clips"].cells["parttrack", "clips/square"].runs
+    (run,) = sections(HERE / "format1")["clips"].load("parttrack", "clips/square")
     assert (run.format, run.passes[0].parts.shape) == (1, (4, 4, 4))
     assert run.passes[0].boxes[-1].tolist() == [16, 30, 48, 48]
     assert metrics.score(run)["overlap"] == 1

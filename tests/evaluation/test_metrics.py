@@ -8,8 +8,7 @@ from got10k.utils.metrics import poly_iou, rect_iou
 
 from parttrack_cli.datasets.boxes.delimited import Delimited
 from parttrack_cli.datasets.boxes.reader import read_boxes
-from parttrack_cli.evaluation.measures import statistics
-from parttrack_cli.evaluation.metrics import frame_scores, score
+from parttrack_cli.evaluation.metrics import frame_scores, score, statistics
 from parttrack_cli.evaluation.store.records import Pass
 
 BOX, HALF, FAR, NONE = [10, 10, 20, 20], [10, 10, 10, 20], [200, 10, 20, 20], [0, 0, 0, 0]

@@ -136,11 +136,9 @@ class World:
             path.stem: np.loadtxt(path, delimiter=",") for path in Path(done.stdout.strip()).glob("*.txt")
         }
         (suites := self.exported.setdefault(label, set())).add(section.experiment.name)
-        assert len(written) == len(section.keys) or len(suites) > 1  # several suites may share a folder
-        for key, source in section.sources.items():
-            np.testing.assert_array_equal(
-                written[source.name], section.cells[label, key].runs[0].passes[0].boxes
-            )
+        assert len(written) == len(section.ids) or len(suites) > 1  # several suites may share a folder
+        for key, source in section.records.items():
+            np.testing.assert_array_equal(written[source.name], section.load(label, key)[0].passes[0].boxes)
 
     def report(self):
         if stored_sections():
@@ -201,7 +199,7 @@ class World:
     def check_sections(self):
         """Each table is what a fresh folder gives for one state of each tracker and of each truth."""
         for section in stored_sections():
-            names = [source.name for source in section.sources.values()]
+            names = [source.name for source in section.records.values()]
             states = itertools.product(*(self.truths[name] for name in names))
             truths = (dict(zip(names, state, strict=True)) for state in states)
             assert any(all(self.fits(section, one, truth) for one in section.trackers) for truth in truths)
@@ -223,14 +221,12 @@ class World:
         self.finished = found
 
     def fits(self, section, label, truths):
-        runs = [run for (own, _), cell in section.cells.items() if own == label for run in cell.scored]
+        runs = [run for (own, _), cell in section.runs.items() if own == label for run in cell]
         extra = label.count("extra")
         return any(
             all(
                 run.score["overlap"]
-                == pytest.approx(
-                    overlap(run.source.name, speed + extra + run.seed / 4, truths[run.source.name])
-                )
+                == pytest.approx(overlap(run.sequence, speed + extra + run.seed / 4, truths[run.sequence]))
                 for run in runs
             )
             for speed in self.speeds[re.match(r"\w+", label)[0]]

@@ -8,8 +8,7 @@ import pytest
 from clips import make_run
 
 from parttrack_cli.evaluation import protocols
-from parttrack_cli.evaluation.measures import statistics
-from parttrack_cli.evaluation.metrics import frame_scores, score
+from parttrack_cli.evaluation.metrics import frame_scores, score, statistics
 from parttrack_cli.evaluation.store.records import Pass
 
 BOX, FAR = [10, 10, 20, 20], [200, 10, 20, 20]

@@ -21,7 +21,7 @@ from stored_runs import (
     table,
 )
 
-from parttrack_cli.evaluation.measures import series
+from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.store.locate import Locator
 from parttrack_cli.evaluation.store.records import Pass, Snapshot
 from parttrack_cli.paper import published, tracker_internals
@@ -230,4 +230,4 @@ def test_the_comparison_survives_a_newer_version_that_has_not_finished_the_table
 
 def test_a_running_mean_goes_by_frames_and_not_by_points():
     frames, values = np.array([1.0, 2, 3, 10]), np.array([0.0, 3, 6, 1])
-    assert series.running_mean(frames, values, 2).tolist() == [1.5, 3, 4.5, 1]
+    assert metrics.running_mean(frames, values, 2).tolist() == [1.5, 3, 4.5, 1]

@@ -13,7 +13,7 @@ from parttrack_cli.datasets.layouts.contents import Contents
 from parttrack_cli.datasets.layouts.target import Fields, Target
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
-from parttrack_cli.masks import encode_mask
+from parttrack_cli.masks import encode_mask, encoded_bounds
 from parttrack_cli.media.image_file import opened
 from parttrack_cli.media.image_folder import first_image_size, numbered_images
 
@@ -91,7 +91,7 @@ class Davis(Target):
         files.protect(paths)
         topic = f"masks of {self.data_set} {self.part}"
         masks = tuple(fingerprints.remembered(topic, paths, lambda: self._encoded(paths)).split(";"))
-        bounds = np.array([mask.split(",", 4)[:4] if mask else [np.nan] * 4 for mask in masks], float)
+        bounds = encoded_bounds(masks)
         size = first_image_size(folder)
         return {"truth": bounds, "masks": masks, "frame_size": size, "mask_index": int(self.part or 0)}
 

@@ -54,10 +54,10 @@ def to_zip(section: Section, label: str, server: str, path: Path) -> Path:
     """Write a submission, which has to be whole: servers score a missing sequence as zero, or refuse it."""
     if section.experiment.rules != SERVERS[server]:
         raise InputError(f"{section.title} is not a suite of the {SERVERS[server]} data set")
-    if len(section.keys) < section.size:
+    if len(section.ids) < section.size:
         raise InputError(f"a submission needs every sequence, and {label} has run on {section.coverage}")
-    for key, source in section.sources.items():
-        if any(run.length < len(source.annotation.truth) for run in section.cells[label, key].scored):
+    for key, source in section.records.items():
+        if any(run.length < len(source.annotation.truth) for run in section.runs[label, key]):
             raise InputError(f"a submission needs every frame, and {label} ends early on {source.name}")
     with files.output(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, text in _files(section, label, "got10k"):
@@ -69,14 +69,14 @@ def to_zip(section: Section, label: str, server: str, path: Path) -> Path:
 def _files(section: Section, label: str, form: str) -> Files:
     if form == "davis":
         clips = defaultdict(list)
-        for key, source in section.sources.items():
-            clips[_plain(clip_of(source.annotation))].append(section.cells[label, key].scored[0])
+        for key, source in section.records.items():
+            clips[_plain(clip_of(source.annotation))].append(section.runs[label, key][0])
         for clip, objects in clips.items():
             yield from _davis_files(clip, label, [run.load() for run in objects])
     else:
         write = _got10k_files if form == "got10k" else _vot_files
         for name, key in _names(section).items():
-            yield from write(name, section.cells[label, key].runs)
+            yield from write(name, section.load(label, key))
 
 
 def _got10k_files(name: str, runs: list[Run]) -> Files:
@@ -143,7 +143,7 @@ def _results_in(folder: Path, section: Section) -> set[str]:
     patterns = [f"{VOT_FOLDERS[section.protocol]}/{{0}}/{{0}}_[0-9]*"]
     if section.protocol == "ope":
         patterns += ["{0}.txt", "times/{0}_time.txt", "{0}/{0}_[0-9t]*.txt", "{0}/[0-9]*.png"]
-    names = {*_names(section), *(clip_of(source.annotation) for source in section.sources.values())}
+    names = {*_names(section), *(clip_of(source.annotation) for source in section.records.values())}
     wanted = [pattern.format(glob.escape(name)) for pattern in patterns for name in names]
     return {file for pattern in wanted for file in glob.glob(pattern, root_dir=folder)}  # noqa: PTH207
 
@@ -151,7 +151,7 @@ def _results_in(folder: Path, section: Section) -> set[str]:
 def _names(section: Section) -> dict[str, str]:
     """Name each sequence's files as got10k does. Return the sequences' keys by those names."""
     keys: dict[str, str] = {}
-    for key, source in section.sources.items():
+    for key, source in section.records.items():
         name = source.name
         if source.annotation.data_set == "otb" or key.startswith("otb/"):
             name = "Human4" if name == "Human4-2" else name.replace("-", ".")

@@ -4,7 +4,6 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from parttrack_cli import files
@@ -16,7 +15,7 @@ from parttrack_cli.evaluation import results
 from parttrack_cli.evaluation.exchange.result_files import read_result
 from parttrack_cli.evaluation.exchange.result_folders import Finder, ResultFolder, by_tracker
 from parttrack_cli.evaluation.exchange.result_passes import PassReader, Repeat
-from parttrack_cli.evaluation.section import ScoredRun, Section
+from parttrack_cli.evaluation.section import Section
 from parttrack_cli.evaluation.store import Catalog, Experiment, Names, Rows, Store, experiments_of, records
 from parttrack_cli.evaluation.store.records import IMPORTED, Protocol, Run, SequenceRecord, Setup, Version
 from parttrack_cli.evaluation.wording import some
@@ -40,7 +39,7 @@ class Importer:
     def __post_init__(self) -> None:
         self.annotations, self._folders = _best_fit(self.places, self.annotations, self.protocol)
         self.notes: list[str] = []  # What the user should know of how the files were read.
-        self._scored: dict[Path, ScoredRun] = {}
+        self._scored: dict[Path, results.Row] = {}
         self._rows: dict[str, Rows] = {}  # By version.
 
     def store_in(self, store: Store) -> list[Section]:
@@ -96,7 +95,7 @@ class Importer:
             for variant, (truth, passes) in zip(variants, repeats, strict=False):
                 run = Run(setup, self._source(truth), found.protocol, passes, variant)
                 rows.add(annotation.id, variant, path := save(run))
-                self._scored[path] = ScoredRun.of(run, partial(catalog.store.load, path))
+                self._scored[path] = results.run_columns(run)
 
     def _experiments(self) -> list[Experiment]:
         """Make the tables, which have every sequence that any of the trackers has a result for."""

@@ -13,6 +13,7 @@ from parttrack_cli.datasets.layouts.davis import read_masks
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Floats
+from parttrack_cli.masks import encoded_bounds
 from parttrack_cli.media.image_folder import numbered_images
 
 BINARY = ".bin"
@@ -78,8 +79,7 @@ def _read_pngs(folder: Path, annotation: Annotation) -> Regions:
     codes = [REGION] * len(masks)
     if min(names) == 1 and len(masks) == len(annotation.truth) - 1:
         masks, codes = ["", *masks], [STARTED, *codes]
-    bounds = np.array([mask.split(",", 4)[:4] if mask else [np.nan] * 4 for mask in masks], float)
-    return Regions(bounds, np.array(codes, np.int8), None, tuple(masks))
+    return Regions(encoded_bounds(masks), np.array(codes, np.int8), None, tuple(masks))
 
 
 def _as_text(file: Delimited) -> bytes:

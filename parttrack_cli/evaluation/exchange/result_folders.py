@@ -12,7 +12,7 @@ from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.datasets.suites import canonical_name
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.exchange.result_files import BINARY, STARTED, read_result
-from parttrack_cli.evaluation.measures.rules import RULES
+from parttrack_cli.evaluation.metrics.rules import RULES
 from parttrack_cli.evaluation.store.records import Protocol
 
 NUMBERED = re.compile(r"(.+)_(\d{3}|\d{8})")  # NAME_001 is a repeat, and NAME_00000050 an anchor

@@ -19,8 +19,8 @@ from parttrack_cli.evaluation.exchange.result_files import (
     read_values,
 )
 from parttrack_cli.evaluation.exchange.result_folders import NUMBERED, ResultFolder
-from parttrack_cli.evaluation.measures.regions import as_polygons, check_columns
-from parttrack_cli.evaluation.measures.rules import RULES
+from parttrack_cli.evaluation.metrics.regions import as_polygons, check_columns
+from parttrack_cli.evaluation.metrics.rules import RULES
 from parttrack_cli.evaluation.store.records import Pass
 from parttrack_cli.evaluation.wording import some
 from parttrack_cli.geometry import Floats, overlap

@@ -14,12 +14,11 @@ import numpy as np
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import RunError
 from parttrack_cli.evaluation import protocols
-from parttrack_cli.evaluation.measures import outlines
 from parttrack_cli.evaluation.running.frames import ReadAhead, batches
 from parttrack_cli.evaluation.running.jobs import Job
 from parttrack_cli.evaluation.store.records import Pass, Run, Setup, Snapshot, Version
 from parttrack_cli.geometry import Box, Floats, Frame, Mask
-from parttrack_cli.masks import decode_mask, encode_mask, filled_masks, resized
+from parttrack_cli.masks import decode_mask, encode_mask, encoded_overlap, filled_masks, resized
 from parttrack_cli.media.frames import in_reverse
 from parttrack_cli.trackers.base import Estimate, Tracker
 from parttrack_cli.trackers.seeding import seed_globals
@@ -43,7 +42,7 @@ def same_boxes(ours: list[Pass], theirs: list[Pass]) -> bool:
     our_masks, their_masks = ([mask for pass_ in run for mask in pass_.masks or ()] for run in (ours, theirs))
     if first.shape != second.shape or len(our_masks) != len(their_masks):
         return False
-    overlaps = [outlines.overlap(*pair, None) for pair in zip(our_masks, their_masks, strict=True)]
+    overlaps = [encoded_overlap(*pair, None) for pair in zip(our_masks, their_masks, strict=True)]
     same_masks = not overlaps or np.mean(overlaps) > 1 - TOLERANCE
     return bool(same_masks) and np.allclose(first, second, rtol=0, atol=TOLERANCE, equal_nan=True)
 

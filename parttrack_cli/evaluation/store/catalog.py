@@ -43,6 +43,17 @@ class Catalog:
         own = (version for version in self.versions.values() if version.label == label)
         return sorted(own, key=lambda version: -version.last_used)
 
+    def last_evaluated(self) -> dict[str, Version]:
+        """Return the version that each tracker's bare name means."""
+        in_order = sorted(self.versions.values(), key=lambda version: (version.finished, version.number))
+        return {version.label: version for version in in_order}
+
+    def current(self) -> set[str]:
+        """Return the ids of the versions that are named, last evaluated, or the latest in some table."""
+        ids = {version.id for version in self.versions.values() if version.name}
+        ids |= {version.id for version in self.last_evaluated().values()}
+        return ids.union(*(experiment.latest(self.versions) for experiment in self.experiments))
+
     def enrol(self, version: Version) -> None:
         """Add a version, and give it the tracker's next number if it is new."""
         if not version.number:

@@ -47,6 +47,11 @@ class Experiment(msgspec.Struct):
         return next(iter(self.sequences.values())).annotation.rules
 
     @property
+    def is_aliased(self) -> bool:
+        """Whether its sequences were asked for by other names than their own, as the paper's are."""
+        return any(record.alias for record in self.sequences.values())
+
+    @property
     def grows(self) -> bool:
         """Whether commands on different sequences add up to one table."""
         return self.by_run or self.name == PAPER
@@ -55,12 +60,12 @@ class Experiment(msgspec.Struct):
         """List the versions that have all their runs."""
         return [version for version, rows in self.trackers.items() if rows.covers(self.sequences)]
 
-    def latest(self, versions: Mapping[str, Version]) -> dict[str, str]:
-        """Return the id of each tracker's latest version by its label. One with a mean goes before others."""
+    def latest(self, versions: Mapping[str, Version]) -> set[str]:
+        """Return the id of each tracker's latest version here. One with a mean goes before others."""
         finished = self.finished()
         own = [versions[version] for version in self.trackers if version in versions]
         ranked = sorted(own, key=lambda version: (version.id in finished, version.finished, version.number))
-        return {version.label: version.id for version in ranked}
+        return set({version.label: version.id for version in ranked}.values())
 
     def keys_in(self, other: "Experiment") -> dict[str, str]:
         """Find our sequences in another experiment, by name and content. Return their keys by ours."""

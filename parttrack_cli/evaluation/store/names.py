@@ -20,7 +20,7 @@ class Names:
     def __init__(self, catalog: Catalog) -> None:
         self._folder, self.place = catalog.store.folder.resolve(), catalog.store.place
         self._versions = sorted(catalog.versions.values(), key=attrgetter("finished", "number"))
-        self.latest = {version.label: version for version in self._versions}
+        self.latest = catalog.last_evaluated()
         self.exact = {version.numbered: version for version in self._versions}
         self.exact |= {version.name: version for version in self._versions if version.name}
         self._places: dict[str, set[str]] = defaultdict(set)  # By label, without its settings.

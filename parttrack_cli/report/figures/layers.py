@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from parttrack_cli.datasets.sequence import Annotation, Sequence
-from parttrack_cli.evaluation.measures.rules import RULES
+from parttrack_cli.evaluation.metrics.rules import RULES
 from parttrack_cli.evaluation.store.records import Run
 from parttrack_cli.geometry import Floats, Frame, has_area
 from parttrack_cli.masks import mask_pixels

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from parttrack_cli.evaluation import metrics
-from parttrack_cli.evaluation.measures import series
 from parttrack_cli.report.chapters import STRIP, Chapter
 from parttrack_cli.report.figures import thumbnails
 from parttrack_cli.report.figures.layers import Layer, Scene, evenly
@@ -28,12 +27,12 @@ def of(chapter: Chapter, renderer: Renderer, encode: bool) -> list[View]:
 
 def _view(chapter: Chapter, key: str, renderer: Renderer, encode: bool) -> View:
     """Gather what the page's script needs, and order the files that `sheet` and `video` name."""
-    summary, section, source = chapter.summary, chapter.section, chapter.section.sources[key]
+    summary, section, source = chapter.summary, chapter.section, chapter.section.records[key]
     frames, aligned, cells = len(source.annotation.truth), chapter.aligned(key), section.cells_on(key)
-    width, most = math.ceil(frames / POINTS), max(2, min(TILES // len(section.sources), 15))
+    width, most = math.ceil(frames / POINTS), max(2, min(TILES // len(section.records), 15))
     trackers, tiles, has_masks = [], list[tuple[int, Scene]](), bool(source.annotation.masks)
     for label in filter(cells.get, summary.foremost):  # Only one tracker's boxes are in memory at a time.
-        runs, score = cells[label].runs, cells[label].score
+        runs, score = section.load(label, key), cells[label]
         scored = [metrics.frame_scores(run) for run in runs]
         has_masks |= bool(runs[0].passes[0].masks)
         row, failed = thumbnails.first_failure(runs[0], scored[0])
@@ -41,7 +40,7 @@ def _view(chapter: Chapter, key: str, renderer: Renderer, encode: bool) -> View:
             layers = [Layer.of_truth(source.annotation), Layer.of(summary.styles[label], failed)]
             tiles.append((row, Scene(f"{label}, frame {row + 1}", [layer.at(row) for layer in layers])))
         scores = [str(summary.number(measure, score[measure])) for measure in section.rules.headline]
-        _, overlaps = series.trace(scored, "overlap", frames, width)
+        _, overlaps = metrics.trace(scored, "overlap", frames, width)
         levels = np.nan_to_num((overlaps * FULL).round(), nan=NO_VALUE).astype(np.uint8)
         packed = base64.b64encode(levels.tobytes()).decode()  # A byte a point keeps the page light.
         trackers.append({"label": label, "scores": scores, "overlaps": packed, "failure": failed and row + 1})

@@ -7,7 +7,7 @@ from itertools import count
 
 import pandas as pd
 
-from parttrack_cli.evaluation.measures.rules import measure_name
+from parttrack_cli.evaluation.metrics.rules import measure_name
 from parttrack_cli.evaluation.wording import capital, counted, sentences, some, versions_note
 from parttrack_cli.report.document import SECOND, SOURCE_MARKS, TRACKER, TUNED, Column, Number, Table, ranked
 from parttrack_cli.report.presentation import Presentation
@@ -108,7 +108,7 @@ def _counts(summary: Summary, labels: list[str], key: str) -> dict[str, object]:
     """Count the sequences behind each tracker's means, for the CSV file."""
     section = summary.section
     counts = pd.DataFrame(index=list(summary.totals)).assign(
-        sequences=len(section.keys),
+        sequences=len(section.ids),
         benchmark_sequences=section.size,
         tuned_sequences=[len(section.tuned.get(label, ())) for label in summary.totals],
     )

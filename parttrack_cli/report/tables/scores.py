@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from parttrack_cli.evaluation.measures import statistics
+from parttrack_cli.evaluation.metrics import statistics
 from parttrack_cli.evaluation.wording import capital, versions_note
 from parttrack_cli.report.document import BEST, SEQUENCE, TRACKER, Column, Number, Table
 from parttrack_cli.report.summary import Summary
@@ -28,7 +28,7 @@ def overall(summary: Summary) -> Table:
         cells[summary.column(measure)] = summary.ranked(measure, numbers)
     extra = {
         "fps": [Number(total["fps"], 0) for total in totals.values()],
-        "sequences": len(section.keys),
+        "sequences": len(section.ids),
         "rules": section.rules.title,
         "benchmark_sequences": section.size,
         "tuned_sequences": [len(section.tuned.get(label, ())) for label in totals],
@@ -71,7 +71,7 @@ def by_sequence(summary: Summary, measure: str) -> Table:
     section, labels = summary.section, summary.section.trackers
     rows = [[name, *summary.means(measure, labels, [key])] for key, name in summary.sequences.items()]
     is_minor = measure != section.rules.headline[0] or len(rows) * len(labels) > 2000
-    rows.append(["Overall", *summary.means(measure, labels, section.keys)])
+    rows.append(["Overall", *summary.means(measure, labels, section.ids)])
     return Table(
         f"{summary.folder}/sequences_{measure}",
         f"{capital(summary.measure(measure))} by sequence on {summary.title}",

@@ -8,9 +8,8 @@ from itertools import combinations
 
 import numpy as np
 
-from parttrack_cli.evaluation.measures import vot
-from parttrack_cli.evaluation.measures.curves import CURVES
-from parttrack_cli.evaluation.metrics import Score
+from parttrack_cli.evaluation.metrics import Score, vot
+from parttrack_cli.evaluation.metrics.frames import CURVES
 from parttrack_cli.geometry import Floats
 
 RESAMPLES = 5000
@@ -28,16 +27,14 @@ def over_repeats(scores: Sequence[Score]) -> Score:
 
 def over_sequences(scores: Sequence[Score]) -> Score:
     """Combine sequences as the benchmark does: by a mean, or VOT's pooling. Speed pools all timed frames."""
-    counts = [(score.frames, score.weight, score.updates, score.seconds) for score in scores]
-    frames, weights, updates, seconds = np.array(counts, float).T
-    mean = _combined(scores, weights, [score.tallies for score in scores])
-    timed = replace(mean, updates=updates.sum(), seconds=seconds.sum())
-    return replace(timed, frames=int(frames.sum()), weight=weights.sum(), tallies=())
+    frames, updates, seconds = np.array([(score.frames, score.updates, score.seconds) for score in scores]).T
+    mean = _combined(scores, _weights(scores), [score.tallies for score in scores])
+    return replace(mean, frames=int(frames.sum()), updates=updates.sum(), seconds=seconds.sum(), tallies=())
 
 
 def interval(scores: Sequence[Score], measure: str) -> tuple[float, float]:
     """Return the 95% percentile interval of `over_sequences`, from a bootstrap over sequences."""
-    return _middle(_resampled(scores, measure))
+    return _range95(_resampled(scores, measure))
 
 
 def differences(
@@ -47,9 +44,9 @@ def differences(
 
     All get the same resamples, which are scored once a tracker and not once a pair.
     """
-    means = {label: over_sequences(own)[measure] for label, own in scores.items()}
-    drawn = {label: _resampled(own, measure) for label, own in scores.items()}
-    return {(a, b): (means[a] - means[b], *_middle(drawn[a] - drawn[b])) for a, b in combinations(scores, 2)}
+    means = {name: over_sequences(own)[measure] for name, own in scores.items()}
+    drawn = {name: _resampled(own, measure) for name, own in scores.items()}
+    return {(a, b): (means[a] - means[b], *_range95(drawn[a] - drawn[b])) for a, b in combinations(means, 2)}
 
 
 def _combined(scores: Sequence[Score], weights: Floats, tallies: vot.Tallies) -> Score:
@@ -59,10 +56,14 @@ def _combined(scores: Sequence[Score], weights: Floats, tallies: vot.Tallies) ->
     measures = dict(zip(first.measures, _weighted(table, weights).tolist(), strict=True))
     curves = {name: _weighted(np.array([score.curves[name] for score in scores]), weights) for name in CURVES}
     if first.rules.protocol:
-        pooled_measures, pooled_curves = vot.pool(tallies, first.rules).first()
+        pooled_measures, pooled_curves = vot.pool(tallies, first.rules)
         measures, curves = measures | pooled_measures, curves | pooled_curves
     mask_overlap = any(score.mask_overlap for score in scores)
     return replace(first, measures=measures, curves=curves, mask_overlap=mask_overlap)
+
+
+def _weights(scores: Sequence[Score]) -> Floats:
+    return np.array([score.frames if score.rules.pooled else 1 for score in scores], float)
 
 
 @np.errstate(invalid="ignore")
@@ -72,31 +73,32 @@ def _weighted(values: Floats, weights: Floats) -> Floats:
     return weights @ np.where(known, values, 0) / (weights @ known)
 
 
+@np.errstate(invalid="ignore")
 def _resampled(scores: Sequence[Score], measure: str) -> Floats:
+    """Compute the measure over each resample of the sequences. A single sequence gives none."""
     if len(scores) < 2:
         return np.empty(0)
     counts, rules = _counts(len(scores)), scores[0].rules
     if rules.protocol:
-        pooled = vot.pool([score.tallies for score in scores], rules, counts).measures
+        pooled, _ = vot.pool_samples([score.tallies for score in scores], rules, counts)
         if measure in pooled:
             return pooled[measure]
     values = np.array([score[measure] for score in scores], float)
-    weights = np.array([score.weight for score in scores], float) * np.isfinite(values)
+    weights = _weights(scores) * np.isfinite(values)
     # For so small a product, waking the threads of BLAS would cost more than the sums.
     sums = np.einsum("rs,ks->kr", counts, [np.where(weights, values * weights, 0), weights])
-    with np.errstate(invalid="ignore"):
-        return np.asarray(sums[0] / sums[1])
+    return np.asarray(sums[0] / sums[1])
 
 
 @lru_cache(maxsize=4)
 def _counts(size: int) -> Floats:
     """Count how often each resample draws each sequence. The fixed seed makes a report repeatable."""
     draws = np.random.default_rng(0).integers(size, size=(RESAMPLES, size))
-    cells = draws + size * np.arange(RESAMPLES)[:, None]
+    cells = draws + size * np.arange(RESAMPLES)[:, None]  # Each resample counts into a row of its own.
     return np.bincount(cells.ravel(), minlength=cells.size).reshape(cells.shape).astype(float)
 
 
-def _middle(values: Floats) -> tuple[float, float]:
+def _range95(values: Floats) -> tuple[float, float]:
     values = values[np.isfinite(values)]
     low, high = np.percentile(values, [2.5, 97.5]).tolist() if len(values) else (math.nan, math.nan)
     return low, high

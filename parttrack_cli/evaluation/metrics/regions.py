@@ -8,15 +8,20 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Floats, has_area, overlap
-from parttrack_cli.masks import mask_pixels
+from parttrack_cli.masks import LARGEST, Size, mask_pixels
 
-Size = tuple[int, int]  # of the image: width, height
 Point = tuple[float, float]
+BATCH = 32  # This many frames are rasterised at once.
 
-LARGEST = (8192, 8192)  # pixels are counted inside an image of this size where the real one is unknown
-BATCH = 32  # frames that are rasterised at once
+
+def true_regions(annotation: Annotation) -> Floats:
+    """Return each frame's polygon, or else its box. It is NaN where the target is absent."""
+    truth = annotation.truth if annotation.polygons is None else annotation.polygons
+    present = has_area(annotation.truth) & (True if annotation.visible is None else annotation.visible)
+    return np.where(present[:, None], truth, np.nan)
 
 
 def clamped_overlap(boxes: Floats, truth: Floats, size: Size) -> Floats:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
+from parttrack_cli.evaluation.store.records import Run
+
 
 @dataclass(frozen=True)
 class Rules:
@@ -27,7 +29,8 @@ class Rules:
     rounded: bool = False
     cuts_long: bool = False  # a result with more rows than the truth is scored on its first rows
     pooled: bool = False  # a sequence weighs as much as it has scored frames
-    steps: tuple[int, int] = (21, 51)  # thresholds of the success curve, and of the precision curves
+    success_steps: int = 21
+    precision_steps: int = 51
     # MATLAB counts the upper half of 0:0.05:1 down from 1. The last bit decides frames right on a threshold.
     matlab_steps: bool = False
     inclusive: bool = False  # an overlap equal to the threshold is a success
@@ -97,7 +100,7 @@ RULES = {
         invalid="miss",
         regions="clamped",
         pooled=True,
-        steps=(101, 51),
+        success_steps=101,
         mean_rate=True,
         names=(("overlap", "AO"), ("success", "SR 0.5"), ("success_75", "SR 0.75")),
     ),
@@ -118,7 +121,7 @@ RULES = {
         invalid="miss",
         rounded=True,
         cuts_long=True,
-        steps=(21, 21),
+        precision_steps=21,
         inclusive=True,
         trapezoid=True,
     ),
@@ -170,6 +173,11 @@ def under_protocol(name: str, protocol: str) -> Rules:
             protocol="reset",
         )
     return {"anchors": _ANCHORS, "longterm": _LONGTERM}.get(protocol, own)
+
+
+def rules_of(run: Run) -> Rules:
+    """Return the rules by which a run is scored."""
+    return under_protocol(run.source.annotation.rules, run.protocol)
 
 
 _NAMES = {

@@ -1,1 +1,0 @@
-"""Each benchmark's scoring rules, and the measures that they use."""
