@@ -1,17 +1,13 @@
 """Progress bars, on standard error."""
 
 import sys
-import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tqdm import tqdm
 
-LOG_SECONDS = 30  # between lines of progress outside a terminal
-QUICK_SECONDS = 1
+LOG_SECONDS = 30  # The time between two lines of progress outside a terminal.
 
 
 class _Lines:
@@ -19,7 +15,7 @@ class _Lines:
 
     def write(self, text: str) -> None:
         if line := text.strip():
-            with suppress(BrokenPipeError):  # the work is worth more than its log
+            with suppress(BrokenPipeError):  # The work is worth more than its log.
                 print(line, file=sys.stderr, flush=True)
 
     def flush(self) -> None:
@@ -27,8 +23,8 @@ class _Lines:
 
 
 def progress_bar(total: int | None, title: str = "", unit: str = "frame", **style: Any) -> "tqdm[Any]":
-    """Outside a terminal it is a plain line now and then, and nothing for quick work. `style` is tqdm's."""
-    from tqdm import tqdm  # slow to import
+    """Make a bar, which outside a terminal is a plain line now and then. `style` holds tqdm's options."""
+    from tqdm import tqdm  # It is slow to import.
 
     if sys.stderr.isatty():
         return tqdm(total=total, desc=title, unit=unit, dynamic_ncols=True, **style)
@@ -41,25 +37,3 @@ def progress_bar(total: int | None, title: str = "", unit: str = "frame", **styl
         "maxinterval": 2 * LOG_SECONDS,
     }
     return tqdm(total=total, desc=title, unit=unit, **style | plain)
-
-
-@contextmanager
-def bar_if_slow(total: Callable[[], int]) -> Iterator[Callable[[int], None]]:
-    """Yield the `update` of a bar that appears after a second, so that quick work does not import tqdm.
-
-    The total may grow meanwhile, and any thread may call `update`.
-    """
-    began, done, bar, lock = time.monotonic(), 0, None, threading.Lock()
-
-    def update(count: int) -> None:
-        nonlocal done, bar
-        with lock:
-            done += count
-            if bar is not None:
-                bar.total = total()
-                bar.update(count)
-            elif time.monotonic() - began > QUICK_SECONDS:
-                bar = stack.enter_context(progress_bar(total(), "Tracking", initial=done))
-
-    with ExitStack() as stack:
-        yield update

@@ -16,7 +16,7 @@ import numpy as np
 from parttrack_cli import InputError, _ext, create
 from parttrack_cli.trackers.registry import TRACKERS
 
-NAMES = [name for name, entry in TRACKERS.items() if not (name.startswith("cv-") or entry.heavy)]
+NAMES = [name for name, entry in TRACKERS.items() if not (name.startswith("cv-") or entry.loads_model)]
 KERNELS = [
     importlib.import_module(f"{_ext.__name__}.{module.name}")
     for module in pkgutil.iter_modules(_ext.__path__)

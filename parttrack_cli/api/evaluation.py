@@ -19,8 +19,8 @@ from parttrack_cli.errors import InputError, RunsFailed
 from parttrack_cli.evaluation.metrics.rules import RULES
 from parttrack_cli.evaluation.results import Results, table_of
 from parttrack_cli.evaluation.running import executors
-from parttrack_cli.evaluation.running.jobs import Conditions, TrackerSpec
-from parttrack_cli.evaluation.running.plan import TrackerLike, tracker_specs
+from parttrack_cli.evaluation.running.jobs import Conditions
+from parttrack_cli.evaluation.running.plan import TrackerLike, TrackerSpec, tracker_specs
 from parttrack_cli.evaluation.running.runner import Runner
 from parttrack_cli.evaluation.section import Section
 from parttrack_cli.evaluation.store import Catalog, Experiment, Locator, Names, Store, experiments_of
@@ -158,7 +158,7 @@ def _run(
         catalog, Locator(root, catalog.store.folder), sequences, options.protocol, options.repeats,
         options.seed, experiments.take_snapshot, options.force, options.reuse, first_mask=options.first_mask,
     )  # fmt: skip
-    tables = experiments_of(runner.sources, suite.name, options.protocol, suite.missing)
+    tables = experiments_of(runner.records, suite.name, options.protocol, suite.missing)
     runner.run(specs, _executor(specs, options), tables, options.name or "")
     if runner.misuse and not any(table.trackers for table in tables):
         raise runner.misuse
@@ -171,7 +171,7 @@ def _executor(specs: list[TrackerSpec], options: Options) -> executors.Executor:
     conditions = Conditions(options.timeout, options.threads, tuple(map(str, options.gpus)))
     if options.scheduler:
         return partial(executors.on_dask, conditions=conditions, scheduler=options.scheduler)
-    share = options.threads if any(spec.heavy for spec in specs) else 1  # Ours hardly use a second thread.
+    share = 1 if all(spec.is_self_contained for spec in specs) else options.threads  # Ours hardly use two.
     count = options.jobs or len(options.gpus) or max(executors.cores() // share, 1)
     return partial(executors.on_workers, conditions=conditions, count=count)
 

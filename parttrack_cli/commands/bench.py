@@ -1,16 +1,27 @@
-"""parttrack bench"""
+"""`parttrack bench`: time trackers side by side, on frames that are already decoded."""
 
+import sys
+import time
+from contextlib import ExitStack, closing, redirect_stdout
+from itertools import islice
 from typing import Any
 
 import click
 
+from parttrack_cli import config
 from parttrack_cli.commands import options
-from parttrack_cli.datasets.catalog import DataRoot, select
-from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.running.speed import time_updates
+from parttrack_cli.data_root import DataRoot
+from parttrack_cli.datasets.catalog import select
+from parttrack_cli.datasets.sequence import Sequence
+from parttrack_cli.errors import InputError, foreign_code
+from parttrack_cli.evaluation.running.executors import limited_threads
+from parttrack_cli.evaluation.running.jobs import THREAD_VARIABLES
+from parttrack_cli.evaluation.running.tracking import batches
 from parttrack_cli.progress import progress_bar
 from parttrack_cli.report import terminal
-from parttrack_cli.trackers import names as typed
+from parttrack_cli.trackers.names import join, split
+from parttrack_cli.trackers.registry import create
+from parttrack_cli.trackers.seeding import seed_globals
 
 
 @click.command("bench")
@@ -46,29 +57,53 @@ def command(
     Without --suite or --seq it uses the paper's sequences. --set and --config never apply to the peers.
     """
     sequences = select(suite, names, root).sequences
-    timed = {}  # by its row's name, each tracker with all its settings
+    full_names = {}  # Each tracker with all its settings, by the name under which the JSON lists it.
     for tracker in trackers:
-        name, own = typed.split(tracker)
-        full = typed.join(name, settings | own)
-        timed[full if tracker in peers else tracker] = full
-    timed |= {peer: peer for peer in peers}
-    total = sum(min(len(one.frames), limit or len(one.frames)) for one in sequences)
-    with progress_bar(total, "bench") as bar:
-        updates, spent = time_updates(list(timed.values()), sequences, limit, threads, bar.update)
+        name, in_name = split(tracker)
+        full_name = join(name, settings | in_name)
+        full_names[full_name if tracker in peers else tracker] = full_name
+    full_names |= {peer: peer for peer in peers}
+    lengths = [min(len(sequence.frames), limit or sys.maxsize) for sequence in sequences]
+    updates = sum(lengths) - len(sequences)
     if not updates:
         raise InputError("there is no second frame to time")
-    seconds = dict(zip(timed, spent, strict=True))
-    speeds = {name: {"fps": updates / s, "ratio": seconds[peers[0]] / s} for name, s in seconds.items()}
+    with config.environment(**dict.fromkeys(THREAD_VARIABLES, str(threads))), redirect_stdout(sys.stderr):
+        seconds = _time_updates(full_names, sequences, limit, threads, updates)
+    speeds, rows = {}, [["tracker", "frames/s", "ms/frame", f"x {peers[0]}"]]
+    for name, full_name in full_names.items():
+        fps, ratio = updates / seconds[name], seconds[peers[0]] / seconds[name]
+        speeds[name] = {"fps": fps, "ratio": ratio}
+        rows.append([full_name, f"{fps:.0f}", f"{1000 / fps:.3f}", f"{ratio:.1f}"])
     if as_json:
-        about = {"sequences": [one.annotation.id for one in sequences], "updates": updates, "peer": peers[0]}
-        click.echo(terminal.as_json(about | {"trackers": speeds}))
-        return
-    rows = [
-        [timed[name], f"{s['fps']:.0f}", f"{1000 / s['fps']:.3f}", f"{s['ratio']:.1f}"]
-        for name, s in speeds.items()
-    ]
-    where = "1 sequence" if len(sequences) == 1 else f"{len(sequences)} sequences"
-    click.echo(
-        f"{updates} updates on {where}, {'one thread' if threads == 1 else f'{threads} threads'} each\n"
-    )
-    click.echo(terminal.table([["tracker", "frames/s", "ms/frame", f"x {peers[0]}"], *rows]))
+        ids = [sequence.annotation.id for sequence in sequences]
+        click.echo(
+            terminal.as_json({"sequences": ids, "updates": updates, "peer": peers[0], "trackers": speeds})
+        )
+    else:
+        where = "1 sequence" if len(sequences) == 1 else f"{len(sequences)} sequences"
+        each = "one thread" if threads == 1 else f"{threads} threads"
+        click.echo(f"{updates} updates on {where}, {each} each\n\n{terminal.table(rows)}")
+
+
+def _time_updates(
+    full_names: dict[str, str], sequences: list[Sequence], limit: int | None, threads: int, updates: int
+) -> dict[str, float]:
+    """Return each tracker's seconds. They take turns, so the machine's changing load falls on all alike."""
+    seconds = dict.fromkeys(full_names, 0.0)
+    with progress_bar(updates, "bench") as bar, foreign_code("a tracker failed: "), ExitStack() as stack:
+        seed_globals(0)
+        trackers = {name: stack.enter_context(closing(create(full))) for name, full in full_names.items()}
+        stack.enter_context(limited_threads(threads))
+        for sequence in sequences:
+            frames = islice(sequence.read(), limit)
+            first = next(frames)
+            for tracker in trackers.values():
+                tracker.init(first, sequence.to_tracker(sequence.annotation.truth[0]))
+            for batch in batches(frames):
+                for name, tracker in trackers.items():
+                    began = time.perf_counter()
+                    for frame in batch:
+                        tracker.update(frame)
+                    seconds[name] += time.perf_counter() - began
+                bar.update(len(batch))
+    return seconds

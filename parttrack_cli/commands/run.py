@@ -1,4 +1,4 @@
-"""parttrack run"""
+"""`parttrack run`: track one annotated sequence, store the boxes and score them."""
 
 from contextlib import nullcontext
 from functools import partial
@@ -67,49 +67,41 @@ def command(
         catalog, Locator(root, out), [sequence],
         seed=seed, observer=take_snapshot, force=True, debug=debug, first_mask=first_mask,
     )  # fmt: skip
-    (experiment,) = experiments_of(runner.sources, sequence.id.rpartition("/")[0], "ope", {})
+    (experiment,) = experiments_of(runner.records, sequence.id.rpartition("/")[0], "ope", {})
     experiment.by_run = not sequence.alias  # The paper's sequences join the paper's tables.
-    timeout_source = click.get_current_context().get_parameter_source("timeout")
+    has_timeout = click.get_current_context().get_parameter_source("timeout") is not ParameterSource.DEFAULT
     execute: executors.Executor = partial(executors.in_process, conditions=conditions, debug=debug)
-    if not debug and (registry.is_foreign(spec.name) or timeout_source is not ParameterSource.DEFAULT):
+    if not debug and (registry.is_foreign(spec.name) or has_timeout):
         execute = partial(executors.on_workers, conditions=conditions, count=1)
     if video:
-        from parttrack_cli.report import run_video  # slow to import
-    with run_video.writer(video, sequence) if video else nullcontext() as replay:
+        from parttrack_cli.report import run_video  # It is slow to import.
+    with run_video.writer(video, sequence) if video else nullcontext() as write_video:
         runner.run([spec], execute, [experiment])
         for error in runner.failures.values():
             raise error
-        run = runner.last_run
-        assert run
-        if replay:
-            replay(run)
+        assert runner.last_run
+        if write_video:
+            write_video(runner.last_run)
     for note in runner.notes:
         click.echo(note, err=True)
-    (version,) = experiment.trackers
-    _show(Names(runner.catalog).of(runner.catalog.versions[version]), run, catalog.store, video, as_json)
+    _show(runner.last_run, runner.catalog, video, as_json)
 
 
-def _show(label: str, run: Run, store: Store, video: Path | None, as_json: bool) -> None:
-    source, score = run.source, metrics.score(run)
-    boxes, log = (
-        store.path(run.setup.label, source.key, "ope", run.variant, end) for end in (".txt", ".log")
+def _show(run: Run, catalog: Catalog, video: Path | None, as_json: bool) -> None:
+    record, score, name = (
+        run.source,
+        metrics.score(run),
+        Names(catalog).of(catalog.versions[run.setup.version]),
     )
+    boxes = catalog.store.path(run.setup.label, record.key, "ope", run.variant, ".txt")
     if as_json:
-        about = {"tracker": label, "source": source.origin, "stand_in": source.stand_in}
-        more = {
-            "frames": len(run.passes[0].boxes),
-            "scored_frames": score.frames,
-            "first_mask": source.first_mask,
-        }
-        click.echo(terminal.as_json(about | score.summary() | more | {"boxes": str(boxes.resolve())}))
-    else:
-        written = {"Boxes": boxes, "Log": log.exists() and log, "Video": video}
-        lines = (f"{what}: {path!s}" for what, path in written.items() if path)
+        fields = {"tracker": name, "source": record.origin, "stand_in": record.stand_in, **score.summary()}
+        fields |= {"frames": len(run.passes[0].boxes), "scored_frames": score.frames}
         click.echo(
-            "\n".join(
-                [
-                    terminal.run_text(label, run, score, published.figures(run.setup.label, source.alias)),
-                    *lines,
-                ]
-            )
+            terminal.as_json(fields | {"first_mask": record.first_mask, "boxes": str(boxes.resolve())})
         )
+        return
+    click.echo(terminal.run_text(name, run, score, published.figures(run.setup.label, record.alias)))
+    for title, path in {"Boxes": boxes, "Log": boxes.with_suffix(".log"), "Video": video}.items():
+        if path and path.exists():
+            click.echo(f"{title}: {path}")

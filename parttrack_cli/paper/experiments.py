@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from parttrack_cli.datasets.sequence import Sequence
-from parttrack_cli.evaluation.running.jobs import Job, TrackerSpec
+from parttrack_cli.evaluation.running.jobs import Job
+from parttrack_cli.evaluation.running.plan import TrackerSpec
 from parttrack_cli.evaluation.store.records import Snapshot
 from parttrack_cli.paper import published
 from parttrack_cli.paper.published import TRACKER
@@ -19,13 +20,15 @@ def side_experiments(sequences: list[Sequence]) -> list[TrackerSpec]:
     specs = [TrackerSpec(name, {}, name, name, side=True) for name in published.experiments()["variants"]]
     parts = {source: {"parts": boxes} for source, boxes in published.experiments()["labelled_parts"].items()}
     if any(sequence.alias and sequence.annotation.id in parts for sequence in sequences):
-        specs.append(TrackerSpec(TRACKER, {}, published.LABELLED_PARTS, TRACKER, side=True, by_source=parts))
+        specs.append(
+            TrackerSpec(TRACKER, {}, published.LABELLED_PARTS, TRACKER, side=True, by_sequence=parts)
+        )
     return specs
 
 
 def take_snapshot(job: Job, tracker: Tracker[Any], row: int) -> Snapshot | None:
     """Record the weights and the best candidates of the paper's tracker, where the paper shows them."""
-    wanted = job.protocol == "ope" and published.experiments()["snapshots"].get(job.source.name) == row + 1
+    wanted = job.protocol == "ope" and published.experiments()["snapshots"].get(job.record.name) == row + 1
     if not wanted or not hasattr(tracker, "best_candidates") or not hasattr(tracker, "weights"):
         return None
     candidates = tracker.best_candidates(CANDIDATES)

@@ -13,9 +13,9 @@ from parttrack_cli.datasets.boxes.reader import format_boxes
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation import metrics
-from parttrack_cli.evaluation.running.frames import Held
-from parttrack_cli.evaluation.running.jobs import Job, Repeat, TrackerSpec
-from parttrack_cli.evaluation.running.tracking import Progress, perform
+from parttrack_cli.evaluation.running.jobs import Job, Progress, Repeat
+from parttrack_cli.evaluation.running.plan import TrackerSpec
+from parttrack_cli.evaluation.running.tracking import CachedFrames, perform
 from parttrack_cli.evaluation.store.records import SequenceRecord
 from parttrack_cli.paper import published
 
@@ -49,7 +49,7 @@ def trackers_on(sequence: Sequence) -> list[str]:
 def measure(sequence: Sequence, progress: Progress) -> Reference:
     """Track in this process, with each configuration from each start."""
     source, found = SequenceRecord(sequence.id, sequence.annotation, scale=sequence.scale), {}
-    sequence = replace(sequence, frames=Held(sequence.frames))
+    sequence = replace(sequence, frames=CachedFrames(sequence.frames))
     repeats = Repeat.shifted(0, STARTS)
     for name in trackers_on(sequence):
         jobs = (Job(TrackerSpec(name, {}, name), sequence, source, repeat=repeat) for repeat in repeats)

@@ -9,7 +9,7 @@ class Entry(NamedTuple):
     target: str  # module:Class, below parttrack_cli.trackers; imported when first used
     summary: str
     resizes: bool = False  # whether the box can change size
-    heavy: bool = False  # whether it loads a model, and so is run as a plug-in is
+    loads_model: bool = False  # whether it loads a model, and so is run as a plug-in is
     slices: bool = False  # whether it can take a SlicedFrame for a frame
 
 
@@ -25,17 +25,21 @@ TRACKERS = {
         "net.joined:PlusNet",
         "plus, with a small network that measures the box",
         True,
-        heavy=True,
+        loads_model=True,
         slices=True,
     ),
     "net": Entry(
-        "net.alone:Net", "that network alone: NanoTrack, LightFC or TrackerVit", True, heavy=True, slices=True
+        "net.alone:Net",
+        "that network alone: NanoTrack, LightFC or TrackerVit",
+        True,
+        loads_model=True,
+        slices=True,
     ),
     "plus-sam": Entry(
         "sam.tracker:PlusSam",
         "plus-net with masks from SAM 2.1 (needs the extra `sam`)",
         True,
-        heavy=True,
+        loads_model=True,
         slices=True,
     ),
     "struck": Entry("baselines.struck:Struck", "structured SVM, Gaussian kernel"),

@@ -47,15 +47,10 @@ def TrackerPlus_create(tracker: str = "plus", **settings: Any) -> DropIn:
     >>> found, x, y
     (True, 44, 30)
     """
-    for value in (tracker, *settings.values()):
-        if type(value).__module__.partition(".")[0] == "cv2":
-            raise InputError(
-                f"{type(value).__name__} holds OpenCV's parameters, which mean nothing to our trackers; "
-                "leave it out, and give any settings by keyword, as in TrackerPlus_create(lost_below=0.3)"
-            )
     if not isinstance(tracker, str):
         raise InputError(
-            f"the first argument is a tracker's name, such as 'plus', not {type(tracker).__name__}"
+            f"the first argument is a tracker's name, such as 'plus', not {type(tracker).__name__}; OpenCV's "
+            "parameters mean nothing here, so give any settings by keyword, such as lost_below=0.3"
         )
     return DropIn(create(tracker, **settings))
 

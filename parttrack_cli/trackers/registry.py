@@ -37,8 +37,8 @@ def create(name: str, /, seed: int = 0, **settings: Any) -> Tracker[Any]:
     >>> print(tracker.update(np.roll(frame, 4, axis=1)).box)
     44,30,32,32
     """
-    name, own = names.split(name)
-    settings |= own
+    name, in_name = names.split(name)
+    settings |= in_name
     protect_inputs(name, settings)
     if name in TRACKERS:
         path, _, attribute = TRACKERS[name].target.partition(":")
@@ -64,11 +64,6 @@ def installed() -> list[str]:
     return sorted(_entry_points().names - TRACKERS.keys())
 
 
-def is_heavy(name: str) -> bool:
-    """Tell whether the tracker may be slow to load, and may depend on more than our own code."""
-    return name not in TRACKERS or TRACKERS[name].heavy
-
-
 def takes_slices(name: str) -> bool:
     """Tell whether the tracker reads frames only as a SlicedFrame allows."""
     return name in TRACKERS and TRACKERS[name].slices
@@ -76,7 +71,7 @@ def takes_slices(name: str) -> bool:
 
 def is_foreign(name: str) -> bool:
     """Tell whether the tracker runs other people's code, which may crash or hang."""
-    return is_heavy(name) or TRACKERS[name].target.startswith("adapters.")
+    return name not in TRACKERS or TRACKERS[name].loads_model or TRACKERS[name].target.startswith("adapters.")
 
 
 @cache
@@ -90,8 +85,7 @@ def code_version(name: str) -> str:
 
 def protect_inputs(name: str, settings: dict[str, Any]) -> None:
     """Keep the command from replacing the tracker's file, or one that its command or settings name."""
-    own = [] if name in TRACKERS or name.startswith(names.TRAX) else [file_of(name) or ""]
-    files.protect([path for path in own + paths_named(name, settings) if os.path.isfile(path)])  # noqa: PTH113
+    files.protect(list(filter(os.path.isfile, [file_of(name) or "", *paths_named(name, settings)])))
 
 
 def paths_named(name: str, settings: dict[str, Any]) -> list[str]:
@@ -108,7 +102,9 @@ def _strings_in(value: Any) -> Iterator[str]:
 
 
 def file_of(name: str) -> str | None:
-    """Find the file of a plug-in's class, without running any of its code."""
+    """Find the file of a plug-in's class, without running any of its code. Other trackers have none."""
+    if name in TRACKERS or name.startswith(names.TRAX):
+        return None
     place = name.rpartition(":")[0]
     if place.endswith(".py"):
         if not Path(place).expanduser().is_file():

@@ -9,7 +9,7 @@ import pytest
 from clips import PLUGINS, box_files, launch, scene, wait_for, write_clip
 
 from parttrack_cli.datasets.catalog import DataRoot, find_sequence
-from parttrack_cli.evaluation.running.jobs import Job, source_of
+from parttrack_cli.evaluation.running.jobs import Job, record_of
 from parttrack_cli.evaluation.store import Store
 from parttrack_cli.geometry import overlap
 from parttrack_cli.paper import experiments, published
@@ -223,7 +223,7 @@ def test_the_papers_experiments_get_their_parts_and_snapshots():
     assert labelled.label == published.LABELLED_PARTS
     assert len(labelled.create(0, "otb/Skater").settings.parts) == 3
     assert labelled not in experiments.side_experiments([tracked["david"]])
-    job = Job(labelled, tracked["david"], source_of(tracked["david"], Store(OUT)))
+    job = Job(labelled, tracked["david"], record_of(tracked["david"], Store(OUT)))
     frames, boxes = scene(2)
     tracker = registry.create("parttrack")
     tracker.init(frames[0], boxes[0])

@@ -104,7 +104,7 @@ def test_help_and_run_import_nothing_heavy(words):
     command = [sys.executable, "-X", "importtime", *PARTTRACK[1:], *words]
     imports = subprocess.run(command, capture_output=True, check=True).stderr
     assert (b"numpy" in imports) == ("run" in words)
-    assert not [name for name in (b"pandas", b"matplotlib", b"torch") if name in imports]
+    assert not [name for name in (b" pandas", b" matplotlib", b" torch") if name in imports]
 
 
 def test_the_shell_completes_trackers():

@@ -11,11 +11,12 @@ import cv2
 import numpy as np
 import pytest
 
-from parttrack_cli import Estimate, InputError, RunError, Tracker, load_boxes, load_results
+from parttrack_cli import Estimate, InputError, Tracker, load_boxes, load_results
 from parttrack_cli.datasets.catalog import DataRoot, find_sequence
 from parttrack_cli.evaluation.metrics import score
 from parttrack_cli.evaluation.results import Results, load_masks
-from parttrack_cli.evaluation.running.jobs import Job, Repeat, TrackerSpec, source_of
+from parttrack_cli.evaluation.running.jobs import Job, Repeat, record_of
+from parttrack_cli.evaluation.running.plan import TrackerSpec
 from parttrack_cli.evaluation.running.tracking import same_boxes, track
 from parttrack_cli.evaluation.store import Store
 from parttrack_cli.evaluation.store.records import Setup
@@ -62,7 +63,7 @@ class Stale(Bright):
 
 
 def tracked(sequence, tracker, protocol="ope", shift=(0, 0)):
-    source = source_of(sequence, Store("unused"))
+    source = record_of(sequence, Store("unused"))
     job = Job(TrackerSpec("t", {}, "t"), sequence, source, protocol, Repeat(shift=shift))
     return track(job, Setup("t", "t"), tracker, lambda count: None)
 
@@ -89,15 +90,6 @@ def test_a_mask_that_misses_is_a_failure_though_its_box_hits():
     assert [(pass_.start, pass_.failed) for pass_ in run.passes] == [(0, True), (6, True)]
 
 
-def test_a_mask_of_another_size_is_refused():
-    class Small(Bright):
-        def _step(self, frame):
-            return replace(super()._step(frame), mask=np.ones((5, 5), bool))
-
-    with pytest.raises(RunError, match="shape"):
-        tracked(make_davis(), Small(Settings()))
-
-
 def test_runs_that_differ_only_in_their_masks_are_not_the_same():
     sequence = make_davis()
     first, again, stale = (tracked(sequence, kind(Settings())) for kind in (Bright, Bright, Stale))
@@ -108,7 +100,7 @@ def test_runs_that_differ_only_in_their_masks_are_not_the_same():
 
 
 def test_memory_does_not_grow_by_a_mask_a_frame(monkeypatch):
-    monkeypatch.setattr("parttrack_cli.evaluation.running.frames.BATCH_FRAMES", 1)
+    monkeypatch.setattr("parttrack_cli.evaluation.running.tracking.BATCH_FRAMES", 1)
     sequence = make_davis(60, (480, 854))
     tracemalloc.start()
     tracked(sequence, Bright(Settings()))

@@ -23,7 +23,7 @@ from stored_runs import (
 
 from parttrack_cli.datasets.catalog import DataRoot, find_sequence
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.running.jobs import source_of
+from parttrack_cli.evaluation.running.jobs import record_of
 from parttrack_cli.evaluation.store import Store
 from parttrack_cli.evaluation.store.locate import Locator
 from parttrack_cli.evaluation.store.records import Pass
@@ -196,7 +196,7 @@ def test_a_video_is_encoded_once_and_goes_when_its_runs_change(tmp_path, sketche
 
 def test_the_command_finds_the_frames_again(tmp_path, sketched, cli):
     demo = find_sequence("demo", DataRoot())
-    on = source_of(demo, Store(tmp_path))
+    on = record_of(demo, Store(tmp_path))
     still = np.tile(demo.annotation.truth[0], (len(demo.frames), 1))
     store(tmp_path, [run("still", on, passes=[Pass(0, still)])])
     assert cli("report", tmp_path, "--videos").stderr == ""

@@ -21,7 +21,7 @@ BLACK = np.zeros_like(FRAMES[0])
 
 @pytest.fixture(params=[name for name in TRACKERS if name != "plus-sam"])  # which has tests of its own
 def name(request, real):
-    if TRACKERS[request.param].heavy:
+    if TRACKERS[request.param].loads_model:
         real("weights/nanotrack-v3")
     return request.param
 

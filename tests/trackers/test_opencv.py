@@ -37,7 +37,7 @@ def test_boxes_are_opencvs_own():
 
 def test_a_build_without_the_tracker_names_the_package(monkeypatch):
     monkeypatch.delattr(cv2, "TrackerCSRT")
-    with pytest.raises(InputError, match="cv-csrt needs the package opencv-contrib-python-headless"):
+    with pytest.raises(InputError, match=r"cv-csrt needs OpenCV's contrib modules.* opencv-contrib-python,"):
         create("cv-csrt")
 
 

@@ -17,15 +17,18 @@ from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.evaluation.running import dependencies, tracking
 from parttrack_cli.evaluation.running.executors import Executor, JobQueue
-from parttrack_cli.evaluation.running.jobs import Job, Observer, Outcome, Repeat, TrackerSpec, source_of
+from parttrack_cli.evaluation.running.jobs import Job, Observer, Outcome, Repeat, record_of
+from parttrack_cli.evaluation.running.plan import TrackerSpec
 from parttrack_cli.evaluation.store import Catalog, Damaged, Experiment, Locator, Rows, encoding
 from parttrack_cli.evaluation.store.records import UNRECORDED, Protocol, Run, Version
 from parttrack_cli.evaluation.wording import some
-from parttrack_cli.progress import bar_if_slow
-from parttrack_cli.trackers import registry
+from parttrack_cli.progress import progress_bar
+from parttrack_cli.trackers import names, registry
 
 Result = TypeVar("Result")
-Steps = Generator[None, Outcome, Result]  # It queues jobs, and each `yield` waits for the outcome of one.
+# Each tracker's work is a generator, so that all trackers can share the workers. It queues jobs, and each
+# `yield` waits for the outcome of one.
+Steps = Generator[None, Outcome, Result]
 
 
 @dataclass
@@ -47,17 +50,14 @@ class Runner:
     def __post_init__(self) -> None:
         self.store, self.queue = self.catalog.store, JobQueue()
         first_mask = self.first_mask and self.protocol != "sre"  # No true mask fits a perturbed box.
-        self.sources = [source_of(sequence, self.store, first_mask) for sequence in self.sequences]
-        self.notes: dict[str, None] = {}  # A set of lines, in order.
+        self.records = [record_of(sequence, self.store, first_mask) for sequence in self.sequences]
+        self.notes: dict[str, None] = {}  # A set of lines for the user, in order.
         self.failures: dict[str, InputError | RunError] = {}  # By run, or by tracker if it could not go on.
         self.misuse: InputError | None = None  # Why a tracker was refused as it loaded.
         self.tracked = self.reused = 0
         self.last_run: Run | None = None
-        with self.store.locked(briefly=True):  # A folder that cannot be written fails here, before any work.
-            paths = map(self.store.path_of, self.catalog.versions.values())
-        if not all(path.exists() for path in paths):
-            with Catalog.editing(self.store) as self.catalog:
-                pass  # This stores the versions that were converted from an older format, with their numbers.
+        with Catalog.editing(self.store) as self.catalog:
+            pass  # This stores what was converted from an older format, and refuses an unwritable folder.
 
     def run(
         self, specs: list[TrackerSpec], execute: Executor, tables: list[Experiment], name: str = ""
@@ -66,45 +66,48 @@ class Runner:
 
         Only a tracker that had no failure becomes the version last evaluated, and takes the `name`.
         """
-        finished = [spec.only_version for spec in specs if self._recall(spec.only_version, tables)]
+        finished = [spec.only_version for spec in specs if self._list_stored(spec.only_version, tables)]
         trackers = [TrackerRunner(self, spec) for spec in specs if spec.only_version not in finished]
         steps = {id(tracker.spec): tracker.steps() for tracker in trackers}
-        for own in steps.values():
-            next(own, None)
-        with bar_if_slow(lambda: self.queue.frames) as bar, closing(execute(self.queue, bar)) as outcomes:
+        for generator in steps.values():
+            next(generator, None)
+        bar = progress_bar(self.queue.frames, "Tracking", delay=1)
+        with bar, closing(execute(self.queue, bar.update)) as outcomes:
             for outcome in outcomes:
                 with suppress(StopIteration):
                     steps[id(outcome.job.tracker)].send(outcome)
-        self._note_idle_settings(trackers)
+                bar.total = self.queue.frames
+        self._note_settings_without_effect(trackers)
         with Catalog.editing(self.store) as self.catalog:
-            finished += [version for tracker in trackers if (version := tracker.record(tables))]
+            finished += filter(None, [tracker.list_runs(tables) for tracker in trackers])
             if name and finished:
                 self.catalog.give_name(finished[0], name)
             for table in (table for table in tables if table.trackers):
                 table.used = self.catalog.now() if finished else 0
                 table.number = self.catalog.add(table).number
 
-    def _note_idle_settings(self, trackers: list["TrackerRunner"]) -> None:
-        """Point out settings that change nothing, since a program or `**kwargs` accepts a misspelt one."""
+    def _note_settings_without_effect(self, trackers: list["TrackerRunner"]) -> None:
+        """Point out settings that change no answer, since a program or `**kwargs` accepts a misspelt one."""
         alike = defaultdict(list)
         for tracker in trackers:
-            if runs := [sorted(own.items()) for own in tracker.answers.values() if own]:
-                alike[tracker.spec.name, repr(runs)].append(tracker.spec.label)
-        for labels in (labels for labels in alike.values() if len(set(labels)) > 1):
-            self.notes[f"{some(labels, 3)} give the same boxes. Is a setting misspelt?"] = None
+            if tracker.answers:
+                alike[tracker.spec.name, frozenset(tracker.answers.items())].append(tracker.spec.label)
+        for labels in alike.values():
+            if len(set(labels)) > 1:
+                self.notes[f"{some(labels, 3)} give the same boxes. Is a setting misspelt?"] = None
 
-    def _recall(self, version: str, tables: list[Experiment]) -> bool:
+    def _list_stored(self, version: str, tables: list[Experiment]) -> bool:
         """List a stored version's runs without loading it. Return whether it has finished these sequences."""
         if not version:
             return False
         finished = [other for other in self.catalog.experiments if version in other.finished()]
-        lenders = [other for table in tables for other in islice(filter(table.lies_within, finished), 1)]
-        if len(lenders) < len(tables) or self.force:
+        covering = [list(filter(table.lies_within, finished)) for table in tables]
+        if self.force or not all(covering):
             if self.catalog.versions[version].is_imported:
                 raise InputError(f"{self.catalog.versions[version].label} is imported, and cannot be tracked")
             return False
-        for table, lender in zip(tables, lenders, strict=True):
-            table.take(lender, [version])
+        for table, others in zip(tables, covering, strict=True):
+            table.take(others[0], [version])
         return True
 
 
@@ -113,39 +116,47 @@ class TrackerRunner:
 
     def __init__(self, runner: Runner, spec: TrackerSpec) -> None:
         self._runner, self._store, self.spec = runner, runner.store, spec
-        # Making a light tracker here checks its settings before any work.
-        self.version = None if spec.heavy else spec.describe(spec.create(0))
-        if spec.heavy and spec.name in registry.TRACKERS:
-            # Our weights are fetched here, in view and with no time limit. A worker reports any error.
-            with suppress(InputError, RunError):
-                spec.create(0)
-        self.answers: dict[Repeat, dict[str, str]] = {}  # A hash of each run's answers, by sequence.
+        self.version: Version | None = None
+        if spec.name in registry.TRACKERS and not spec.pickled:
+            # This checks the settings before any work, and fetches any weights in view, with no time limit.
+            tracker = spec.create(0)
+            self.version = spec.describe(tracker) if spec.is_self_contained else None
+        self.answers: dict[tuple[Repeat, str], str] = {}  # A hash of each run, by repeat and sequence's id.
         self._rows, self._has_failed = Rows([], side=spec.side), False
-        self._again = runner.force or (spec.is_program and not runner.reuse)  # A program's files are unknown.
+        # What a TraX program reads is unknown, so its runs are reused only on request.
+        self._tracks_again = runner.force or (spec.name.startswith(names.TRAX) and not runner.reuse)
         self._stored: dict[str, Path] = {}  # The files of the version's runs, by their ids.
-        self._trials: dict[tuple[str, str], Outcome] = {}  # By `Job.key`, what was tracked as a test.
+        self._trials: dict[tuple[str, str], Outcome] = {}  # What was tracked as a test, by `_id_of` the job.
 
     def steps(self) -> Steps[None]:
         """Load the tracker, identify its version, and make the runs that this version lacks."""
         runner = self._runner
+        seeded, shifted = (
+            Repeat.seeded(runner.seed, runner.repeats),
+            Repeat.shifted(runner.seed, runner.repeats),
+        )
         try:
             loaded = self.version or (yield from self._load())
-            declared = loaded.setup.deterministic
-            seeded, shifted = (kind(runner.seed, runner.repeats) for kind in (Repeat.seeded, Repeat.shifted))
-            if declared is None:  # Its first repeat is the same run, whichever kind it proves to be.
-                seeded[0] = shifted[0]
-            possible = {True: shifted, False: seeded, None: seeded + shifted[1:]}[declared]
-            self.version = yield from self._identify(loaded, self._jobs(possible))
-            if declared is None and runner.repeats > 1:
-                declared = yield from self._ignores_seed(seeded[0], seeded[1], shifted[1])
-            yield from self._track(shifted if declared else seeded)
+            if loaded.setup.deterministic is not None:
+                repeats = shifted if loaded.setup.deterministic else seeded
+                self.version = yield from self._identify(loaded, self._jobs(repeats))
+                yield from self._track(repeats)
+                return
+            # The tracker does not say whether it is random. Its first repeat is the same run either way.
+            self.version = yield from self._identify(
+                loaded, self._jobs(shifted[:1] + seeded[1:] + shifted[1:])
+            )
+            yield from self._track(shifted[:1])
+            if runner.repeats > 1:
+                is_random = yield from self._depends_on_seed(shifted[0], seeded[1], shifted[1])
+                yield from self._track(seeded[1:] if is_random else shifted[1:])
         except (InputError, RunError) as error:
             runner.queue.drop(self.spec)
             runner.failures[self.spec.label], self._has_failed = error, True
             if isinstance(error, InputError) and not self._rows.files:
                 runner.misuse = error
 
-    def record(self, tables: list[Experiment]) -> str:
+    def list_runs(self, tables: list[Experiment]) -> str:
         """Enter the runs into the experiments. Return the version's id if none of its runs failed."""
         if not self.version or not self._rows.files:
             return ""
@@ -153,57 +164,19 @@ class TrackerRunner:
         version.moved_to(self.spec.place)
         if not self._has_failed and not self.spec.only_version:
             version.finished = self._runner.catalog.now()
-        for table in (table for table in tables if self._rows.files.keys() & table.sequences):
-            table.trackers[version.id] = self._rows
+        for table in tables:
+            if self._rows.files.keys() & table.sequences:
+                table.trackers[version.id] = self._rows
         return "" if self._has_failed else version.id
 
-    def _path(self, job: Job, suffix: str) -> Path:
-        """Name the box file or the log of this tracker's latest run on the job's sequence."""
-        return self._store.path(self.spec.label, job.source.key, job.protocol, job.repeat.variant, suffix)
-
     def _jobs(self, repeats: list[Repeat]) -> list[Job]:
-        runner, only = self._runner, self.spec.by_source
+        runner, only = self._runner, self.spec.by_sequence
         return [
-            Job(self.spec, sequence, source, runner.protocol, repeat, runner.observer)
+            Job(self.spec, sequence, record, runner.protocol, repeat, runner.observer)
             for repeat in repeats
-            for sequence, source in zip(runner.sequences, runner.sources, strict=True)
+            for sequence, record in zip(runner.sequences, runner.records, strict=True)
             if not only or (sequence.alias and sequence.annotation.id in only)
         ]
-
-    def _track(self, repeats: list[Repeat]) -> Steps[None]:
-        """Make these the repeats that count, and reuse or track those that this command has not had yet."""
-        self._rows.repeats = [repeat.name for repeat in repeats]
-        new = [repeat for repeat in repeats if repeat not in self.answers]
-        self.answers |= {repeat: {} for repeat in new}
-        pending = [job for job in self._jobs(new) if not self._reuse(job)]
-        self._runner.queue.add(pending)
-        for _ in pending:
-            self._keep((yield))
-
-    def _ignores_seed(self, first: Repeat, reseeded: Repeat, shifted: Repeat) -> Steps[bool]:
-        """Make the first repeat, and tell whether another seed gives the same answers on every sequence."""
-        yield from self._track([first])
-        # A stored run of either kind shows how this trial came out in an earlier command.
-        stored = {} if self._again else self._stored
-        pairs = zip(self._jobs([reseeded]), self._jobs([shifted]), strict=True)
-        jobs = sorted((job for job, other in pairs if other.run_id not in stored), key=lambda job: job.frames)
-        if any(job.run_id in stored for job in jobs):
-            return False
-        for trials in (jobs[:1], jobs[1:]):  # The shortest sequence mostly settles it.
-            for outcome in (yield from self._try(trials)):
-                if not outcome.run or _hash_of(outcome.run) != self.answers[first].get(
-                    outcome.job.source.key
-                ):
-                    return False
-        return True
-
-    def _try(self, jobs: list[Job]) -> Steps[list[Outcome]]:
-        """Have these jobs done once, without storing them. `_reuse` stores those that prove to be wanted."""
-        self._runner.queue.add(untried := [job for job in jobs if job.key not in self._trials])
-        for _ in untried:
-            outcome = yield
-            self._trials[outcome.job.key] = outcome
-        return [self._trials[job.key] for job in jobs]
 
     def _load(self) -> Steps[Version]:
         self._runner.queue.add([replace(self._jobs([Repeat(seed=self._runner.seed)])[0], limit=0)])
@@ -214,51 +187,53 @@ class TrackerRunner:
 
     def _identify(self, loaded: Version, jobs: list[Job]) -> Steps[Version]:
         """Return the stored version that the loaded tracker is, or else a new one."""
-        if self._runner.debug:
+        runner, label, reason = self._runner, self.spec.label, ""
+        if runner.debug:
             loaded.dependencies = {UNRECORDED: f"it ran in the debugger #{os.urandom(8).hex()}"}
-        earlier, reason = self._runner.catalog.versions_of(self.spec.label), ""
-        for version in (version for version in earlier if self.spec.only_version in ("", version.id)):
+        for version in runner.catalog.versions_of(label):
+            if self.spec.only_version not in ("", version.id):
+                continue
             self._stored = {path.suffixes[-2][1:]: path for path in self._store.run_files(version.setup)}
             changes = dependencies.changes_since(version, loaded, self.spec.file.parent)
-            if not (changes := changes or (yield from self._replay(version, jobs))):
+            changes = changes or (yield from self._replay(version, jobs))
+            if not changes:
                 if reason:
-                    self._runner.notes[f"{self.spec.label} is {version.numbered} again."] = None
+                    runner.notes[f"{label} is {version.numbered} again."] = None
                 return version
             reason = reason or f"since {version.numbered}, {some(changes, 4)}"
         if self.spec.only_version:
             raise InputError(f"that version lacks runs here, and cannot be loaded any more: {reason}")
         if reason:
-            self._runner.notes[f"{self.spec.label} is a new version: {reason}."] = None
+            runner.notes[f"{label} is a new version: {reason}."] = None
         self._stored, setup = {}, loaded.setup
         # The id follows from what the tracker read. Versions that only a replay tells apart get one each.
-        identity = ascii([setup.label, setup.settings, sorted(loaded.dependencies.values())])
-        known = self._runner.catalog.versions
-        while not setup.version or setup.version in known or self._store.run_files(setup):
+        identity = ascii([label, setup.settings, sorted(loaded.dependencies.values())])
+        while not setup.version or setup.version in runner.catalog.versions or self._store.run_files(setup):
             setup = msgspec.structs.replace(setup, version=files.digest((identity + setup.version).encode()))
         return Version(setup, loaded.dependencies, [self.spec.place])
 
     def _replay(self, version: Version, jobs: list[Job]) -> Steps[list[str]]:
-        """Track stored runs again: the shortest, or all that are asked for. Return what has changed."""
-        is_trusted = self._runner.reuse or not self.spec.heavy
-        asked = ((job, self._stored_run(job)) for job in sorted(jobs, key=lambda job: job.frames))
-        count = None if self._again else 0 if is_trusted else 1
-        checks = list(islice(((job, run) for job, run in asked if run), count))
-        if not (checks or is_trusted or (checks := list(islice(self._runs_elsewhere(), 1)))):
-            return ["none of its runs could be replayed, as they or their frames are gone"]
-        yield from self._try([job for job, _ in checks])
-        return self._verdict(version, [(self._trials[job.key], run) for job, run in checks])
-
-    def _verdict(self, version: Version, replays: list[tuple[Outcome, Run]]) -> list[str]:
-        if replays and not any(outcome.run for outcome, _ in replays):
-            if self._again:
+        """Track the shortest stored run again, or all that this command would. Return what has changed."""
+        is_trusted = self._runner.reuse or self.spec.is_self_contained
+        if is_trusted and not self._tracks_again:
+            return []
+        wanted = ((job, self._stored_run(job)) for job in sorted(jobs, key=lambda job: job.frames))
+        runs = dict(islice(((job, run) for job, run in wanted if run), None if self._tracks_again else 1))
+        if not runs and not is_trusted:
+            runs = dict(islice(self._runs_on_other_sequences(), 1))
+            if not runs:
+                return ["none of its runs could be replayed, as they or their frames are gone"]
+        outcomes = yield from self._try(list(runs))
+        if outcomes and not any(outcome.run for outcome in outcomes):
+            if self._tracks_again:
                 return ["its stored runs fail now"]
-            name, error = replays[0][0].job.source.name, self._error_of(replays[0][0])
+            name, error = outcomes[0].job.record.name, self._error_of(outcomes[0])
             raise RunError(f"the replay of {name} failed, so nothing is reused (--force goes on): {error}")
-        for outcome, run in replays:
-            if new_files := dependencies.unknown(version.dependencies, outcome.read):
+        for outcome, stored in zip(outcomes, runs.values(), strict=True):
+            if new_files := dependencies.new_inputs(version.dependencies, outcome.read):
                 return [f"{name} is new" for name in new_files]
-            if outcome.run and not tracking.same_boxes(outcome.run.passes, run.passes):
-                return [f"its boxes on {outcome.job.source.name} differ, though its files do not"]
+            if outcome.run and not tracking.same_boxes(outcome.run.passes, stored.passes):
+                return [f"its boxes on {outcome.job.record.name} differ, though its files do not"]
         return []
 
     def _stored_run(self, job: Job) -> Run | None:
@@ -266,54 +241,88 @@ class TrackerRunner:
             return self._store.load(self._stored[job.run_id])
         return None
 
-    def _runs_elsewhere(self) -> Iterator[tuple[Job, Run]]:
-        """Yield the stored runs on other sequences whose frames can be found, the shortest first."""
+    def _runs_on_other_sequences(self) -> Iterator[tuple[Job, Run]]:
+        """Yield the stored runs whose frames can be found, the shortest first."""
         runs, _ = self._store.read_all(self._stored.values(), Run)
-        for run in sorted(runs, key=lambda run: sum(len(own.boxes) for own in run.passes)):
+        for run in sorted(runs, key=lambda run: sum(len(pass_.boxes) for pass_ in run.passes)):
             if sequence := self._runner.locator.find(run.source):
                 repeat = Repeat(run.variant, run.seed, run.shift)
                 yield Job(self.spec, sequence, run.source, run.protocol, repeat), run
 
-    def _reuse(self, job: Job) -> bool:
-        """Enter the job's stored run, or the outcome of its trial. Return whether it has either."""
-        if run := None if self._again else self._stored_run(job):
-            self._runner.reused += 1
-            self._enter(job, self._stored[job.run_id], run)
-        elif job.key in self._trials:
-            self._keep(self._trials[job.key])
-        return bool(run) or job.key in self._trials
+    def _depends_on_seed(self, first: Repeat, reseeded: Repeat, shifted: Repeat) -> Steps[bool]:
+        """Tell whether another seed changes an answer of the first repeat, on any sequence."""
+        # A stored run of either kind shows how this test came out in an earlier command.
+        stored = {} if self._tracks_again else self._stored
+        pairs = zip(self._jobs([reseeded]), self._jobs([shifted]), strict=True)
+        jobs = sorted((job for job, other in pairs if other.run_id not in stored), key=lambda job: job.frames)
+        if any(job.run_id in stored for job in jobs):
+            return True
+        for trials in (jobs[:1], jobs[1:]):  # The shortest sequence mostly settles it.
+            for outcome in (yield from self._try(trials)):
+                expected = self.answers.get((first, outcome.job.record.key))
+                if not outcome.run or _hash_of(outcome.run) != expected:
+                    return True
+        return False
 
-    def _keep(self, outcome: Outcome) -> None:
+    def _try(self, jobs: list[Job]) -> Steps[list[Outcome]]:
+        """Have these jobs done once, without storing them. `_track` stores those that prove to be wanted."""
+        untried = [job for job in jobs if _id_of(job) not in self._trials]
+        self._runner.queue.add(untried)
+        for _ in untried:
+            outcome = yield
+            self._trials[_id_of(outcome.job)] = outcome
+        return [self._trials[_id_of(job)] for job in jobs]
+
+    def _track(self, repeats: list[Repeat]) -> Steps[None]:
+        """Add these repeats to the tracker's rows: from stored runs, from trials, or else by tracking."""
+        self._rows.repeats += [repeat.name for repeat in repeats]
+        pending = []
+        for job in self._jobs(repeats):
+            if not self._tracks_again and (run := self._stored_run(job)):
+                self._add_row(job, self._stored[job.run_id], run)
+                self._runner.reused += 1
+            elif _id_of(job) in self._trials:
+                self._save(self._trials[_id_of(job)])
+            else:
+                pending.append(job)
+        self._runner.queue.add(pending)
+        for _ in pending:
+            self._save((yield))
+
+    def _save(self, outcome: Outcome) -> None:
         """Store a job's log, and its run or its failure."""
         job, runner = outcome.job, self._runner
         runner.notes |= dict.fromkeys(outcome.notes)
-        if self.spec.heavy and not outcome.loaded:
-            raise self._error_of(outcome)
+        if not outcome.loaded and not self.spec.is_self_contained:
+            raise self._error_of(outcome)  # A tracker that does not load would fail on every sequence.
         if not (outcome.run and outcome.loaded and self.version):
             repeat = f" ({job.repeat.variant})" if runner.repeats > 1 or job.repeat.seed else ""
             what = f"{self.spec.label} on {job.sequence.alias or job.sequence.annotation.id}{repeat}"
             runner.failures[what], self._has_failed = self._error_of(outcome), True
             return
         self._save_log(outcome)
+        seen = outcome.loaded.dependencies | outcome.read
         # With another seed, a tracker may rightly load other files.
         first_load = outcome.loaded.dependencies if job.repeat.seed == runner.seed else {}
-        known = dependencies.merged(
-            self.version.dependencies, outcome.loaded.dependencies | outcome.read, first_load
-        )
+        known = dependencies.merged(self.version.dependencies, seen, first_load)
         if known != self.version.dependencies or not self.version.number:
             self.version.dependencies = known
             runner.catalog.save_version(self.version)
         runner.last_run = run = msgspec.structs.replace(outcome.run, setup=self.version.setup)
-        is_stored = self._again and self._stored_run(job)  # The replay has shown that it has the same boxes.
-        self._enter(job, self._stored[job.run_id] if is_stored else self._store.save(run), run)
+        is_stored = self._tracks_again and self._stored_run(job)  # The replay has shown that it is the same.
+        self._add_row(job, self._stored[job.run_id] if is_stored else self._store.save(run), run)
         runner.tracked += 1
 
-    def _enter(self, job: Job, path: Path, run: Run) -> None:
-        self._rows.add(job.source.key, job.repeat.name, path)
-        if self.spec.heavy:
-            self.answers[job.repeat][job.source.key] = _hash_of(run)
+    def _add_row(self, job: Job, path: Path, run: Run) -> None:
+        self._rows.add(job.record.key, job.repeat.name, path)
+        if not self.spec.is_self_contained:
+            self.answers[job.repeat, job.record.key] = _hash_of(run)
         if run.protocol in ("ope", "longterm"):
             files.write(self._path(job, ".txt"), format_boxes(run.passes[0].boxes))
+
+    def _path(self, job: Job, suffix: str) -> Path:
+        """Name the box file or the log of this tracker's latest run on the job's sequence."""
+        return self._store.path(self.spec.label, job.record.key, job.protocol, job.repeat.variant, suffix)
 
     def _save_log(self, outcome: Outcome) -> Path:
         path = self._path(outcome.job, ".log")
@@ -323,12 +332,17 @@ class TrackerRunner:
         return path
 
     def _error_of(self, outcome: Outcome) -> InputError | RunError:
+        """Store a failed job's log, and return an error that names it."""
         assert outcome.error
         path = self._save_log(outcome)
         return type(outcome.error)(f"{outcome.error}; see {path}") if outcome.log else outcome.error
 
 
+def _id_of(job: Job) -> tuple[str, str]:
+    return job.record.key, job.run_id
+
+
 def _hash_of(run: Run) -> str:
     """Hash all that the tracker answered, without the times that it took."""
-    untimed = [encoding.compact(msgspec.structs.replace(own, seconds=None)) for own in run.passes]
+    untimed = [encoding.compact(msgspec.structs.replace(pass_, seconds=None)) for pass_ in run.passes]
     return files.digest(encoding.encode(untimed))

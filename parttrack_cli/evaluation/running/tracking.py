@@ -1,8 +1,8 @@
-"""The only tracking loop behind stored runs."""
+"""The only tracking loop behind stored runs, and the ways in which it gets its frames."""
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -11,63 +11,89 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from parttrack_cli.datasets.sequence import Annotation
-from parttrack_cli.errors import RunError
+from parttrack_cli.datasets.sequence import Annotation, Frames
 from parttrack_cli.evaluation import protocols
-from parttrack_cli.evaluation.running.frames import ReadAhead, batches
-from parttrack_cli.evaluation.running.jobs import Job
+from parttrack_cli.evaluation.running.jobs import Job, Progress
 from parttrack_cli.evaluation.store.records import Pass, Run, Setup, Snapshot, Version
 from parttrack_cli.geometry import Box, Floats, Frame, Mask
 from parttrack_cli.masks import decode_mask, encode_mask, encoded_overlap, filled_masks, resized
 from parttrack_cli.media.frames import in_reverse
+from parttrack_cli.media.threads import ahead
 from parttrack_cli.trackers.base import Estimate, Tracker
 from parttrack_cli.trackers.seeding import seed_globals
 
-Progress = Callable[[int], object]  # is told how many more frames have been tracked
-Watch = AbstractContextManager[None]  # Surrounds each call of the tracker, and not the reading of frames.
-_UNWATCHED = nullcontext()
 TOLERANCE = 1e-3  # In pixels, confidence and the masks' mean overlap, between runs that count as the same.
+CACHE_BYTES = 512 << 20
+BATCH_BYTES, BATCH_FRAMES = 32 << 20, 256  # A batch ends at whichever limit it reaches first.
+
+Watch = AbstractContextManager[None]  # It surrounds each call of the tracker, but not the reading of frames.
+
+
+class CachedFrames:
+    """Frames for several passes or runs. The first CACHE_BYTES are decoded only once, and are read-only."""
+
+    def __init__(self, frames: Frames) -> None:
+        self._frames, self.fingerprint = frames, frames.fingerprint
+        self._cache: list[Frame] = []
+
+    def __len__(self) -> int:
+        return len(self._frames)
+
+    def pixels(self, start: int = 0) -> Iterator[Frame]:
+        cached = self._cache[start:]
+        yield from cached
+        start += len(cached)
+        for index, frame in enumerate(self._frames.pixels(start) if start < len(self) else (), start):
+            if index == len(self._cache) and index * frame.nbytes < CACHE_BYTES:
+                frame.flags.writeable = False
+                self._cache.append(frame)
+            yield frame
+
+
+def batches(frames: Iterator[Frame]) -> Iterator[list[Frame]]:
+    """Decode many frames at a time. Decoding between two updates would slow a tracker, by its cold caches."""
+    for first in frames:
+        yield [first, *islice(frames, min(BATCH_BYTES // first.nbytes, BATCH_FRAMES))]
+
+
+def same_boxes(ours: list[Pass], theirs: list[Pass]) -> bool:
+    """Tell whether two runs have the same boxes, confidences and masks, but for other hardware's rounding."""
+    (our_numbers, our_masks), (their_numbers, their_masks) = _answers(ours), _answers(theirs)
+    if our_numbers.shape != their_numbers.shape or len(our_masks) != len(their_masks):
+        return False
+    overlaps = [encoded_overlap(*pair, None) for pair in zip(our_masks, their_masks, strict=True)]
+    if overlaps and np.mean(overlaps) <= 1 - TOLERANCE:
+        return False
+    return np.allclose(our_numbers, their_numbers, rtol=0, atol=TOLERANCE, equal_nan=True)
+
+
+def _answers(passes: list[Pass]) -> tuple[Floats, list[str]]:
+    arrays = [array for pass_ in passes for array in (pass_.boxes, pass_.confidence) if array is not None]
+    return np.concatenate(arrays, axis=None), [mask for pass_ in passes for mask in pass_.masks or ()]
 
 
 def perform(job: Job, progress: Progress) -> tuple[Version, Run]:
-    """Make the job's light tracker in this process, and track with it."""
+    """Make the job's tracker in this process, and track with it."""
     with closing(job.tracker.create(job.repeat.seed, job.sequence.annotation.id)) as tracker:
         loaded = job.tracker.describe(tracker)
         return loaded, track(job, loaded.setup, tracker, progress)
 
 
-def same_boxes(ours: list[Pass], theirs: list[Pass]) -> bool:
-    """Tell whether two runs have the same boxes, confidences and masks, but for other hardware's rounding."""
-    first, second = _numbers(ours), _numbers(theirs)
-    our_masks, their_masks = ([mask for pass_ in run for mask in pass_.masks or ()] for run in (ours, theirs))
-    if first.shape != second.shape or len(our_masks) != len(their_masks):
-        return False
-    overlaps = [encoded_overlap(*pair, None) for pair in zip(our_masks, their_masks, strict=True)]
-    same_masks = not overlaps or np.mean(overlaps) > 1 - TOLERANCE
-    return bool(same_masks) and np.allclose(first, second, rtol=0, atol=TOLERANCE, equal_nan=True)
-
-
-def _numbers(passes: list[Pass]) -> Floats:
-    arrays = [array for pass_ in passes for array in (pass_.boxes, pass_.confidence) if array is not None]
-    return np.concatenate(arrays, axis=None)
-
-
 def track(
-    job: Job, setup: Setup, tracker: Tracker[Any], progress: Progress, watch: Watch = _UNWATCHED
+    job: Job, setup: Setup, tracker: Tracker[Any], progress: Progress, watch: Watch | None = None
 ) -> Run:
     """Take a tracker, made with the job's seed, through all passes of the job's protocol."""
     seed_globals(job.repeat.seed)
     annotation = job.sequence.annotation
-    if not annotation.frame_size:
-        height, width = next(job.sequence.frames.pixels()).shape[:2]
-        annotation = replace(annotation, frame_size=(width, height))
-    follower = _Follower(job, tracker, annotation, progress, watch)
+    width, height = annotation.frame_size or next(job.sequence.frames.pixels()).shape[1::-1]
+    annotation = replace(annotation, frame_size=(width, height))
+    follower = _Follower(job, tracker, annotation, (height, width), progress, watch or nullcontext())
     if job.limit:
         passes = [follower.follow(protocols.starts(job.protocol, annotation)[0])]
     else:
         passes = protocols.run_protocol(job.protocol, annotation, follower.follow)
-    source = msgspec.structs.replace(job.source, annotation=annotation)
-    return Run(setup, source, job.protocol, passes, *job.repeat, follower.snapshot)
+    record = msgspec.structs.replace(job.record, annotation=annotation)
+    return Run(setup, record, job.protocol, passes, *job.repeat, follower.snapshot)
 
 
 @dataclass
@@ -77,38 +103,44 @@ class _Follower:
     job: Job
     tracker: Tracker[Any]
     annotation: Annotation
+    shape: tuple[int, int]  # The height and width of the annotated frames. The tracker's may be resized.
     progress: Progress
     watch: Watch
     snapshot: Snapshot | None = None
 
     def follow(self, start: protocols.Start) -> Pass:
+        """Start the tracker, and track to the end of the pass or to a failure."""
         sequence = self.job.sequence
         rows = zip(start.rows(len(self.annotation.truth)), self._frames(start), strict=True)
         estimates: list[Estimate] = []
-        masks: list[str | None] = []
-        seconds, failed = [], False
+        masks, seconds, failed = [], [], False
         for row, frame in islice(rows, self.job.limit):
-            estimate, duration = self._answer(frame, None if estimates else start)
-            seconds.append(duration)
-            masks.append(self._encoded(estimate.mask, frame))
+            given = self._given(start, frame) if row == start.row else None
+            with self.watch:
+                began = time.perf_counter()
+                if given:
+                    self.tracker.init(frame, given.box, given.mask)
+                estimate = given or self.tracker.update(frame)
+                seconds.append(time.perf_counter() - began)
+            masks.append(None if estimate.mask is None else self._encoded(estimate.mask))
             estimates.append(estimate if estimate.mask is None else replace(estimate, mask=None))
             self.progress(1)
             if self.job.observer:
                 self.snapshot = self.job.observer(self.job, self.tracker, row) or self.snapshot
-            if start.until_failure and row != start.row:
+            if start.until_failure and not given:
                 box = sequence.from_tracker(np.array(estimate.box))
                 if failed := protocols.has_failed(box, masks[-1], self.annotation, row):
                     break
         boxes = sequence.from_tracker(np.array([estimate.box for estimate in estimates], float))
         confidence = np.array([estimate.confidence for estimate in estimates], float)
+        has_confidence = not np.isnan(confidence).all()
         has_masks = any(mask is not None for mask in masks[1:])  # The first is the one that it was given.
-        rated = not np.isnan(confidence).all()
         return Pass(
             start=start.row,
             boxes=boxes,
             seconds=np.array(seconds),
-            confidence=confidence if rated else None,
-            lost=np.array([estimate.lost for estimate in estimates]) if rated else None,
+            confidence=confidence if has_confidence else None,
+            lost=np.array([estimate.lost for estimate in estimates]) if has_confidence else None,
             parts=self._parts(estimates),
             rescale=start.rescale,
             failed=failed,
@@ -119,51 +151,26 @@ class _Follower:
     def _frames(self, start: protocols.Start) -> Iterator[Frame]:
         sequence = self.job.sequence
         if start.backward:
-            return in_reverse(
-                sequence.read, 0, start.row, math.ceil(3 * math.prod(self.shape) * sequence.scale**2)
-            )
-        # A pass that may end early must not fail on a later frame, and a second thread needs no batches.
-        if start.until_failure or self.job.limit or isinstance(sequence.frames, ReadAhead):
-            return sequence.read(start.row)
-        return chain.from_iterable(batches(sequence.read(start.row)))
-
-    def _answer(self, frame: Frame, start: protocols.Start | None) -> tuple[Estimate, float]:
-        """Update the tracker, or start it. Return its answer, and the seconds that it took."""
-        given = start and self._given(start, frame)
-        began = time.perf_counter()
-        with self.watch:
-            if not given:
-                return self.tracker.update(frame), time.perf_counter() - began
-            if given.mask is None:  # A subclass may override `init` without knowing of masks.
-                self.tracker.init(frame, given.box)
-            else:
-                self.tracker.init(frame, given.box, given.mask)
-            return given, time.perf_counter() - began
+            frame_bytes = math.ceil(3 * math.prod(self.shape) * sequence.scale**2)
+            return in_reverse(sequence.read, 0, start.row, frame_bytes)
+        frames = sequence.read(start.row)
+        if start.until_failure or self.job.limit:  # A pass that may end early must not fail on a later frame.
+            return frames
+        return ahead(frames, depth=8) if self.job.reads_ahead else chain.from_iterable(batches(frames))
 
     def _given(self, start: protocols.Start, frame: Frame) -> Estimate:
         """Return the first box and any first mask, both resized and shifted as the job asks."""
         right, down = self.job.repeat.shift
         box = Box(*(self.job.sequence.to_tracker(start.box) + np.array([right, down, 0, 0])).tolist())
-        if not (self.job.source.first_mask and self.annotation.masks):
+        if not (self.job.record.first_mask and self.annotation.masks):
             return Estimate(box)
         mask = resized(decode_mask(self.annotation.masks[start.row], self.shape), frame.shape)
         mask = decode_mask(encode_mask(mask, right, down), frame.shape)
         return Estimate(box, mask=mask if mask.any() else None)
 
-    def _encoded(self, mask: Mask | None, frame: Frame) -> str | None:
+    def _encoded(self, mask: Mask) -> str:
         """Encode a tracker's mask at the size of the annotation."""
-        if mask is None:
-            return None
-        if not isinstance(mask, np.ndarray) or (mask.dtype, mask.shape) != (bool, frame.shape[:2]):
-            raise RunError(
-                f"a tracker's mask must be a boolean array of the frame's shape, {frame.shape[:2]}"
-            )
         return encode_mask(mask if self.job.sequence.scale == 1 else resized(mask, self.shape))
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The height and width of the annotated frames."""
-        return (self.annotation.frame_size or ())[::-1]
 
     def _parts(self, estimates: list[Estimate]) -> Floats | None:
         parts = np.full((len(estimates), max(len(estimate.parts) for estimate in estimates), 4), np.nan)

@@ -16,7 +16,6 @@ from parttrack_cli.geometry import Box, Frame, pixel_box
 from parttrack_cli.trackers.base import Estimate, Tracker
 from parttrack_cli.trackers.settings import Settings
 
-PACKAGE = "opencv-contrib-python-headless"
 MAX_AREA = 1920 * 1080  # of the box: KCF's and CSRT's memory grows with it
 
 _GLOBAL_GENERATORS = threading.Lock()
@@ -34,7 +33,10 @@ class OpenCVTracker(Tracker[Settings]):
         try:
             self._create = attrgetter(self.factory)(cv2)
         except AttributeError:
-            raise InputError(f"{self._name} needs the package {PACKAGE} in place of this OpenCV") from None
+            raise InputError(
+                f"{self._name} needs OpenCV's contrib modules; replace your OpenCV by opencv-contrib-python, "
+                "or by opencv-contrib-python-headless if you need no windows"
+            ) from None
 
     def _start(self, frame: Frame, box: Box) -> None:
         self._shape = frame.shape[:2]

@@ -3,14 +3,15 @@
 import math
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 import weakref
+from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from importlib.util import find_spec
+from importlib import import_module
 from pathlib import Path
+from subprocess import PIPE, Popen, TimeoutExpired
 from typing import Any
 
 import cv2
@@ -27,15 +28,17 @@ from parttrack_cli.trackers.settings import as_builtins
 GRACE = 2.0  # Seconds for a program to end by itself before it is killed.
 
 
-def need_trax() -> None:
-    if find_spec("trax") is None:
-        raise InputError("TraX needs the package vot-trax: pip install vot-trax")
+def import_trax() -> Any:
+    """Return the TraX library, which is an optional extra."""
+    try:
+        return import_module("trax")
+    except ImportError:
+        raise InputError("TraX needs the package vot-trax: pip install vot-trax") from None
 
 
 def to_region(box: Box, mask: Mask | None) -> Any:
     """Make a TraX region of the mask if there is one, and otherwise of the box."""
-    import trax
-
+    trax = import_trax()
     return trax.Rectangle.create(*box) if mask is None else trax.Mask.create(mask.astype(np.uint8, order="C"))
 
 
@@ -61,7 +64,7 @@ class TraxTracker(Tracker[Any]):
     deterministic = None
 
     def __init__(self, name: str, settings: Mapping[str, Any], seed: int) -> None:
-        need_trax()
+        self._trax = import_trax()
         super().__init__(as_builtins(settings, str), seed)
         self._words, self._name = names.command_words(name), names.label(name)
         if shutil.which(self._words[0]) is None:
@@ -102,31 +105,27 @@ class TraxTracker(Tracker[Any]):
         return Estimate(box, confidence, properties.get("lost") == "1", mask=mask)
 
     def _launch(self) -> None:
-        from trax.client import Client
-
         folder = tempfile.TemporaryDirectory(prefix="parttrack-trax-", ignore_cleanup_errors=True)
         self._folder = Path(self._cleanup.enter_context(folder))
         # Other TRAX_ variables would turn the program away from its standard streams.
         variables = {key: value for key, value in os.environ.items() if not key.startswith("TRAX_")}
         variables |= {"TRAX": "1", "PARTTRACK_SEED": str(self.seed)}
         with (self._folder / "stderr").open("wb") as stderr:
-            pipe = subprocess.PIPE
-            process = subprocess.Popen(self._words, stdin=pipe, stdout=pipe, stderr=stderr, env=variables)
+            process = Popen(self._words, stdin=PIPE, stdout=PIPE, stderr=stderr, env=variables)
         self._process = self._cleanup.enter_context(process)
         self._cleanup.callback(process.kill)
         self._cleanup.callback(_exit_status, process)
         assert process.stdin and process.stdout
         with self._talking():
-            # The binding fails without a log, and takes the streams in the order (to, from).
-            self._client = Client((process.stdin.fileno(), process.stdout.fileno()), log=lambda text: None)
+            # The library fails without a log, and takes the streams in the order (to, from).
+            streams = process.stdin.fileno(), process.stdout.fileno()
+            self._client = import_module("trax.client").Client(streams, log=lambda text: None)
         # Even a dead program is told to quit, or the library would later write to a freed log.
         self._cleanup.callback(self._client.quit)
 
     def _image(self, frame: Frame) -> Any:
         """Return the frame, without loss, in a form that the program accepts."""
-        from trax.image import BufferImage, FileImage, MemoryImage, URLImage
-
-        frame, formats = bgr_copy(frame), self._client.image_formats
+        frame, formats, images = bgr_copy(frame), self._client.image_formats, self._trax.image
         if "path" in formats or "url" in formats:
             # Each file has a name of its own, in case the program caches. The first and the latest are kept.
             if self._sent > 1:
@@ -134,21 +133,21 @@ class TraxTracker(Tracker[Any]):
             self._sent += 1
             path = self._folder / f"{self._sent:08d}.bmp"
             path.write_bytes(cv2.imencode(".bmp", frame)[1].tobytes())
-            return FileImage.create(str(path)) if "path" in formats else URLImage.create(path.as_uri())
+            if "path" in formats:
+                return images.FileImage.create(str(path))
+            return images.URLImage.create(path.as_uri())
         if "memory" in formats:
-            return MemoryImage.create(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB))
-        return BufferImage.create(cv2.imencode(".png", frame)[1].tobytes())
+            return images.MemoryImage.create(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB))
+        return images.BufferImage.create(cv2.imencode(".png", frame)[1].tobytes())
 
     @contextmanager
     def _talking(self) -> Iterator[None]:
         """Turn a broken exchange into an error that holds the program's last words."""
-        from trax import TraxException
-
         try:
             with _interruptible():
                 yield
-        except TraxException as error:
-            status, last_words = _exit_status(self._process), _tail(self._folder / "stderr")
+        except self._trax.TraxException as error:
+            status, last_words = _exit_status(self._process), _last_lines(self._folder / "stderr")
             self.close()
             ending = "broke off" if status is None else f"ended with status {status}"
             raise RunError(f"{self._name} {ending}: {last_words or error}") from None
@@ -161,25 +160,26 @@ class TraxTracker(Tracker[Any]):
 def _interruptible() -> Iterator[None]:
     """Catch a Ctrl-C that arrives in the library's log callback, where Python would print it and carry on."""
     usual = sys.unraisablehook
-    lost: list[Any] = []
-    sys.unraisablehook = lambda event: (lost.append if event.exc_type is KeyboardInterrupt else usual)(event)
+    caught: list[Any] = []
+    sys.unraisablehook = lambda event: (caught.append if event.exc_type is KeyboardInterrupt else usual)(
+        event
+    )
     try:
         yield
     finally:
         sys.unraisablehook = usual
-        if lost:
+        if caught:
             raise KeyboardInterrupt
 
 
-def _tail(path: Path) -> str:
-    """Return the last few lines of a file, as one."""
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - 1000))
-        lines = [line.strip() for line in file.read().decode(errors="replace").splitlines()]
-    return " | ".join([line for line in lines if line.strip("^~")][-5:])
+def _last_lines(path: Path) -> str:
+    """Join the last five lines of a file, without those that only underline a traceback's."""
+    with path.open(errors="replace") as file:
+        lines = deque((line.strip() for line in file if line.strip("^~ \n")), maxlen=5)
+    return " | ".join(lines)[-1000:]
 
 
-def _exit_status(process: subprocess.Popen[bytes]) -> int | None:
-    with suppress(subprocess.TimeoutExpired):
+def _exit_status(process: Popen[bytes]) -> int | None:
+    with suppress(TimeoutExpired):
         process.wait(GRACE)
     return process.returncode
