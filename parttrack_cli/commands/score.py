@@ -9,6 +9,7 @@ from parttrack_cli import files
 from parttrack_cli.commands import options
 from parttrack_cli.datasets.catalog import DataRoot, read_truth
 from parttrack_cli.evaluation.exchange.importing import Importer
+from parttrack_cli.evaluation.exchange.result_folders import find_results
 from parttrack_cli.evaluation.metrics.rules import RULES
 from parttrack_cli.evaluation.store import Catalog, Store
 from parttrack_cli.evaluation.store.records import Protocol
@@ -52,11 +53,10 @@ def command(
     wants it, or a folder of such folders.
     """
     files.protect(results)
-    annotations = read_truth(truth, root, rules)
-    place = os.path.realpath(truth) if Path(truth).exists() else str(root.path / truth)
-    importer = Importer(results, annotations, place, protocol, allow_short, first_mask)
-    nowhere = Store(os.devnull)
-    shown = importer.store_in(Store(out)) if keep else importer.sections(Catalog(nowhere), nowhere.path_of)
+    annotations, folders = find_results(list(results), read_truth(truth, root, rules), protocol, allow_short)
+    truth_folder = os.path.realpath(truth) if Path(truth).exists() else str(root.path / truth)
+    importer = Importer(annotations, folders, truth_folder, first_mask)
+    shown = importer.store_in(Store(out)) if keep else importer.sections(Catalog(Store(os.devnull)), keep)
     for note in dict.fromkeys(importer.notes):
         click.echo(note, err=True)
     if not as_json:

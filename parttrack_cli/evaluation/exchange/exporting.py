@@ -20,24 +20,24 @@ from parttrack_cli.evaluation.store.records import Pass, Run
 from parttrack_cli.geometry import has_area
 from parttrack_cli.masks import decode_mask, indexed_png
 
-SERVERS = {"got10k-zip": "got10k", "trackingnet-zip": "trackingnet"}  # Each with the rules of its sequences.
+SERVERS = ("got10k-zip", "trackingnet-zip")  # Each is named after the rules of its sequences.
 VOT_FOLDERS = {"ope": "unsupervised", "reset": "baseline", "anchors": "baseline", "longterm": "longterm"}
 
 Files = Iterator[tuple[str, str | bytes]]  # Each one's name and content.
 
 
-def to_folders(section: Section, labels: list[str], form: str, folder: Path) -> list[Path]:
+def to_folders(section: Section, trackers: list[str], form: str, folder: Path) -> list[Path]:
     """Write a toolkit's layout into `folder`/TRACKER. Nothing is written unless everything can be.
 
     What is left of an earlier export would be scored with this one, so it is removed.
     """
-    ledgers = [files.Ledger(folder / files.safe_name(label)) for label in labels]
+    ledgers = [files.Ledger(folder / files.safe_name(tracker)) for tracker in trackers]
     recipe = section.experiment.name + ("" if section.protocol == "ope" else f" {section.protocol}")
     leftovers: list[Path] = []
     with ExitStack() as drafts:
-        for label, ledger in zip(labels, ledgers, strict=True):
+        for tracker, ledger in zip(trackers, ledgers, strict=True):
             others = _results_in(ledger.folder, section)
-            for name, content in _files(section, label, form):
+            for name, content in _files(section, tracker, form):
                 draft = drafts.enter_context(ledger.draft(name, recipe))
                 draft.write_bytes(content.encode() if isinstance(content, str) else content)
                 others.discard(name)
@@ -50,33 +50,34 @@ def to_folders(section: Section, labels: list[str], form: str, folder: Path) -> 
     return [ledger.folder for ledger in ledgers]
 
 
-def to_zip(section: Section, label: str, server: str, path: Path) -> Path:
+def to_zip(section: Section, tracker: str, server: str, path: Path) -> Path:
     """Write a submission, which has to be whole: servers score a missing sequence as zero, or refuse it."""
-    if section.experiment.rules != SERVERS[server]:
-        raise InputError(f"{section.title} is not a suite of the {SERVERS[server]} data set")
+    rules = server.removesuffix("-zip")
+    if section.experiment.rules != rules:
+        raise InputError(f"{section.title} is not a suite of the {rules} data set")
     if len(section.ids) < section.size:
-        raise InputError(f"a submission needs every sequence, and {label} has run on {section.coverage}")
-    for key, source in section.records.items():
-        if any(run.length < len(source.annotation.truth) for run in section.runs[label, key]):
-            raise InputError(f"a submission needs every frame, and {label} ends early on {source.name}")
+        raise InputError(f"a submission needs every sequence, and {tracker} has run on {section.coverage}")
+    for sequence, record in section.records.items():
+        if any(run.length < len(record.annotation.truth) for run in section.runs[tracker, sequence]):
+            raise InputError(f"a submission needs every frame, and {tracker} ends early on {record.name}")
     with files.output(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, text in _files(section, label, "got10k"):
+        for name, content in _files(section, tracker, "got10k"):
             if not name.startswith("times/"):
-                archive.writestr(name, text)
+                archive.writestr(name, content)
     return path
 
 
-def _files(section: Section, label: str, form: str) -> Files:
+def _files(section: Section, tracker: str, form: str) -> Files:
     if form == "davis":
         clips = defaultdict(list)
-        for key, source in section.records.items():
-            clips[_plain(clip_of(source.annotation))].append(section.runs[label, key][0])
+        for sequence, record in section.records.items():
+            clips[_file_name(clip_of(record.annotation))].append(section.runs[tracker, sequence][0])
         for clip, objects in clips.items():
-            yield from _davis_files(clip, label, [run.load() for run in objects])
+            yield from _davis_files(clip, tracker, [row.load() for row in objects])
     else:
         write = _got10k_files if form == "got10k" else _vot_files
-        for name, key in _names(section).items():
-            yield from write(name, section.load(label, key))
+        for name, sequence in _names(section).items():
+            yield from write(name, section.load(tracker, sequence))
 
 
 def _got10k_files(name: str, runs: list[Run]) -> Files:
@@ -108,7 +109,8 @@ def _vot_files(name: str, runs: list[Run]) -> Files:
         regions = [f"{SKIPPED}"] * (len(annotation.truth) if protocol == "reset" else len(passes[0].boxes))
         values = {"time": [""] * len(regions), "confidence": [""] * len(regions)}
         for pass_ in passes:
-            rows = slice(first := pass_.start - passes[0].start, first + len(pass_.boxes))
+            first = pass_.start - passes[0].start
+            rows = slice(first, first + len(pass_.boxes))
             regions[rows] = _vot_regions(pass_, annotation)
             for kind, column in zip(values, (pass_.seconds, pass_.confidence), strict=True):
                 if column is not None:
@@ -128,11 +130,12 @@ def _vot_regions(pass_: Pass, annotation: Annotation) -> list[str]:
     return [f"{STARTED}", *lines[1:-1], f"{FAILED}"] if pass_.failed else [f"{STARTED}", *lines[1:]]
 
 
-def _davis_files(clip: str, label: str, objects: list[Run]) -> Files:
+def _davis_files(clip: str, tracker: str, objects: list[Run]) -> Files:
     """Write a PNG for each frame. Where the masks of two objects meet, the later one covers the other."""
     by_index = {run.source.annotation.mask_index or 1: run.passes[0].masks or () for run in objects}
-    if not all(by_index.values()) or not (size := objects[0].source.annotation.frame_size):
-        raise InputError(f"{label} has no masks of a known size on {clip}; choose another --format")
+    size = objects[0].source.annotation.frame_size
+    if not (size and all(by_index.values())):
+        raise InputError(f"{tracker} has no masks of a known size on {clip}; choose another --format")
     for row, encoded in enumerate(zip(*by_index.values(), strict=False)):
         masks = {index: decode_mask(mask, size[::-1]) for index, mask in zip(by_index, encoded, strict=True)}
         yield f"{clip}/{row:05}.png", indexed_png(masks, size[::-1])
@@ -143,22 +146,23 @@ def _results_in(folder: Path, section: Section) -> set[str]:
     patterns = [f"{VOT_FOLDERS[section.protocol]}/{{0}}/{{0}}_[0-9]*"]
     if section.protocol == "ope":
         patterns += ["{0}.txt", "times/{0}_time.txt", "{0}/{0}_[0-9t]*.txt", "{0}/[0-9]*.png"]
-    names = {*_names(section), *(clip_of(source.annotation) for source in section.records.values())}
+    names = {*_names(section), *(clip_of(record.annotation) for record in section.records.values())}
     wanted = [pattern.format(glob.escape(name)) for pattern in patterns for name in names]
     return {file for pattern in wanted for file in glob.glob(pattern, root_dir=folder)}  # noqa: PTH207
 
 
 def _names(section: Section) -> dict[str, str]:
-    """Name each sequence's files as got10k does. Return the sequences' keys by those names."""
-    keys: dict[str, str] = {}
-    for key, source in section.records.items():
-        name = source.name
-        if source.annotation.data_set == "otb" or key.startswith("otb/"):
+    """Name each sequence's files as got10k does. Return the sequences' ids by those names."""
+    ids: dict[str, str] = {}
+    for sequence, record in section.records.items():
+        name = record.name
+        if record.annotation.data_set == "otb" or sequence.startswith("otb/"):
             name = "Human4" if name == "Human4-2" else name.replace("-", ".")
-        if (other := keys.setdefault(_plain(name), key)) != key:
-            raise InputError(f"{other} and {key} would be written to one file; export them as two suites")
-    return keys
+        other = ids.setdefault(_file_name(name), sequence)
+        if other != sequence:
+            raise InputError(f"{other} and {sequence} would share a file; export them as two suites")
+    return ids
 
 
-def _plain(name: str) -> str:
+def _file_name(name: str) -> str:
     return name if name == Path(name).name and not name.startswith(".") else files.safe_name(name)

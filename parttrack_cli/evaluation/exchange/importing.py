@@ -2,7 +2,6 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,35 +10,30 @@ from parttrack_cli.datasets.boxes.reader import BOX_SUFFIXES
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.datasets.suites import printable
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation import results
-from parttrack_cli.evaluation.exchange.result_files import read_result
-from parttrack_cli.evaluation.exchange.result_folders import Finder, ResultFolder, by_tracker
-from parttrack_cli.evaluation.exchange.result_passes import PassReader, Repeat
+from parttrack_cli.evaluation.exchange.result_files import Result, ResultFolder
+from parttrack_cli.evaluation.exchange.result_folders import by_tracker
+from parttrack_cli.evaluation.results import Results, Row, run_columns
 from parttrack_cli.evaluation.section import Section
 from parttrack_cli.evaluation.store import Catalog, Experiment, Names, Rows, Store, experiments_of, records
-from parttrack_cli.evaluation.store.records import IMPORTED, Protocol, Run, SequenceRecord, Setup, Version
+from parttrack_cli.evaluation.store.records import IMPORTED, Pass, Run, SequenceRecord, Setup, Version
 from parttrack_cli.evaluation.wording import some
 from parttrack_cli.trackers.registry import TRACKERS
 
-# These names of benchmarks' folders would make poor titles.
-UNTELLING = ("anno", "annos", "gt_rect", "sequences", "480p")
+UNTELLING = ("anno", "annos", "gt_rect", "sequences", "480p")  # These folders' names would make poor titles.
 
 
 @dataclass
 class Importer:
-    """Reads the results in `places` against one truth, a tracker at a time."""
+    """Reads some folders of results against one truth, a tracker at a time."""
 
-    places: Sequence[Path]
     annotations: list[Annotation]
-    place: str  # Where the truth was read from.
-    protocol: Protocol | None
-    allow_short: bool
+    folders: list[ResultFolder]
+    root: str  # The folder that the truth was read from.
     first_mask: bool  # Whether the trackers were given it, where the truth has one.
 
     def __post_init__(self) -> None:
-        self.annotations, self._folders = _best_fit(self.places, self.annotations, self.protocol)
         self.notes: list[str] = []  # What the user should know of how the files were read.
-        self._scored: dict[Path, results.Row] = {}
+        self._scored: dict[Path, Row] = {}
         self._rows: dict[str, Rows] = {}  # By version.
 
     def store_in(self, store: Store) -> list[Section]:
@@ -47,129 +41,102 @@ class Importer:
         with Catalog.editing(store) as catalog:
             earlier = set(store.run_files())
             try:
-                return self.sections(catalog, store.save)
+                return self.sections(catalog, keep=True)
             except BaseException:
                 for path in self._scored.keys() - earlier:
                     files.remove(path, store.runs_folder)
                 raise
 
-    def sections(self, catalog: Catalog, save: Callable[[Run], Path]) -> list[Section]:
-        """Enter the results into the catalog, and score them. A file that does not fit raises InputError."""
-        self._nearby = catalog.store.place(self.place)
-        for name, folders in by_tracker(self._folders):
-            self._import(name, folders, catalog, save)
+    def sections(self, catalog: Catalog, keep: bool) -> list[Section]:
+        """Enter the results into the catalog and score them. Their runs are stored if `keep` is true."""
+        self._catalog, self._nearby = catalog, catalog.store.place(self.root)
+        for path, folders in by_tracker(self.folders):
+            self._import(path, folders, keep)
         experiments = self._experiments()
         for experiment in experiments:
             experiment.trackers, experiment.used = self._rows, catalog.now()
             experiment.number = catalog.add(experiment).number
-        sections = list(map(results.Results(catalog, self._scored).section, experiments))
+        sections = list(map(Results(catalog, self._scored).section, experiments))
         if not any(section.complete for section in sections):
             raise InputError(" ".join(note for section in sections for note in section.notes))
         return sections
 
-    def _source(self, truth: Annotation) -> SequenceRecord:
+    def _record(self, truth: Annotation) -> SequenceRecord:
         first_mask = self.first_mask and truth.masks is not None
-        return SequenceRecord(truth.id, truth, place=self.place, nearby=self._nearby, first_mask=first_mask)
+        return SequenceRecord(truth.id, truth, place=self.root, nearby=self._nearby, first_mask=first_mask)
 
-    def _import(
-        self, name: Path, folders: list[ResultFolder], catalog: Catalog, save: Callable[[Run], Path]
-    ) -> None:
-        read: dict[Annotation, list[Repeat]] = defaultdict(list)
-        for found in folders:
-            for truth in filter(found.files.get, self.annotations):
-                read[truth] += PassReader(found, self.allow_short, self.notes).repeats(truth)
+    def _import(self, tracker: Path, folders: list[ResultFolder], keep: bool) -> None:
+        """Make one tracker's runs. Several folders are its repeats."""
+        store, protocol = self._catalog.store, folders[0].protocol
+        read: dict[Annotation, list[Result]] = defaultdict(list)
+        for folder in folders:
+            for truth in filter(folder.files.get, self.annotations):
+                read[truth] += folder.read(truth)
+            self.notes += folder.notes
         if len(folders) > 1:
-            self.notes.append(f"The {len(folders)} numbered folders of {name.name} are taken as its repeats.")
+            self.notes.append(f"The {len(folders)} numbered folders of {tracker.name} are its repeats.")
         checksums = {truth: [_checksum(passes) for _, passes in read[truth]] for truth in read}
         states = {
-            f"{truth.name} {found.protocol} {self._source(truth).truth_id}": " ".join(checksums[truth])
+            f"{truth.name} {protocol} {self._record(truth).truth_id}": " ".join(checksums[truth])
             for truth in read
         }
-        setup = self._version(name, folders[0].path, states, catalog).setup
-        variants = [f"{IMPORTED}{number + 1}" for number in range(max(map(len, read.values())))]
-        rows = self._rows[setup.version] = Rows(variants)
-        for annotation, repeats in read.items():
+        setup = self._version(tracker, store.place(folders[0].path), states).setup
+        repeats = [f"{IMPORTED}{number + 1}" for number in range(max(map(len, read.values())))]
+        rows = self._rows[setup.version] = Rows(repeats)
+        for annotation, results in read.items():
             # got10k and the VOT toolkit stop repeating a sequence once its runs come out the same.
-            if len(repeats) > len(folders) and len({checksum[:8] for checksum in checksums[annotation]}) == 1:
-                repeats += repeats[:1] * (len(variants) - len(repeats))
-            for variant, (truth, passes) in zip(variants, repeats, strict=False):
-                run = Run(setup, self._source(truth), found.protocol, passes, variant)
-                rows.add(annotation.id, variant, path := save(run))
-                self._scored[path] = results.run_columns(run)
+            if len(results) > len(folders) and len({checksum[:8] for checksum in checksums[annotation]}) == 1:
+                results += results[:1] * (len(repeats) - len(results))
+            for repeat, (truth, passes) in zip(repeats, results, strict=False):
+                run = Run(setup, self._record(truth), protocol, passes, repeat)
+                path = store.save(run) if keep else store.path_of(run)
+                rows.add(annotation.id, repeat, path)
+                self._scored[path] = run_columns(run)
 
     def _experiments(self) -> list[Experiment]:
         """Make the tables, which have every sequence that any of the trackers has a result for."""
-        found = {annotation for folder in self._folders for annotation in folder.files}
+        found = {truth for folder in self.folders for truth in folder.files}
         missing = {truth.name: "no result file" for truth in self.annotations if truth not in found}
         if missing:
             self.notes.append(f"Only {len(found)} of the {len(self.annotations)} sequences have results.")
-            others = {file for folder in self._folders for file in folder.others if "_time." not in file}
+            others = {file for folder in self.folders for file in folder.others if "_time." not in file}
             if strays := sorted(file for file in others if file.endswith(BOX_SUFFIXES)):
                 self.notes.append(f"Named after no sequence: {some(strays, 3)}.")
-        name, data_sets = Path(self.place).name, {truth.data_set for truth in self.annotations}
+        name, data_sets = Path(self.root).name, {truth.data_set for truth in self.annotations}
         if name in UNTELLING and len(data_sets) == 1:
             name = data_sets.pop() or name
-        sources = [self._source(truth) for truth in self.annotations if truth in found]
-        return experiments_of(sources, name, self._folders[0].protocol, missing)
+        sequences = [self._record(truth) for truth in self.annotations if truth in found]
+        return experiments_of(sequences, name, self.folders[0].protocol, missing)
 
-    def _version(self, name: Path, folder: Path, states: dict[str, str], catalog: Catalog) -> Version:
+    def _version(self, tracker: Path, folder: str, states: dict[str, str]) -> Version:
         """Find the latest version whose boxes are the same on every sequence that both have, or make one."""
-        place, shown = catalog.store.place(folder), Path(printable(str(name)))
-        labels = [
-            f"{shown.name} ({IMPORTED})" if shown.name in TRACKERS else shown.name,
-            "/".join(shown.parts[-2:]),
-        ]
-        label = next((label for label in labels if self._may_use(label, place, states, catalog)), str(shown))
-        identity = files.digest(ascii([label, sorted(states.items())]).encode())
-        version = Version(Setup(str(name), label, code_version=IMPORTED, version=identity), {})
-        for earlier in reversed(catalog.versions_of(label)):
-            read = earlier.dependencies
-            if records.UNRECORDED not in read and read | states == states | read:
+        shown = Path(printable(str(tracker)))
+        short = f"{shown.name} ({IMPORTED})" if shown.name in TRACKERS else shown.name
+        free = (name for name in (short, "/".join(shown.parts[-2:])) if self._is_free(name, folder, states))
+        name = next(free, str(shown))
+        version_id = files.digest(ascii([name, sorted(states.items())]).encode())
+        version = Version(Setup(str(tracker), name, code_version=IMPORTED, version=version_id), {})
+        for earlier in reversed(self._catalog.versions_of(name)):
+            known = earlier.dependencies  # The two unions differ where the two disagree on a sequence.
+            if records.UNRECORDED not in known and known | states == states | known:
                 version = earlier
         version.dependencies |= states
-        version.moved_to(place)
-        catalog.enrol(version)
-        version.finished = catalog.now()
+        version.moved_to(folder)
+        self._catalog.enrol(version)
+        version.finished = self._catalog.now()
         return version
 
-    def _may_use(self, label: str, place: str, states: dict[str, str], catalog: Catalog) -> bool:
-        """Tell whether a label is neither a run's of ours, nor another folder's on the same sequences."""
-        earlier, top = catalog.versions_of(label), catalog.store.folder
+    def _is_free(self, name: str, folder: str, states: dict[str, str]) -> bool:
+        """Tell whether a name is neither a tracker's that we ran, nor another folder's on these sequences."""
+        earlier, top = self._catalog.versions_of(name), self._catalog.store.folder
         is_taken = any(not version.is_imported or version.id in self._rows for version in earlier)
-        if is_taken or label in Names(catalog).exact:
+        if is_taken or name in Names(self._catalog).exact:
             return False
         rivals = set().union(*(version.places for version in earlier if version.dependencies.keys() & states))
-        return place in rivals or not any((top / other).exists() for other in rivals)
+        return folder in rivals or not any((top / other).exists() for other in rivals)
 
 
-def _best_fit(
-    places: Sequence[Path], annotations: list[Annotation], protocol: Protocol | None
-) -> tuple[list[Annotation], list[ResultFolder]]:
-    """Find the results. Where sets share names, as UAV123 and UAV20L do, choose the one that they fit."""
-    if len({annotation.name for annotation in annotations}) == len(annotations):
-        return annotations, Finder(annotations, protocol).find(places)
-    sets, fits = defaultdict(list), []
-    for annotation in annotations:
-        sets[annotation.set].append(annotation)
-    for members in sets.values():
-        try:
-            folders = Finder(members, protocol).find(places)
-        except InputError as error:
-            refusal = error
-            continue
-        firsts = [(paths[0], truth) for folder in folders for truth, paths in folder.files.items()]
-        alike = sum(len(read_result(path, truth).codes) == len(truth.truth) for path, truth in firsts)
-        fits.append(((alike, len(firsts)), members, folders))
-    if not fits:
-        raise refusal
-    fits.sort(key=lambda fit: fit[0], reverse=True)
-    if len(fits) > 1 and fits[0][0] == fits[1][0]:
-        names = " and ".join(members[0].set for _, members, _ in fits[:2])
-        raise InputError(f"the results fit the sets {names} alike; give --truth the folder of one of them")
-    return fits[0][1:]
-
-
-def _checksum(passes: list[records.Pass]) -> str:
+def _checksum(passes: list[Pass]) -> str:
     """Return eight digits for the tracker's answers, and eight for its times."""
     answers = times = 0
     for pass_ in passes:

@@ -1,10 +1,12 @@
-"""Reads one result of another toolkit: regions, a folder of masks, or the times and confidences with them."""
+"""Reads another toolkit's result files, fits them to the truth, and cuts them into passes."""
 
 import struct
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+from msgspec import structs
 
 from parttrack_cli import files
 from parttrack_cli.datasets.boxes.delimited import Delimited, parse_number, split_line
@@ -12,22 +14,156 @@ from parttrack_cli.datasets.boxes.vot_regions import REGION, Regions, read_regio
 from parttrack_cli.datasets.layouts.davis import read_masks
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
-from parttrack_cli.geometry import Floats
-from parttrack_cli.masks import encoded_bounds
+from parttrack_cli.evaluation import protocols
+from parttrack_cli.evaluation.metrics.regions import as_polygons, check_columns
+from parttrack_cli.evaluation.metrics.rules import RULES
+from parttrack_cli.evaluation.store.records import Pass, Protocol
+from parttrack_cli.evaluation.wording import some
+from parttrack_cli.geometry import Floats, overlap
+from parttrack_cli.masks import encoded_bounds, filled_masks
 from parttrack_cli.media.image_folder import numbered_images
 
 BINARY = ".bin"
-SKIPPED, STARTED, FAILED = 0, 1, 2  # VOT's codes, which a row may hold in place of a region
+SKIPPED, STARTED, FAILED = 0, 1, 2  # VOT's codes, which a row may hold in place of a region.
+
+Result = tuple[Annotation, list[Pass]]  # The truth that one repeat is scored on, and its passes.
 
 
-class Unfit(ValueError):
-    """A file of times or confidences does not have a number for each frame."""
+@dataclass
+class ResultFolder:
+    """One folder of a tracker's files."""
+
+    path: Path  # Absolute.
+    protocol: Protocol
+    files: dict[Annotation, list[Path]]  # Each sequence's repeats, its anchors or its folder of masks.
+    others: dict[str, Path]  # Times, confidences and stray files, by name.
+    allow_short: bool = False  # Whether a file that ends early is scored on the rows that it has.
+    notes: list[str] = field(default_factory=list)  # What the user should know of how the files were read.
+
+    def read(self, truth: Annotation) -> list[Result]:
+        """Read each repeat on a sequence. A file that does not fit raises InputError."""
+        paths = self.files[truth]
+        if self.protocol != "ope":
+            starts = protocols.starts(self.protocol, truth)  # This also refuses a test set's truth.
+        if self.protocol != "anchors":
+            return [self._read_repeat(path, truth) for path in paths]
+        if [path.stem[-8:] for path in paths] != [f"{start.row:08}" for start in starts]:
+            given = "anchor.value" if truth.anchors is not None else "the default, without anchor.value"
+            raise InputError(
+                f"{paths[0].parent}: {truth.name} needs a file like NAME_00000000.txt for "
+                f"each of its anchors, {some([str(start.row) for start in starts])} ({given}), and no others"
+            )
+        passes = []
+        for path, start in zip(paths, starts, strict=True):
+            regions = read_result(path, truth)
+            self._check_length(path, len(regions.codes), len(start.rows(len(truth.truth))), truth)
+            passes.append(self._only_pass(path, regions, truth, start.row, start.backward))
+        return [(truth, passes)]
+
+    def _read_repeat(self, path: Path, truth: Annotation) -> Result:
+        regions = read_result(path, truth)
+        count, lead_in = len(regions.codes), truth.lead_in
+        fragments = _fragments(path, regions) if self.protocol == "reset" else []
+        if lead_in is not None:  # Toolkits start this sequence on different frames.
+            whole = len(truth.truth) + len(lead_in)
+            if count == whole or (count > whole and truth.open_ended):
+                self.notes.append(f"{path}: {count} rows, so scored from frame 1")
+                truth = replace(truth, truth=np.vstack([lead_in, truth.truth]), lead_in=None)
+            elif count == len(truth.truth):
+                self.notes.append(f"{path}: {count} rows, so scored from frame {len(lead_in) + 1}")
+        self._check_length(path, count, len(truth.truth), truth)
+        if not fragments:
+            return truth, [self._only_pass(path, regions, truth, 0, False)]
+        seconds = self._seconds(path, count)
+        return truth, [_pass(regions, rows, truth, rows.start, seconds) for rows in fragments]
+
+    def _check_length(self, path: Path, count: int, expected: int, truth: Annotation) -> None:
+        rules = RULES[truth.rules]
+        may_cut = truth.lead_in is None and (rules.cuts_long or truth.open_ended)
+        if count < expected and self.allow_short:
+            self.notes.append(f"{path}: scored on its {count} rows, of the annotation's {expected}")
+        elif count > expected and may_cut and self.protocol in ("ope", "longterm"):
+            why = "where the track ends" if truth.open_ended else f"as {rules.title}'s toolkit does"
+            self.notes.append(f"{path}: cut from {count} rows to the annotation's {expected}, {why}")
+        elif count != expected:
+            other = "" if truth.lead_in is None else f" (or {expected + len(truth.lead_in)})"
+            hint = "; --allow-short scores those that it has" if count < expected else ""
+            unit = "masks" if path.is_dir() else "rows"
+            raise InputError(f"{path} has {count} {unit}, but the annotation has {expected}{other}{hint}")
+
+    def _only_pass(self, path: Path, regions: Regions, truth: Annotation, start: int, backward: bool) -> Pass:
+        """Take a whole file for one pass, from the row `start` of the truth."""
+        if (restarts := regions.codes[1:] > SKIPPED).any():
+            line = restarts.argmax() + 2
+            raise InputError(f"{path}, line {line}: a failure or restart, as under --protocol reset")
+        count, rows = len(regions.codes), slice(0, len(truth.truth))
+        pass_ = _pass(regions, rows, truth, start, self._seconds(path, count))
+        if regions.polygons is None and regions.masks is None:
+            check_columns(pass_.boxes, truth.truth[start:], path)
+        elif regions.polygons is not None and overlap(pass_.boxes[0], truth.truth[start]) < 0.5:
+            advice = "eight values must go round four corners, and decimal commas need ; between values"
+            raise InputError(f"{path}: its first polygon is not the target; {advice}")
+        return structs.replace(pass_, backward=backward, confidence=self._confidence(path, count, rows))
+
+    def _confidence(self, path: Path, count: int, rows: slice) -> Floats | None:
+        """Read a run's confidences, which only the long-term protocol cannot do without."""
+        name = f"{path.stem}_confidence.value"
+        confidence = _read_values(self.others[name], count, blank=0) if name in self.others else None
+        if confidence is None and self.protocol == "longterm":
+            if any(other.endswith("_confidence.value") for other in self.others):
+                raise InputError(f"{path} needs {name} beside it, with a number for each of {count} frames")
+            self.notes.append(f"{self.path} has no confidence files, so all boxes count.")
+        return None if confidence is None else confidence[rows]
+
+    def _seconds(self, path: Path, count: int) -> Floats | None:
+        """Read a run's times from its own file, or else from its repeat's column of its sequence's file."""
+        file = self.others.get(f"{path.stem}_time.txt") or self.others.get(f"{path.stem}_time.value")
+        sequence, _, repeat = path.stem.rpartition("_")
+        column = None
+        if not file and len(repeat) == 3 and repeat.isdecimal():
+            file = self.others.get(f"{sequence}_time.txt")
+            is_alone = int(repeat) <= 1 and not path.with_stem(f"{sequence}_002").exists()
+            column = None if is_alone else max(int(repeat) - 1, 0)
+        seconds = _read_values(file, count, column) if file else None
+        if file and seconds is None:
+            self.notes.append(f"{file} gives no speed, as it lacks a number for each of {count} frames")
+        return seconds
 
 
-def read_result(path: Path, annotation: Annotation) -> Regions:
+def _fragments(path: Path, regions: Regions) -> list[slice]:
+    """Find the rows from each start of a file with resets, up to and including the next failure."""
+    fragments, start = [], None
+    for row, code in enumerate(regions.codes.tolist()):
+        if code == STARTED and start is None:
+            start = row
+        elif code == FAILED and start is not None:
+            fragments.append(slice(start, row + 1))
+            start = None
+        elif not row or code != (SKIPPED if start is None else REGION):
+            raise InputError(f"{path}, line {row + 1}: expected 1, then x,y,w,h rows, then 2 and zeros")
+    return fragments + ([] if start is None else [slice(start, len(regions.codes))])
+
+
+def _pass(regions: Regions, rows: slice, truth: Annotation, start: int, seconds: Floats | None) -> Pass:
+    """Take some rows of a file for a pass from the truth's row `start`. A `1` stands for the truth there."""
+    boxes, codes = regions.boxes[rows], regions.codes[rows]
+    polygons = None if regions.polygons is None else regions.polygons[rows]
+    masks = [mask or None for mask in (regions.masks or ())[rows]]  # An empty one has no box either.
+    if codes[0] == STARTED:
+        boxes[0] = truth.truth[start]
+        if polygons is not None:
+            polygons[0] = as_polygons(boxes[:1])
+        if masks and truth.masks:
+            masks[0] = truth.masks[start]
+    filled = filled_masks(masks, boxes - truth.corner) if masks else None
+    seconds, failed = None if seconds is None else seconds[rows], bool(codes[-1] == FAILED)
+    return Pass(start, boxes, seconds, failed=failed, polygons=polygons, masks=filled, only_masks=bool(masks))
+
+
+def read_result(path: Path, truth: Annotation) -> Regions:
     """Read a tracker's answer for each frame, from text, VOT's binary format or a folder of PNGs."""
     if path.is_dir():
-        return _read_pngs(path, annotation)
+        return _read_pngs(path, truth)
     file = Delimited(path)
     if path.suffix.lower() == BINARY:
         file = Delimited(path, _as_text(file))
@@ -39,45 +175,16 @@ def read_result(path: Path, annotation: Annotation) -> Regions:
     return regions
 
 
-def read_values(path: Path, rows: int, column: int = 0, columns: int = 1, blank: float = np.nan) -> Floats:
-    """Read a number for each of `rows` frames. The first may be left out, and an empty line is `blank`.
-
-    GOT-10k's time files have a column for each repeat. A file that does not fit raises Unfit.
-    """
-    lines = [text.strip() for _, text in Delimited(path).lines()]
-    if lines and _value(lines[0], 0, columns, blank) is None:
-        del lines[0]  # It is a heading.
-    while len(lines) > (rows if lines[:1] == [""] else 0) and not lines[-1]:
-        lines.pop()  # Only VOT's files, whose first line is empty, may end in empty rows.
-    if len(lines) not in (rows, rows - 1):
-        raise Unfit(f"it has {len(lines)} rows, for {rows} frames")
-    first = [blank] * (rows - len(lines))
-    if column == 0:
-        with suppress(ValueError):  # Most files have a plain number on each line, which is quicker to read.
-            return np.array([*first, *(line or str(blank) for line in lines)], float)
-    values = [_value(line, column, columns, blank) for line in lines]
-    if None in values:
-        raise Unfit(f"its column {column + 1} does not hold a number on each line")
-    return np.array([*first, *values], float)
-
-
-def _value(line: str, column: int, columns: int, blank: float) -> float | None:
-    """Read one column of a line. Where it is the only one, a comma may be decimal."""
-    fields = [line] if columns == 1 and parse_number(line) is not None else split_line(line)
-    if not any(fields):
-        return blank
-    return parse_number(fields[column]) if column < len(fields) else None
-
-
-def _read_pngs(folder: Path, annotation: Annotation) -> Regions:
+def _read_pngs(folder: Path, truth: Annotation) -> Regions:
     """Read one object from DAVIS's indexed PNGs. The first, which the tracker was given, may be left out."""
     names = numbered_images(folder)
-    files.protect(paths := [folder / name for name in names.values()])
-    masks = read_masks(paths, annotation.mask_index, annotation.frame_size)
-    if annotation.mask_index and not any(masks):
-        raise InputError(f"{folder}: no pixel has the index {annotation.mask_index}; save indexed PNGs")
+    paths = [folder / name for name in names.values()]
+    files.protect(paths)
+    masks = read_masks(paths, truth.mask_index, truth.frame_size)
+    if truth.mask_index and not any(masks):
+        raise InputError(f"{folder}: no pixel has the index {truth.mask_index}; save indexed PNGs")
     codes = [REGION] * len(masks)
-    if min(names) == 1 and len(masks) == len(annotation.truth) - 1:
+    if min(names) == 1 and len(masks) == len(truth.truth) - 1:
         masks, codes = ["", *masks], [STARTED, *codes]
     return Regions(encoded_bounds(masks), np.array(codes, np.int8), None, tuple(masks))
 
@@ -89,18 +196,41 @@ def _as_text(file: Delimited) -> bytes:
         version, count = struct.unpack_from("<hI", file.data)
         at = 6
         while version == 1 and len(lines) < count:
-            (kind,) = struct.unpack_from("B", file.data, at)
+            (kind,) = struct.unpack_from("B", file.data, at)  # A code, a box, a polygon or a mask.
             if kind > 3:
                 raise InputError(f"{file.path}, row {len(lines) + 1}: is no box, polygon or mask")
             # A polygon gives its number of corners, and a mask, after its box, its number of runs.
-            (length,) = (
-                struct.unpack_from("<xH" if kind == 2 else "<9xH", file.data, at) if kind > 1 else (0,)
-            )
+            (length,) = struct.unpack_from("<9xH" if kind == 3 else "<xH", file.data, at)
             layout = ("<xI", "<x4f", f"<3x{2 * length}f", f"<x2h2H2x{length}H")[kind]
-            lines.append("m" * (kind == 3) + ",".join(map(str, struct.unpack_from(layout, file.data, at))))
+            numbers = ",".join(map(str, struct.unpack_from(layout, file.data, at)))
+            lines.append(f"m{numbers}" if kind == 3 else numbers)
             at += struct.calcsize(layout)
     except struct.error:
         raise InputError(f"{file.path}: ends in the middle of row {len(lines) + 1}") from None
     if not lines or at != len(file.data):
         raise InputError(f"{file.path}: not a trajectory in the VOT toolkit's binary format")
     return "\n".join(lines).encode()
+
+
+def _read_values(path: Path, count: int, column: int | None = None, blank: float = np.nan) -> Floats | None:
+    """Read a number for each of `count` frames, or return None. The first may be left out."""
+
+    def value(line: str) -> float | None:
+        """Read a line. Where the file has no `column` for each repeat, a comma may be decimal."""
+        fields = [line] if column is None and parse_number(line) is not None else split_line(line)
+        index = column or 0
+        return blank if not any(fields) else parse_number(fields[index]) if index < len(fields) else None
+
+    lines = [text.strip() for _, text in Delimited(path).lines()]
+    if lines and value(lines[0]) is None:
+        del lines[0]  # It is a heading.
+    while len(lines) > (count if lines[:1] == [""] else 0) and not lines[-1]:
+        lines.pop()  # Only VOT's files, whose first line is empty, may end in empty rows.
+    if len(lines) not in (count, count - 1):
+        return None
+    lines = [""] * (count - len(lines)) + lines
+    if not column:
+        with suppress(ValueError):  # Most files have a plain number on each line, which is quicker to read.
+            return np.array([line or str(blank) for line in lines], float)
+    values = list(map(value, lines))
+    return None if None in values else np.array(values, float)

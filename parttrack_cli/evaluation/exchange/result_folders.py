@@ -3,123 +3,126 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from parttrack_cli.datasets.boxes.reader import BOX_SUFFIXES
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.datasets.suites import canonical_name
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.exchange.result_files import BINARY, STARTED, read_result
+from parttrack_cli.evaluation.exchange.result_files import BINARY, STARTED, ResultFolder, read_result
 from parttrack_cli.evaluation.metrics.rules import RULES
 from parttrack_cli.evaluation.store.records import Protocol
 
-NUMBERED = re.compile(r"(.+)_(\d{3}|\d{8})")  # NAME_001 is a repeat, and NAME_00000050 an anchor
-SIDE_FILES = ("_time.txt", ".value")
+NUMBERED = re.compile(r"(.+)_(\d{3}|\d{8})")  # NAME_001 is a repeat, and NAME_00000050 an anchor.
 # The VOT toolkit's folders, and the protocols by which each can be scored. The first is its own.
-EXPERIMENTS: dict[str, tuple[Protocol, ...]] = {
+VOT_PROTOCOLS: dict[str, tuple[Protocol, ...]] = {
     "baseline": ("reset", "anchors"),
     "longterm": ("longterm", "ope"),
     "unsupervised": ("ope", "longterm"),
 }
 
 
-@dataclass
-class ResultFolder:
-    """One folder of a tracker's files."""
+def find_results(
+    paths: list[Path], annotations: list[Annotation], protocol: Protocol | None, allow_short: bool
+) -> tuple[list[Annotation], list[ResultFolder]]:
+    """Search result files, trackers' folders or folders of those. Return the truth and its results."""
+    if len({truth.name for truth in annotations}) < len(annotations):
+        annotations = _best_set(paths, annotations, protocol)
+    finder, folders = _Finder(annotations, protocol), dict[Path, ResultFolder]()
+    for path in paths:
+        found = finder.search(path)
+        if not found:
+            kind, first = f" for --protocol {protocol}" if protocol else "", annotations[0]
+            example = f"{first.name}.txt" + (f" or {clip_of(first)}/00000.png" if first.masks else "")
+            raise InputError(f"{path} holds no result file{kind} named after a sequence, such as {example}")
+        for folder in found:
+            if protocol not in (None, folder.protocol):
+                raise InputError(f"{folder.path} holds runs from anchors; pass --protocol anchors")
+            known = folders.setdefault(folder.path, replace(folder, files={}, allow_short=allow_short))
+            if known.files.keys() & folder.files or known.protocol != folder.protocol:
+                raise InputError(f"{path} is given twice")
+            known.files |= folder.files  # Single files of one folder add up.
+    kinds = sorted({folder.protocol for folder in folders.values()})
+    if len(kinds) > 1:
+        raise InputError(f"these are results of the protocols {' and '.join(kinds)}; score each on its own")
+    return annotations, list(folders.values())
 
-    path: Path  # absolute
-    protocol: Protocol
-    files: dict[Annotation, list[Path]]  # for each sequence its repeats, its anchors or its folder of masks
-    others: dict[str, Path] = field(default_factory=dict)  # by name: times, confidences and strays
+
+def _best_set(
+    paths: list[Path], annotations: list[Annotation], protocol: Protocol | None
+) -> list[Annotation]:
+    """Where sets share names, as UAV123 and UAV20L do, choose the one that has the most results."""
+    sets, counts = defaultdict(list), Counter[str]()
+    for truth in annotations:
+        sets[truth.set].append(truth)
+    for name, members in sets.items():
+        finder = _Finder(members, protocol)
+        counts[name] = sum(len(folder.files) for path in paths for folder in finder.search(path))
+    (best, most), (second, as_many) = counts.most_common(2)
+    if most and most == as_many:
+        raise InputError(f"the results fit the sets {best} and {second} alike; give --truth one's folder")
+    return sets[best]
 
 
-class Finder:
+class _Finder:
     """Matches files to the sequences of one truth. Without a `protocol`, the layout tells it."""
 
-    def __init__(self, annotations: list[Annotation], protocol: Protocol | None = None) -> None:
+    def __init__(self, annotations: list[Annotation], protocol: Protocol | None) -> None:
         self._annotations, self._protocol = annotations, protocol
-        self._by_name = {annotation.name: annotation for annotation in annotations}
+        self._by_name = {truth.name: truth for truth in annotations}
         if len(self._by_name) < len(annotations):
-            twice = Counter(annotation.name for annotation in annotations).most_common(1)[0][0]
+            twice = Counter(truth.name for truth in annotations).most_common(1)[0][0]
             raise InputError(f"the truth has two sequences called {twice}; give --truth the folder of one")
-        # Names that differ only in case or separators must be spelled exactly.
-        keys = {name: canonical_name(name) for name in self._by_name}
-        uses = Counter(keys.values())
-        self._by_key = {key: self._by_name[name] for name, key in keys.items() if uses[key] == 1}
+        # Case and separators do not count, unless two sequences differ only in those.
+        uses = Counter(map(canonical_name, self._by_name))
+        loose = {canonical_name(truth.name): truth for truth in annotations}
+        self._by_loose_name = {name: truth for name, truth in loose.items() if uses[name] == 1}
         # pytracking keeps all benchmarks in one folder, where tpl_Bolt is TC128's and Bolt is OTB's.
         prefixes = [RULES[annotations[0].rules].prefix, "", *(rules.prefix for rules in RULES.values())]
         self._prefixes = list(dict.fromkeys(prefixes))
 
-    def find(self, places: Iterable[Path]) -> list[ResultFolder]:
-        """Search each place, which is a result file, one tracker's folder, or a folder of such folders."""
-        folders: dict[Path, ResultFolder] = {}
-        for place in places:
-            for found in self._at(place):
-                if self._protocol not in (None, found.protocol):
-                    raise InputError(f"{found.path} holds runs from anchors; pass --protocol anchors")
-                known = folders.setdefault(found.path, found)
-                clashes = known.files.keys() & found.files or known.protocol != found.protocol
-                if known is not found and clashes:
-                    raise InputError(f"{place} is given twice")
-                known.files |= found.files
-        if len(protocols := {folder.protocol for folder in folders.values()}) > 1:
-            kinds = " and ".join(sorted(protocols))
-            raise InputError(f"these are results of the protocols {kinds}; score each kind on its own")
-        return list(folders.values())
+    def search(self, path: Path) -> list[ResultFolder]:
+        """Find the results in a single file, in one tracker's folder, or else in each folder of a folder."""
+        if path.is_dir():
+            if own := self._tracker(path):
+                return [own]
+            return list(filter(None, map(self._tracker, filter(Path.is_dir, _listed(path)))))
+        found = self._match(path.parent, [path])
+        if not found.files and len(self._annotations) == 1:
+            found.files[self._annotations[0]] = [path]
+        beside = _listed(path.parent) + _listed(path.parent / "times")
+        found.others = {file.name: file for file in beside if file.name.endswith(("_time.txt", ".value"))}
+        return [found] if found.files else []
 
-    def _at(self, place: Path) -> list[ResultFolder]:
-        if not place.is_dir():
-            found = self._match(place.parent, [place])
-            if not found.files and len(self._annotations) == 1:
-                found.files[self._annotations[0]] = [place]
-            beside = _listed(place.parent) + _listed(place.parent / "times")
-            found.others = {path.name: path for path in beside if path.name.endswith(SIDE_FILES)}
-            trackers = [found] if found.files else []
-        elif found_here := self._tracker(place):
-            trackers = [found_here]
-        else:
-            trackers = list(filter(None, map(self._tracker, filter(Path.is_dir, _listed(place)))))
-        if not trackers:
-            kind = f" for --protocol {self._protocol}" if self._protocol else ""
-            first = self._annotations[0]
-            example = f"{first.name}.txt" + (f" or {clip_of(first)}/00000.png" if first.masks else "")
-            raise InputError(f"{place} holds no result file{kind} named after a sequence, such as {example}")
-        return trackers
-
-    def _tracker(self, folder: Path) -> ResultFolder | None:
-        for place in (folder, *(folder / name for name in EXPERIMENTS)):
-            paths = _listed(place)
+    def _tracker(self, top: Path) -> ResultFolder | None:
+        """Look for one tracker's results in a folder, and then in VOT's folders below it."""
+        for folder in (top, *(top / name for name in VOT_PROTOCOLS)):
+            paths = _listed(folder)
             inner = [path for path in paths if path.name == "times" or self._named(path.name)]
-            found = self._match(place, paths + [file for path in inner for file in _listed(path)])
+            found = self._match(folder, paths + [file for path in inner for file in _listed(path)])
             if not found.files:
                 continue
-            # A tracker may itself be called baseline, but then its files do not begin with a code.
-            own, (annotation, results) = EXPERIMENTS.get(found.path.name), next(iter(found.files.items()))
-            if own and read_result(results[0], annotation).codes[0] == STARTED:
-                if self._protocol not in (None, *own):
-                    continue
-                protocol = "anchors" if found.protocol == "anchors" else self._protocol or own[0]
-                return replace(found, path=found.path.parent, protocol=protocol)
-            if place == folder:
+            # A tracker may itself be called baseline, but then its files do not begin with VOT's code.
+            possible, truth = VOT_PROTOCOLS.get(found.path.name), next(iter(found.files))
+            if possible and read_result(found.files[truth][0], truth).codes[0] == STARTED:
+                if self._protocol in (None, *possible):
+                    protocol = "anchors" if found.protocol == "anchors" else self._protocol or possible[0]
+                    return replace(found, path=found.path.parent, protocol=protocol)
+            elif folder == top:
                 return found
         return None
 
     def _named(self, name: str) -> Annotation | None:
-        return self._by_name.get(name) or self._by_key.get(canonical_name(name))
+        return self._by_name.get(name) or self._by_loose_name.get(canonical_name(name))
 
     def _match(self, folder: Path, paths: list[Path]) -> ResultFolder:
+        """Sort a folder's files by sequence, under the first prefix that fits any of them."""
         readable = [path for path in paths if path.suffix.lower() in (*BOX_SUFFIXES, BINARY)]
         found = next(filter(None, (self._numbered(readable, prefix) for prefix in self._prefixes)), {})
-        files = {annotation: [own[number] for number in sorted(own)] for annotation, own in found.items()}
-        for annotation in self._annotations:
-            if (
-                annotation.masks
-                and (clip := folder / clip_of(annotation)) in paths
-                and any(clip.glob("*.png"))
-            ):
-                files[annotation] = [clip]
+        files = {truth: [own[number] for number in sorted(own)] for truth, own in found.items()}
+        clips = {truth: folder / clip_of(truth) for truth in self._annotations if truth.masks}
+        files |= {truth: [clip] for truth, clip in clips.items() if clip in paths and any(clip.glob("*.png"))}
         used = {path for own in files.values() for path in own}
         others = {path.name: path for path in paths if path not in used}
         anchored = any(len(number) == 8 for own in found.values() for number in own)
@@ -130,13 +133,14 @@ class Finder:
         """Sort the files that have this prefix by sequence, and then by the number in the name, if any."""
         found: dict[Annotation, dict[str, Path]] = defaultdict(dict)
         for path in (path for path in paths if path.stem.startswith(prefix)):
-            annotation, number = self._named(stem := path.stem.removeprefix(prefix)), ""
-            if not annotation and (match := NUMBERED.fullmatch(stem)):
-                annotation, number = self._named(match[1]), match[2]
-            if annotation:
-                own = found[annotation]
+            stem = path.stem.removeprefix(prefix)
+            truth, number = self._named(stem), ""
+            if not truth and (match := NUMBERED.fullmatch(stem)):
+                truth, number = self._named(match[1]), match[2]
+            if truth:
+                own = found[truth]
                 if rivals := [own[other] for other in own if other == number or len(other) != len(number)]:
-                    raise InputError(f"{rivals[0]} and {path} are both results for {annotation.name}")
+                    raise InputError(f"{rivals[0]} and {path} are both results for {truth.name}")
                 own[number] = path
         return found
 
