@@ -37,10 +37,8 @@ def command(destination: Path, form: str, suite: str | None, tracker: str | None
         raise InputError(f"{out} holds no {runs}; run `parttrack eval` first")
     section = results.section(stored[_only("--suite", sorted(stored))])
     results.refuse_damage()
-    latest_ids = section.experiment.latest(results.catalog.versions)
-    latest = [label for label, version in section.versions.items() if version.id in latest_ids]
-    with_masks = [label for label in latest if label in section.with_masks]
-    labels = with_masks if form == "davis" and with_masks else latest
+    with_masks = [label for label in section.latest if label in section.with_masks]
+    labels = with_masks if form == "davis" and with_masks else section.latest
     if tracker:
         labels = [results.names.of(results.names.need(tracker))]
         if labels[0] not in section.versions:

@@ -12,7 +12,7 @@ from parttrack_cli.datasets.coverage import benchmark_of, tuned_on
 from parttrack_cli.datasets.suites import PAPER
 from parttrack_cli.evaluation.metrics import Score, statistics
 from parttrack_cli.evaluation.metrics.rules import under_protocol
-from parttrack_cli.evaluation.store import Catalog, Experiment
+from parttrack_cli.evaluation.store import Catalog, Experiment, Rows
 from parttrack_cli.evaluation.store.records import Run, Version
 from parttrack_cli.evaluation.wording import counted, some
 
@@ -47,7 +47,7 @@ class Section:
         finished = Counter(tracker for tracker, _ in self.runs)
         self.trackers = [tracker for tracker in versions if finished[tracker]]
         self.complete = [tracker for tracker in versions if finished[tracker] == len(self.ids)]  # With means.
-        self.repeats = {tracker: self._repeats_of(tracker) for tracker in self.trackers}
+        self.repeats = {tracker: len(self.rows(tracker).repeats) for tracker in self.trackers}
         self.with_masks = list(dict.fromkeys(table.tracker[table.mask_overlap.astype(bool)]))
         rules = under_protocol(experiment.rules, self.protocol)
         self.rules = rules if self.with_masks else rules.for_boxes()
@@ -57,8 +57,9 @@ class Section:
         # The number of sequences in the whole benchmark, or else in the suite or folder.
         self.size = max(self.benchmark.size if self.benchmark else 0, len(self.ids) + len(experiment.missing))
 
-    def _repeats_of(self, tracker: str) -> int:
-        return len(self.experiment.trackers[self.versions[tracker].id].repeats)
+    def rows(self, tracker: str) -> Rows:
+        """Return the experiment's list of a tracker's runs."""
+        return self.experiment.trackers[self.versions[tracker].id]
 
     def _whole_repeats(self) -> dict[tuple[str, str], list[Any]]:
         """Group the rows that count. In each group, the exact start or the lowest seed comes first."""
@@ -68,7 +69,7 @@ class Section:
             groups[row.tracker, row.id].append(row)
         for runs in groups.values():
             runs.sort(key=lambda row: (abs(row.shift_x) + abs(row.shift_y), row.seed, row.repeat))
-        return {cell: runs for cell, runs in groups.items() if len(runs) == self._repeats_of(cell[0])}
+        return {at: runs for at, runs in groups.items() if len(runs) == len(self.rows(at[0]).repeats)}
 
     def only(self, names: Mapping[str, str]) -> "Section":
         """Keep these trackers alone, in this order, each renamed to its value."""
@@ -79,6 +80,12 @@ class Section:
     def load(self, tracker: str, sequence: str) -> list[Run]:
         """Read a tracker's repeats on a sequence again, with their boxes."""
         return [row.load() for row in self.runs[tracker, sequence]]
+
+    @property
+    def latest(self) -> list[str]:
+        """Each tracker's latest version among these. One with a mean goes before others."""
+        ids = self.experiment.latest({version.id: version for version in self.versions.values()})
+        return [tracker for tracker, version in self.versions.items() if version.id in ids]
 
     @cached_property
     def earlier(self) -> set[str]:
@@ -164,8 +171,8 @@ class Section:
             )
         elif self.unscored:
             notes.append(f"Nothing to score on {self._some(self.unscored)}.")
-        for tracker, version in self.versions.items():
-            if tracker not in self.complete and not self.experiment.trackers[version.id].side:
+        for tracker in self.versions:
+            if tracker not in self.complete and not self.rows(tracker).side:
                 notes.append(f"{tracker} has no mean, as it {self.lack(tracker)}.")
         notes += self._length_notes() if self.protocol == "ope" else []
         notes += [self.repeats_note] if len(set(self.repeats.values())) > 1 else []
