@@ -14,8 +14,8 @@ import numpy as np
 
 from parttrack_cli import load_sequence
 from parttrack_cli.geometry import Box, centres, has_area, overlap
-from parttrack_cli.live.doubts import doubtful_stretches
-from parttrack_cli.live.follow import Follower, Request
+from parttrack_cli.live.doubts import Doubts
+from parttrack_cli.live.follow import Follower
 from parttrack_cli.live.keys import TrackedObject
 from parttrack_cli.live.launcher import Launcher
 from parttrack_cli.live.passes import Trackers
@@ -27,14 +27,16 @@ FRAMES, EVERY = 501, 100
 def measure(clip: Path, truth: np.ndarray, key_frames: set[int], trackers: Trackers) -> np.ndarray:
     """Return a row for each frame with a true box: the overlap, whether it is listed, and if it leaps."""
     keys = {frame: Box(*truth[frame]) for frame in key_frames if has_area(truth[frame])}
-    request = Request(keyed=[TrackedObject(1, keys)], end=len(truth) - 1)
-    steps = list(Follower(open_source(str(clip)), request).steps(trackers))
-    boxes = np.array([step.boxes[1].box for step in steps])
-    listed = np.zeros(len(steps), bool)
-    for stretch in doubtful_stretches(steps):
+    follower = Follower(open_source(str(clip)), keyed=[TrackedObject(1, keys)], end=len(truth) - 1)
+    frames, doubts = list(follower.follow(trackers)), Doubts()
+    for frame in frames:
+        doubts.add(frame)
+    boxes = np.array([frame.boxes[1].box for frame in frames])
+    listed = np.zeros(len(frames), bool)
+    for stretch in doubts.stretches():
         listed[stretch.first : stretch.last + 1] = True
     offsets = centres(boxes) - centres(truth)
-    offsets[[step.boxes[1].lost for step in steps]] = np.nan
+    offsets[[frame.boxes[1].lost for frame in frames]] = np.nan
     leaps = np.hypot(*np.diff(offsets, axis=0, prepend=np.nan).T) > np.sqrt(truth[:, 2] * truth[:, 3]) / 2
     return np.column_stack([overlap(boxes, truth), listed, leaps])[has_area(truth)]
 

@@ -1,15 +1,15 @@
 """All writing goes through here, so that no command destroys what it did not write.
 
-- An input of the running command is never replaced. Whoever reads one declares it with `protect`.
+- An input of the running command is never replaced. Whoever reads one declares it with `protect`, since
+  only the readers know all the files behind a name, such as a folder's frames or a tracker's weights.
 - Any other file is replaced only if a `Ledger` shows it to be our own output, unchanged, or after `force`.
-- A file appears whole or not at all. Unfinished work can be kept under another name with `set_aside`.
+- A file appears whole or not at all. Unfinished work can be kept under another name with `keep_partial`.
 """
 
 import hashlib
 import json
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -27,37 +27,53 @@ class _Command:
     def __init__(self) -> None:
         self.forced = False
         self.declared: list[Iterable[str | Path]] = []
-        self._inputs: set[tuple[int, int]] = set()
-
-    def reads(self, path: Path) -> bool:
-        while self.declared:  # looked up only now, since most commands replace nothing
-            self._inputs.update(filter(None, map(_identity, self.declared.pop())))
-        return _identity(path) in self._inputs
+        self.inodes: set[tuple[int, int]] = set()  # These are the same for all names of one file.
 
 
-_commands: list[_Command] = []
+_command: _Command | None = None
 
 
 @contextmanager
 def guard() -> Iterator[None]:
-    """The span of one command. Outside it, `protect` and `force` do nothing."""
-    _commands.append(_Command())
+    """Mark the span of one command. Outside it, `protect` and `force` do nothing."""
+    global _command
+    outer, _command = _command, _command or _Command()
     try:
         yield
     finally:
-        _commands.pop()
+        _command = outer
 
 
 def protect(paths: Iterable[str | Path]) -> None:
     """Declare inputs. A folder stands for every file beneath it that is not our own output."""
-    for command in _commands:
-        command.declared.append(paths)
+    if _command:
+        _command.declared.append(paths)
 
 
 def force() -> None:
     """Let the running command replace files that it did not write, other than its inputs."""
-    for command in _commands:
-        command.forced = True
+    if _command:
+        _command.forced = True
+
+
+def _is_input(path: Path) -> bool:
+    if not _command or not path.exists():
+        return False
+    while _command.declared:  # They are looked up only now, since most commands replace nothing.
+        for declared in _command.declared.pop():
+            with suppress(OSError, ValueError):
+                _command.inodes.add(_inode(declared))
+    return _inode(path) in _command.inodes
+
+
+def _inode(path: str | Path) -> tuple[int, int]:
+    status = os.stat(path)  # noqa: PTH116
+    return status.st_dev, status.st_ino
+
+
+def _refuse_input(path: Path) -> None:
+    if _is_input(path):
+        raise InputError(f"{path} is the input, which is never overwritten; choose another name")
 
 
 @contextmanager
@@ -73,7 +89,7 @@ def atomic(path: Path) -> Iterator[Path]:
     try:
         draft.touch()
         yield draft
-        if draft.exists():  # it was not set aside
+        if draft.exists():  # It was not kept as a partial file.
             draft.replace(path)
     except BaseException as error:
         with suppress(OSError):
@@ -105,7 +121,7 @@ def output(path: Path) -> Iterator[Path]:
         yield draft
 
 
-def set_aside(draft: Path, path: Path) -> Path:
+def keep_partial(draft: Path, path: Path) -> Path:
     """Keep an unfinished draft of `path` as NAME.partial.SUFFIX, numbered if that is taken."""
     names = (f"{path.stem}.partial{number if number > 1 else ''}{path.suffix}" for number in count(1))
     return draft.replace(next(free for free in map(draft.with_name, names) if not os.path.lexists(free)))
@@ -120,28 +136,31 @@ class _Entry(NamedTuple):
 class Ledger:
     """Writes files into `folder`, and lists them in the hidden file `ledger` to tell them from the user's.
 
-    Names are relative to the folder, with forward slashes. If the ledger cannot be read or written, as when
-    it is a colleague's, the output is still written, and later counts as the user's.
+    Names are relative to the folder, with forward slashes. Each file adds a line, so that commands can run
+    side by side. If the ledger cannot be written, the output still is, and later counts as the user's.
     """
 
     def __init__(self, folder: Path, ledger: str = LEDGER) -> None:
         self.folder, self._path = folder, folder / ledger
-        self.current: dict[str, _Entry] = {}  # the files written or kept through this object
-        self._listed: dict[str, set[_Entry]] = defaultdict(set)
+        self.current: set[str] = set()  # the files that were written or kept through this object
+        self._entries: dict[str, _Entry] = {}
         with suppress(OSError):
             for line in self._path.read_bytes().splitlines():
-                with suppress(ValueError, TypeError):  # a line cut short by a full disk
+                with suppress(ValueError, TypeError):  # A full disk may have cut the line short.
                     entry = _Entry(**json.loads(line))
-                    self._listed[entry.name].add(entry)
+                    self._entries[entry.name] = entry
 
     def owns(self, name: str) -> bool:
-        """Whether the file is our own output, and unchanged."""
-        contents = {entry.content for entry in self._listed[name]}
-        return bool(contents) and self._on_disk(name) in contents
+        """Tell whether the file is our own output, and unchanged."""
+        path = self.folder / name
+        return name in self._entries and path.is_file() and file_digest(path) == self._entries[name].content
 
     def check(self, *names: str) -> None:
         """Raise InputError unless all these files may be written."""
-        for path, name in ((self.folder / name, name) for name in names if (self.folder / name).exists()):
+        for name in names:
+            path = self.folder / name
+            if not path.exists():
+                continue
             _refuse_input(path)
             if not path.is_file():
                 raise InputError(f"{path} exists and is not a file; choose another name")
@@ -149,15 +168,15 @@ class Ledger:
                 raise InputError(f"{path} is read-only")
             if not path.stat().st_size or self.owns(name):
                 continue
-            if any(command.reads(parent) for command in _commands for parent in path.resolve().parents):
+            if any(map(_is_input, path.resolve().parents)):
                 raise InputError(f"{path} is part of the input, which is never overwritten")
-            if not any(command.forced for command in _commands):
-                why = "has changed since parttrack wrote it" if self._listed[name] else "already exists"
+            if not (_command and _command.forced):
+                why = "has changed since parttrack wrote it" if name in self._entries else "already exists"
                 raise InputError(f"{path} {why}; move it, choose another name, or pass --force to replace it")
 
-    def write(self, name: str, text: str) -> None:
+    def write(self, name: str, content: str | bytes) -> None:
         with self.draft(name) as draft:
-            draft.write_bytes(text.encode(errors="replace"))
+            draft.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
 
     @contextmanager
     def draft(self, name: str, recipe: str = "") -> Iterator[Path]:
@@ -167,45 +186,37 @@ class Ledger:
             yield draft
             if draft.exists():
                 try:
-                    self.check(name)  # the work may have taken hours
+                    self.check(name)  # The work may have taken hours.
                 except InputError as error:
-                    raise InputError(f"{error}; the new one is {set_aside(draft, Path(name))}") from None
-                self.enter(
-                    name, draft, recipe
-                )  # first, so that even a killed command leaves no file unlisted
+                    raise InputError(f"{error}; the new one is {keep_partial(draft, Path(name))}") from None
+                self.enter(name, draft, recipe)
 
     def enter(self, name: str, content: Path, recipe: str) -> None:
         """List a file as ours, with the content of the file at `content`."""
-        entry = self.current[name] = _Entry(name, file_digest(content), recipe)
-        if entry not in self._listed[name]:
-            self._listed[name].add(entry)
+        entry = _Entry(name, file_digest(content), recipe)
+        self.current.add(name)
+        if self._entries.get(name) != entry:
+            self._entries[name] = entry
             with suppress(OSError), self._path.open("a") as ledger:
                 ledger.write(_line(entry))
 
-    def keep(self, names: Iterable[str], recipe: str) -> bool:
+    def keep(self, names: list[str], recipe: str) -> bool:
         """Count these files as written if they were made from the same recipe before, and are intact."""
-        entries = [_Entry(name, self._on_disk(name), recipe) for name in names]
-        if intact := all(entry in self._listed[entry.name] for entry in entries):
-            self.current |= {entry.name: entry for entry in entries}
+        if intact := all(self.owns(name) and self._entries[name].recipe == recipe for name in names):
+            self.current.update(names)
         return intact
 
     def remove_stale(self, recipe: str | None = None) -> None:
         """Remove our unchanged files, or those of one `recipe`, unless they were written or kept just now."""
         top = self.folder.resolve()
-        entries = set(self.current.values())
-        for name in self._listed.keys() - self.current.keys():
+        for name in self._entries.keys() - self.current:
             path = top / name
-            meant = recipe in (None, *(entry.recipe for entry in self._listed[name]))
-            if not meant or any(command.reads(path) for command in _commands):
-                entries |= self._listed[name]
-            elif path.resolve().is_relative_to(top) and self.owns(name):
-                remove(path, top)
+            if recipe in (None, self._entries[name].recipe) and not _is_input(path):
+                if path.resolve().is_relative_to(top) and self.owns(name):
+                    remove(path, top)
+                del self._entries[name]
         with suppress(OSError):
-            write(self._path, "".join(map(_line, sorted(entries))))
-
-    def _on_disk(self, name: str) -> str:
-        path = self.folder / name
-        return file_digest(path) if path.is_file() else ""
+            write(self._path, "".join(map(_line, sorted(self._entries.values()))))
 
 
 def remove(path: Path, top: Path) -> None:
@@ -220,32 +231,18 @@ def _line(entry: _Entry) -> str:
     return "\n" + json.dumps(entry._asdict())
 
 
-def _identity(path: str | Path) -> tuple[int, int] | None:
-    """The same for all names of one file."""
-    try:
-        status = os.stat(path)  # noqa: PTH116
-    except (OSError, ValueError):
-        return None
-    return status.st_dev, status.st_ino
-
-
-def _refuse_input(path: Path) -> None:
-    if path.exists() and any(command.reads(path) for command in _commands):
-        raise InputError(f"{path} is the input, which is never overwritten; choose another name")
-
-
 def digest(*chunks: bytes) -> str:
-    """A short hash, for telling contents apart."""
+    """Return a short hash, for telling contents apart."""
     return hashlib.sha256(b"".join(hashlib.sha256(chunk).digest() for chunk in chunks)).hexdigest()[:16]
 
 
 def file_digest(path: str | Path) -> str:
-    """The `digest` of a file's content, which is read in pieces."""
+    """Return the `digest` of a file's content, which is read in pieces."""
     with open(path, "rb") as file:  # noqa: PTH123
         return hashlib.sha256(hashlib.file_digest(file, "sha256").digest()).hexdigest()[:16]
 
 
 def safe_name(name: str) -> str:
-    """One path component for any text. Different texts give different components."""
+    """Turn any text into one path component. Different texts give different components."""
     plain = re.sub(r"[^\w.+-]", "_", name)[:48].strip(".")
     return plain if plain and plain == name else f"{plain}~{digest(name.encode(errors='replace'))[:8]}"

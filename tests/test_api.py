@@ -38,9 +38,7 @@ def test_the_examples_work():
     assert [name for name in parttrack_cli.__all__ if name not in text] == ["__version__"]
 
 
-@pytest.mark.parametrize(
-    "name", sorted(set(parttrack_cli.__all__) - {"__version__", "InputError", "RunError"})
-)
+@pytest.mark.parametrize("name", sorted(set(parttrack_cli.__all__) - {"__version__"}))
 def test_every_public_name_has_an_example(name):
     assert ">>> " in getattr(parttrack_cli, name).__doc__
 

@@ -8,9 +8,8 @@ from typing import Any
 import pandas as pd
 
 from parttrack_cli.errors import InputError
-from parttrack_cli.live.follow import Follower, Request
-from parttrack_cli.live.formats.base import rounded
-from parttrack_cli.live.formats.lines import COLUMNS, row_of
+from parttrack_cli.live.follow import Follower
+from parttrack_cli.live.formats.text import COLUMNS, row_of
 from parttrack_cli.live.keys import Name, TrackedObject, as_box, frame_number, object_name
 from parttrack_cli.live.keys_file import read_keys
 from parttrack_cli.live.launcher import Launcher
@@ -55,13 +54,12 @@ def track(
         keyed = [_keyed(name, given) for name, given in keys.items()]
     else:
         keyed = read_keys(Path(keys)) if keys else []
-    span = parse_when(start), None if end is None else parse_when(end)
-    request = Request(list(map(as_box, boxes)), keyed, (), *span, backwards)
-    follower, rows = Follower(open_source(str(source), fps), request), []
+    given, last = [as_box(box) for box in boxes], None if end is None else parse_when(end)
+    follower = Follower(open_source(str(source), fps), given, keyed, (), parse_when(start), last, backwards)
+    names, rows = [tracked.name for tracked in follower.objects], []
     with Trackers(Launcher(tracker, settings or {}, seed)) as trackers:
-        for step in follower.steps(trackers):
-            present = (tracked.name for tracked in follower.objects if tracked.name in step.boxes)
-            rows += [row_of(name, rounded(step.boxes[name])) for name in present]
+        for frame in follower.follow(trackers):
+            rows += [row_of(name, frame.boxes[name].rounded()) for name in names if name in frame.boxes]
     return pd.DataFrame(rows, columns=COLUMNS).astype({"confidence": float})
 
 

@@ -10,7 +10,7 @@ from parttrack_cli.commands import options
 from parttrack_cli.commands.track import FILE, fps_option, source_argument, timeout_option
 from parttrack_cli.errors import InputError
 from parttrack_cli.media.frames import Seconds, When, parse_when
-from parttrack_cli.media.rulers import with_rulers
+from parttrack_cli.media.overlay import with_rulers
 from parttrack_cli.media.source import open_source
 
 SUFFIXES = (".png", ".jpg", ".jpeg")

@@ -70,18 +70,19 @@ class Commands(click.Group):
         try:
             with files.guard():
                 return super().invoke(ctx)
-        except InputError as error:
-            raise BadInput(str(error)) from None
+        except (BrokenPipeError, click.exceptions.NoArgsIsHelpError):
+            raise  # click ends quietly when a pager closes, and shows the help of a bare group.
         except click.UsageError as error:
-            if isinstance(error, click.exceptions.NoArgsIsHelpError):
-                raise
             raise BadInput(error.format_message()) from None
+        except (InputError, OSError) as error:
+            raise BadInput(_one_line(error)) from None
         except RunError as error:
-            raise click.ClickException(str(error)) from None
-        except BrokenPipeError:
-            raise  # click ends quietly when a pager closes
-        except OSError as error:
-            raise BadInput(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from None
+            raise click.ClickException(_one_line(error)) from None
+
+
+def _one_line(error: Exception) -> str:
+    cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
+    return "; ".join([str(cause), *getattr(error, "__notes__", [])])
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})

@@ -1,41 +1,37 @@
-"""Reads keys from a table, from CVAT's XML or from MOT's text, and writes them as a table."""
+"""Reads files of boxes by frame and object: keys, also from CVAT or MOT, and `track`'s CSV. Writes keys."""
 
 import csv
 import io
 import math
 import os
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from parttrack_cli import files
-from parttrack_cli.datasets.boxes.delimited import Delimited, Row
+from parttrack_cli.datasets.boxes.delimited import Delimited, Row, parse_number
 from parttrack_cli.datasets.boxes.objects import holds_objects, read_objects
 from parttrack_cli.datasets.boxes.reader import Header, read_header
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Box
 from parttrack_cli.live.keys import Name, TrackedObject, as_cell, frame_number, object_name, plain_text
+from parttrack_cli.live.tracked import TrackedBox, TrackedFrame
+from parttrack_cli.media.frames import StoredSource
 
 COLUMNS = ["frame", "object", "x", "y", "w", "h", "label"]
 MAX_OBJECTS = 10_000
 
 
-class Entry(NamedTuple):
-    """One row of a table of boxes by frame and object."""
-
+class _Row(NamedTuple):
     line: int
     frame: int
     name: Name
     box: Box | None
     label: str
+    lost: bool
     cells: dict[str, str]  # by column
-
-    @property
-    def lost(self) -> bool:
-        return self.cells.get("lost", "").lower() in ("1", "true")
 
 
 def read_keys(path: Path) -> list[TrackedObject]:
@@ -43,21 +39,45 @@ def read_keys(path: Path) -> list[TrackedObject]:
     file = Delimited(path)
     if holds_objects(file):
         return list(_imported(file))
-    objects: dict[Name, TrackedObject] = {}
-    for entry in read_entries(file):
-        if entry.lost:  # in our own output, such a box is only a guess
+    keys: dict[Name, dict[int, Box | None]] = {}
+    labels: dict[Name, str] = {}
+    for row in _rows(file):
+        if row.lost:  # In our own output, such a box is only a guess.
             continue
-        known = objects.get(entry.name, TrackedObject(entry.name))
-        if len(labels := {known.label, entry.label} - {""}) > 1:
-            raise file.error(entry.line, f"object {entry.name} already has the label {known.label!r}")
-        objects[entry.name] = replace(known, label="".join(labels))
-        if len(objects) > MAX_OBJECTS:
-            raise file.error(entry.line, f"past the limit of {MAX_OBJECTS} objects")
-        if known.keys.setdefault(entry.frame, entry.box) != entry.box:
-            raise file.error(
-                entry.line, f"object {entry.name} already has another key in frame {entry.frame}"
-            )
-    return list(objects.values())
+        if row.label and labels.setdefault(row.name, row.label) != row.label:
+            raise file.error(row.line, f"object {row.name} already has the label {labels[row.name]!r}")
+        if keys.setdefault(row.name, {}).setdefault(row.frame, row.box) != row.box:
+            raise file.error(row.line, f"object {row.name} already has another key in frame {row.frame}")
+        if len(keys) > MAX_OBJECTS:
+            raise file.error(row.line, f"past the limit of {MAX_OBJECTS} objects")
+    return [TrackedObject(name, boxes, labels.get(name, "")) for name, boxes in keys.items()]
+
+
+def read_tracked(
+    path: Path, source: StoredSource | None, keyed: Mapping[Name, TrackedObject]
+) -> list[TrackedFrame]:
+    """Read `track`'s CSV. The source adds the size and the frames without a box, and `keyed` marks keys."""
+    file = Delimited(path)
+    if not (rows := list(_rows(file))):
+        raise InputError(f"{path}: holds no boxes")
+    first = source.frame(rows[0].frame) if source else None
+    size = first.pixels.shape[1::-1] if first else (0, 0)
+    frames: dict[int, TrackedFrame] = {}
+    for row in rows:
+        time, confidence = _finite(row.cells.get("time", "")), _finite(row.cells.get("confidence", ""))
+        if time is None or not row.box:
+            raise file.error(row.line, "it lacks a time or a box, which each row of `track`'s CSV has")
+        boxes = frames.setdefault(row.frame, TrackedFrame(row.frame, time, size)).boxes
+        if row.name in boxes:
+            raise file.error(row.line, f"object {row.name} already has a box in frame {row.frame}")
+        is_key = row.name in keyed and row.frame in keyed[row.name].keys
+        boxes[row.name] = TrackedBox(row.frame, time, size, row.box, confidence, row.lost, is_key)
+    if not source:
+        return [frames[number] for number in sorted(frames)]
+    times, numbers = source.times(), range(min(frames), max(frames) + 1)
+    if numbers[-1] >= len(times):
+        raise InputError(f"{path} has a box in frame {numbers[-1]}, past the last frame of {source.name}")
+    return [frames.get(number) or TrackedFrame(number, times[number], size) for number in numbers]
 
 
 def is_keys_table(path: Path) -> bool:
@@ -75,20 +95,22 @@ def write_keys(path: Path, objects: Iterable[TrackedObject]) -> None:
             sides = [str(side).removesuffix(".0") for side in box] if box else [""] * 4
             table.writerow([frame, as_cell(tracked.name), *sides, as_cell(tracked.label)])
     path = Path(os.path.realpath(path))
-    draft = path.with_name(f".draft-{path.name}")  # `files` would refuse the file itself, as an input
+    draft = path.with_name(f".draft-{path.name}")  # `files` would refuse the file itself, as an input.
     files.write(draft, text.getvalue())
     draft.replace(path)
 
 
-def read_entries(file: Delimited) -> Iterator[Entry]:
+def _rows(file: Delimited) -> Iterator[_Row]:
     """Yield the rows of a table, whose columns are those of its header or else COLUMNS."""
     rows, header = file.rows(numbered=True), read_header(file)
     if not header:
         # A seventh column of numbers is another format's, such as a detector's confidence.
         has_labels = any(letter.isalpha() for row in rows for letter in "".join(row.fields[6:7]))
         header = Header(COLUMNS if has_labels else COLUMNS[:6], ("x", "y", "w", "h"))
-    for column in {"frame", "object"} - set(header.names):
-        raise InputError(f"{file.path}: its header has no column {column}; it needs {','.join(COLUMNS[:6])}")
+    if missing := {"frame", "object"} - set(header.names):
+        raise InputError(
+            f"{file.path}: its header has no column {min(missing)}; it needs frame,object,x,y,w,h"
+        )
     table = [dict(zip(header.names, row.fields, strict=False)) for row in rows]
     sides = [
         Row(row.line, [cells.get(column) or "nan" for column in header.shape])
@@ -100,7 +122,8 @@ def read_entries(file: Delimited) -> Iterator[Entry]:
             if any(row.fields[len(header.names) :]):
                 raise InputError(f"it has {len(row.fields)} values; write {','.join(header.names)}")
             frame, name = frame_number(cells.get("frame", "")), object_name(cells.get("object", ""))
-            yield Entry(row.line, frame, name, _box(box), plain_text(cells.get("label", "")), cells)
+            lost = cells.get("lost", "").lower() in ("1", "true")
+            yield _Row(row.line, frame, name, _box(box), plain_text(cells.get("label", "")), lost, cells)
         except InputError as error:
             raise file.error(row.line, str(error)) from None
 
@@ -111,6 +134,11 @@ def _box(sides: list[float]) -> Box | None:
     if any(map(math.isnan, sides)) or min(sides[2:]) <= 0:
         raise InputError("a box needs x, y, and a positive w and h; without any of them, the object ends")
     return Box(*sides)
+
+
+def _finite(text: str) -> float | None:
+    number = parse_number(text)
+    return number if number is not None and math.isfinite(number) else None
 
 
 def _imported(file: Delimited) -> Iterator[TrackedObject]:

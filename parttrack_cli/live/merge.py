@@ -1,16 +1,13 @@
 """Makes tracks from passes. Between two key boxes, it joins a forward and a backward pass."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from parttrack_cli.geometry import Box, Floats, overlap
-from parttrack_cli.live.keys import Name
-from parttrack_cli.live.plan import PassStart, PlannedPass, Span
+from parttrack_cli.live.plan import PassStart, Span
 from parttrack_cli.live.tracked import TrackedBox
 
 SAME = 0.3  # overlap above which two boxes are on the same thing
@@ -29,64 +26,46 @@ STRIDE = 0.25  # box sizes that a target may well move in one frame
 # Where they agree, they are averaged. The weights of the evidence for each one's share:
 SHARE_NEARER, SHARE_ARRIVES, SHARE_CONFIDENT = 1.0, 2.0, 4.0
 
-
-class _Judged(NamedTuple):
-    """One pass in its own direction, with a row for each frame."""
-
-    shapes: Floats  # without their drift
-    choice: Floats  # the evidence for choosing it where the passes disagree
-    share: Floats  # the evidence for its share where they agree
+PassBoxes = dict[PassStart, list[TrackedBox]]  # each pass's boxes, from its key on
 
 
-def merge_tracks(
-    spans: Iterable[Span], cache: Mapping[PassStart, list[TrackedBox]]
-) -> dict[Name, list[TrackedBox]]:
-    """Return each object's sightings in the order of the frames, as far as its passes have come."""
-    tracks: dict[Name, list[TrackedBox]] = defaultdict(list)
-    for span in spans:
-        tracks[span.name] += merge_span(span, cache)
-    return dict(tracks)
+def merge_span(span: Span, cache: PassBoxes) -> list[TrackedBox]:
+    """Return a span's boxes in the order of the frames. Passes in `cache` may be unfinished, or longer.
 
-
-def merge_span(span: Span, cache: Mapping[PassStart, list[TrackedBox]]) -> list[TrackedBox]:
-    """Return a span's sightings in the order of the frames. Passes in `cache` may be unfinished, or longer.
-
-    Until both passes are whole, a frame has the sighting of the pass whose key is nearer, if it has any.
+    Until both passes are whole, a frame has the box of the pass whose key is nearer, if it has any.
     """
-
-    def tracked(planned: PlannedPass | None) -> list[TrackedBox]:
-        return cache.get(planned.start, [])[: planned.length] if planned else []
-
-    forward, backward = tracked(span.forward), tracked(span.backward)[::-1]
+    forward = cache.get(span.forward.start, [])[: span.forward.length] if span.forward else []
+    backward = cache.get(span.backward.start, [])[: span.backward.length][::-1] if span.backward else []
     if span.forward and len(forward) == len(backward) == span.forward.length:
-        sightings = [forward[0], *_merged(forward, backward)[1:]]
+        track = [forward[0], *_merged(forward, backward)[1:]]
     elif forward and backward:
         halfway = (forward[0].frame + backward[-1].frame) / 2
-        later = [sighting for sighting in backward if sighting.frame > min(halfway, forward[-1].frame)]
-        sightings = forward[: later[0].frame - span.first] + later
+        later = [seen for seen in backward if seen.frame > min(halfway, forward[-1].frame)]
+        track = forward[: later[0].frame - span.first] + later
     else:
-        sightings = forward or backward
-    return [sighting for sighting in sightings if span.last is None or sighting.frame <= span.last]
+        track = forward or backward
+    return [seen for seen in track if span.last is None or seen.frame <= span.last]
 
 
 def _merged(forward: Sequence[TrackedBox], backward: Sequence[TrackedBox]) -> list[TrackedBox]:
     """Join two whole passes, both in the order of the frames from one key's to the other's."""
-    ahead, back = (np.array([seen.box for seen in sightings], float) for sightings in (forward, backward))
-    onward, returning = _judged(forward, ahead, back[-1]), _judged(backward[::-1], back[::-1], ahead[0])
-    lost = np.array([[seen.lost for seen in sightings] for sightings in (forward, backward)])
-    same = (overlap(ahead, back) > SAME) & (lost[0] == lost[1])
+    ahead, back = np.array([seen.box for seen in forward]), np.array([seen.box for seen in backward])
+    shapes_ahead, choice_ahead, share_ahead = _judged(forward, goal=back[-1])
+    shapes_back, choice_back, share_back = (rows[::-1] for rows in _judged(backward[::-1], goal=ahead[0]))
+    equally_lost = [first.lost == second.lost for first, second in zip(forward, backward, strict=True)]
+    agree = (overlap(ahead, back) > SAME) & equally_lost
+    evidence = np.column_stack([choice_ahead, choice_back]) * ~agree[:, None]
+    forward_is_chosen = _choose(np.stack([shapes_ahead, shapes_back], axis=1), evidence) == 0
+    forward_share = 1 / (1 + np.exp(share_back - share_ahead))
     # The average fades in and out, or the box would jump where the passes part.
-    agreement = np.minimum(cv2.distanceTransform(same[None].view(np.uint8), cv2.DIST_L1, 3)[0] / FADE, 1)
-    shapes = np.stack([onward.shapes, returning.shapes[::-1]], axis=1)
-    evidence = np.column_stack([onward.choice, returning.choice[::-1]]) * ~same[:, None]
-    chosen = _choose(shapes, evidence) == 0
-    share = 1 / (1 + np.exp(returning.share[::-1] - onward.share))
-    weights = agreement * share + (1 - agreement) * chosen  # of the forward pass
-    shapes = weights[:, None] * onward.shapes + (1 - weights[:, None]) * returning.shapes[::-1]
+    from_disagreement = cv2.distanceTransform(agree[None].view(np.uint8), cv2.DIST_L1, 3)[0]  # in frames
+    fade = np.minimum(from_disagreement / FADE, 1)
+    weights = fade * forward_share + (1 - fade) * forward_is_chosen
+    shapes = weights[:, None] * shapes_ahead + (1 - weights[:, None]) * shapes_back
     sizes = np.exp(shapes[:, 2:])
     boxes = np.hstack([shapes[:, :2] - sizes / 2, sizes]).tolist()
     merged = []
-    for *pair, box, weight, agrees in zip(forward, backward, boxes, weights, same, strict=True):
+    for *pair, box, weight, agrees in zip(forward, backward, boxes, weights, agree, strict=True):
         main, other = pair if weight >= 0.5 else pair[::-1]
         confidence = main.confidence
         if confidence is not None and other.confidence is not None and not other.lost:
@@ -116,12 +95,17 @@ def _choose(shapes: Floats, evidence: Floats) -> NDArray[np.intp]:
     return np.array(path[::-1])
 
 
-def _judged(sightings: Sequence[TrackedBox], boxes: Floats, goal: Floats) -> _Judged:
-    """Weigh a pass that should end on the box `goal`."""
+def _judged(track: Sequence[TrackedBox], goal: Floats) -> tuple[Floats, Floats, Floats]:
+    """Weigh a pass that should end on the box `goal`.
+
+    Return, with a row for each frame: its shapes without their drift, the evidence for choosing it where
+    the passes disagree, and the evidence for its share where they agree.
+    """
+    boxes = np.array([seen.box for seen in track], float)
     shapes, end = _shapes(boxes), _shapes(goal[None])[0]
     progress = np.linspace(0, 1, len(shapes))
-    trusts = np.array([trust(seen) for seen in sightings])
-    arrives = 0.0 if sightings[-1].lost else float(overlap(boxes[-1], goal))
+    trusts = np.array([trust(seen) for seen in track])
+    arrives = 0.0 if track[-1].lost else float(overlap(boxes[-1], goal))
     direct = shapes[0] + progress[:, None] * (end - shapes[0])
     detour = np.hypot(*(shapes - direct)[:, :2].T) / np.exp(direct[:, 2:].mean(axis=1))  # in target sizes
     choice = (
@@ -129,14 +113,14 @@ def _judged(sightings: Sequence[TrackedBox], boxes: Floats, goal: Floats) -> _Ju
         - NEARER * progress
         - STEADY * np.log1p(np.cumsum((1 - trusts) ** 2))
         - DIRECT * np.log1p(detour)
-        - FOUND * np.array([seen.lost for seen in sightings])
+        - FOUND * np.array([seen.lost for seen in track])
     )
     share = SHARE_ARRIVES * arrives - SHARE_NEARER * progress + SHARE_CONFIDENT * trusts
-    if arrives > SAME:
+    if arrives > SAME:  # What is left at the goal is taken to have built up evenly along the pass.
         error = progress[:, None] * (end - shapes[-1])
         growth = np.exp(shapes[:, 2:] - shapes[-1, 2:])
         shapes = shapes + np.hstack([CENTRE_DRIFT * growth * error[:, :2], SIZE_DRIFT * error[:, 2:]])
-    return _Judged(shapes, choice, share)
+    return shapes, choice, share
 
 
 def _shapes(boxes: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Runs passes: gives each a tracker of its own, and steps them together through the frames."""
 
-import math
+from collections import deque
 from collections.abc import Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -15,26 +15,25 @@ from parttrack_cli.geometry import Box, Frame
 from parttrack_cli.live.launcher import Launcher
 from parttrack_cli.live.plan import PlannedPass
 from parttrack_cli.live.tracked import TrackedBox
-from parttrack_cli.masks import encode_mask
-from parttrack_cli.media.frames import StoredSource, TimedFrame
+from parttrack_cli.masks import encode_mask, resized
+from parttrack_cli.media.frames import TimedFrame
 from parttrack_cli.trackers import names, registry
 from parttrack_cli.trackers.base import Estimate, Tracker
 
-CROWD = 4  # passes from which two threads share the work
+MANY = 4  # From this number of passes on, two threads share the work.
 
-Result = tuple[TimedFrame, dict[PlannedPass, TrackedBox]]
-Results = Generator[Result, None, None]
+Results = Generator[tuple[TimedFrame, dict[PlannedPass, TrackedBox]], None, None]
 
 
 class _Running(NamedTuple):
     tracker: Tracker[Any]
-    size: tuple[int, int]  # of its first frame, at which it sees all the others
+    size: tuple[int, int]  # of its first frame, to which all the others are resized
 
 
 class Trackers(ExitStack):
     """Lends trackers to passes and takes them back, since some are slow to load. Closing it closes them.
 
-    Sightings keep their part boxes only with `parts`. With `masks`, keys get masks too, and a tracker
+    Results keep their part boxes only with `parts`. With `masks`, keys get masks too, and a tracker
     that gives none is refused.
     """
 
@@ -49,24 +48,26 @@ class Trackers(ExitStack):
         self._threads = None if registry.is_foreign(name) else self.enter_context(ThreadPoolExecutor(2))
 
     def run(self, passes: Iterable[PlannedPass], frames: Iterable[TimedFrame]) -> Results:
-        """Yield each frame with the sightings of the passes that cover it. These have one direction.
+        """Yield each frame with the boxes of the passes that cover it. All must have the frames' direction.
 
         A live source skips frames, so a pass begins at the first frame that reaches its key.
         """
-        pending = sorted(set(passes), key=_first_place, reverse=True)
+        ordered = sorted(passes, key=lambda planned: planned.start.step * planned.start.frame)
+        waiting = deque(dict.fromkeys(ordered))
         running: dict[PlannedPass, _Running] = {}
         try:
             for frame in frames:
-                for ended in [going for going in running if _is_past(frame, going)]:
+                for ended in [planned for planned in running if planned.is_over(frame.number)]:
                     self._idle.append(running.pop(ended).tracker)
                 with self._launcher.running(f"on frame {frame.number}"):
-                    each = self._threads.map if self._threads and len(running) >= CROWD else map
+                    each = self._threads.map if self._threads and len(running) >= MANY else map
                     updates = each(self._update, running.values(), repeat(frame))
-                    sightings = dict(zip(running, updates, strict=True))
-                    while pending and _first_place(pending[-1]) <= pending[-1].start.step * frame.number:
-                        if not _is_past(frame, new := pending.pop()):
-                            sightings[new] = self._begin(new, frame, running)
-                yield frame, sightings
+                    boxes = dict(zip(running, updates, strict=True))
+                    while waiting and waiting[0].start.step * (frame.number - waiting[0].start.frame) >= 0:
+                        planned = waiting.popleft()
+                        if not planned.is_over(frame.number):
+                            boxes[planned] = self._begin(planned, frame, running)
+                yield frame, boxes
         finally:
             self._idle += [run.tracker for run in running.values()]
 
@@ -74,16 +75,14 @@ class Trackers(ExitStack):
         return self.enter_context(closing(self._launcher.create()))
 
     def _begin(self, new: PlannedPass, frame: TimedFrame, running: dict[PlannedPass, _Running]) -> TrackedBox:
-        """Start a pass, enter it in `running`, and return its key as a sighting."""
+        """Start a pass, enter it in `running`, and return its key box."""
         run = _Running(self._idle.pop() if self._idle else self._create(), frame.pixels.shape[1::-1])
         key = TrackedBox(frame.number, frame.time, run.size, new.start.box, confidence=1.0, is_key=True)
-        if self._masks:  # `init` answers nothing, so the tracker is shown the key's frame a second time
+        if self._masks:  # `init` answers nothing, so the tracker is shown the key's frame a second time.
             run.tracker.init(frame.pixels, key.box)
             key = key._replace(mask=self._update(run, frame).mask)
-            if key.mask is None:
-                raise InputError(
-                    f"--masks needs a tracker such as plus-sam; {self._launcher.name} gives none"
-                )
+        if self._masks and key.mask is None:
+            raise InputError(f"--masks needs a tracker such as plus-sam; {self._launcher.name} gives none")
         if new.length == 1:
             self._idle.append(run.tracker)
         else:
@@ -93,69 +92,16 @@ class Trackers(ExitStack):
 
     def _update(self, run: _Running, frame: TimedFrame) -> TrackedBox:
         size = frame.pixels.shape[1::-1]
-        if size == run.size:
-            estimate = run.tracker.update(frame.pixels)
-        else:
-            resized = cast(Frame, cv2.resize(frame.pixels, run.size, interpolation=cv2.INTER_AREA))
-            estimate = _scaled(run.tracker.update(resized), run.size, size)
-        return TrackedBox(
-            frame.number,
-            frame.time,
-            size,
-            estimate.box,
-            estimate.confidence,
-            bool(estimate.lost),
-            parts=estimate.parts if self._parts else (),
-            mask=None if estimate.mask is None else encode_mask(estimate.mask),
-        )
+        found = run.tracker.update(frame.pixels) if size == run.size else _update_resized(run, frame.pixels)
+        seen = TrackedBox(frame.number, frame.time, size, found.box, found.confidence, bool(found.lost))
+        mask = None if found.mask is None else encode_mask(found.mask)
+        return seen._replace(parts=found.parts if self._parts else (), mask=mask)
 
 
-def run_passes(source: StoredSource, trackers: Trackers, passes: Iterable[PlannedPass]) -> Results:
-    """Yield frames with their sightings: those of the forward passes, and then those of the backward ones.
-
-    Passes that overlap share one reading of the source. The generator may be closed at any moment.
-    """
-    for group in _overlapping(passes):
-        start, last = group[0].start, max(group, key=_last_place).last
-        if start.step < 0 and last is not None:
-            frames = source.backwards(last, start.frame)
-        else:
-            frames = source.read(start.frame, last)
-        with closing(frames):
-            yield from trackers.run(group, frames)
-
-
-def _overlapping(passes: Iterable[PlannedPass]) -> list[list[PlannedPass]]:
-    """Group the passes of one direction that leave no frame between them, each group in order."""
-    groups: list[list[PlannedPass]] = []
-    reach = -math.inf
-    for later in sorted(passes, key=lambda planned: (-planned.start.step, _first_place(planned))):
-        if not groups or later.start.step != groups[-1][0].start.step or _first_place(later) > reach + 1:
-            groups.append([])
-            reach = -math.inf
-        groups[-1].append(later)
-        reach = max(reach, _last_place(later))
-    return groups
-
-
-def _first_place(planned: PlannedPass) -> float:
-    """Return the first frame's number, negated for a backward pass, so that places grow along any pass."""
-    return planned.start.step * planned.start.frame
-
-
-def _last_place(planned: PlannedPass) -> float:
-    return math.inf if planned.last is None else planned.start.step * planned.last
-
-
-def _is_past(frame: TimedFrame, planned: PlannedPass) -> bool:
-    return planned.start.step * frame.number > _last_place(planned)
-
-
-def _scaled(estimate: Estimate, seen: tuple[int, int], size: tuple[int, int]) -> Estimate:
-    """Bring an estimate from the size at which the tracker saw a frame to the frame's own."""
-    scale = np.tile(np.divide(size, seen), 2)
-    box, *parts = (Box(*(scale * shape).tolist()) for shape in (estimate.box, *estimate.parts))
-    mask = estimate.mask
-    if mask is not None:
-        mask = cv2.resize(mask.view(np.uint8), size, interpolation=cv2.INTER_NEAREST) != 0
-    return Estimate(box, estimate.confidence, estimate.lost, tuple(parts), mask)
+def _update_resized(run: _Running, pixels: Frame) -> Estimate:
+    """Show the tracker a frame at the size of its first, and bring the answer back to the frame's own."""
+    found = run.tracker.update(cast(Frame, cv2.resize(pixels, run.size, interpolation=cv2.INTER_AREA)))
+    scale = np.tile(np.divide(pixels.shape[1::-1], run.size), 2)
+    box, *parts = (Box(*(scale * shape).tolist()) for shape in (found.box, *found.parts))
+    mask = None if found.mask is None else resized(found.mask, pixels.shape)
+    return Estimate(box, found.confidence, found.lost, tuple(parts), mask)

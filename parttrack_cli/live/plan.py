@@ -28,6 +28,10 @@ class PlannedPass(NamedTuple):
         """The number of frames, with the key's own."""
         return None if self.last is None else abs(self.last - self.start.frame) + 1
 
+    def is_over(self, frame: int) -> bool:
+        """Tell whether this frame lies beyond the last, in the direction of the pass."""
+        return self.last is not None and self.start.step * (frame - self.last) > 0
+
 
 class Span(NamedTuple):
     """The frames of one object from a key until just before its next, and the passes that cover them.
@@ -43,7 +47,7 @@ class Span(NamedTuple):
 
     @property
     def passes(self) -> list[PlannedPass]:
-        return [tracking_pass for tracking_pass in (self.forward, self.backward) if tracking_pass]
+        return [planned for planned in (self.forward, self.backward) if planned]
 
 
 def plan(
@@ -61,30 +65,28 @@ def plan(
     """
     spans: list[Span] = []
     for tracked in objects:
-        if backwards:
-            spans += _lead_in(tracked, first)
-        spans += _from_keys(tracked, last, rewinds)
+        frame = min(tracked.keys, default=first)
+        if backwards and frame > first and (box := tracked.keys[frame]):
+            backward = PlannedPass(PassStart(frame, box, -1), first)
+            spans.append(Span(tracked.name, first, frame - 1, None, backward))
+        spans += _spans_from_keys(tracked, last, rewinds)
     end = math.inf if last is None else last
     return [span for span in spans if span.first <= end and (span.last is None or span.last >= first)]
 
 
-def _lead_in(tracked: TrackedObject, first: int) -> Iterator[Span]:
-    frame = min(tracked.keys, default=first)
-    if frame > first and (box := tracked.keys[frame]):
-        yield Span(tracked.name, first, frame - 1, None, PlannedPass(PassStart(frame, box, -1), first))
-
-
-def _from_keys(tracked: TrackedObject, end: int | None, rewinds: bool) -> Iterator[Span]:
+def _spans_from_keys(tracked: TrackedObject, end: int | None, rewinds: bool) -> Iterator[Span]:
+    """Yield a span for each key box. It stops before the next key, or at `end` if that comes first."""
     frames = sorted(tracked.keys)
-    for frame, following in zip_longest(frames, frames[1:]):
-        box, next_box = tracked.keys[frame], tracked.keys.get(following)
+    for frame, next_frame in zip_longest(frames, frames[1:]):
+        box, next_box = tracked.keys[frame], tracked.keys.get(next_frame)
         if not box:
             continue
-        limits = (None if following is None else following - 1, end)
-        last = min((limit for limit in limits if limit is not None), default=None)
+        last = end
+        if next_frame is not None and (end is None or next_frame <= end):
+            last = next_frame - 1
         start = PassStart(frame, box, 1)
         if next_box and rewinds and last != frame:
-            backward = PlannedPass(PassStart(following, next_box, -1), frame)
-            yield Span(tracked.name, frame, last, PlannedPass(start, following), backward)
+            backward = PlannedPass(PassStart(next_frame, next_box, -1), frame)
+            yield Span(tracked.name, frame, last, PlannedPass(start, next_frame), backward)
         else:
             yield Span(tracked.name, frame, last, PlannedPass(start, last), None)

@@ -21,6 +21,12 @@ class TrackedBox(NamedTuple):
     parts: tuple[Box, ...] = ()
     mask: str | None = None  # from `encode_mask`
 
+    def rounded(self) -> "TrackedBox":
+        """Round the numbers to the decimals that every output has."""
+        box = Box(*(round(float(side), 3) + 0.0 for side in self.box))  # Adding 0.0 turns -0.0 into 0.0.
+        confidence = None if self.confidence is None else round(float(self.confidence), 4)
+        return self._replace(time=round(self.time, 6), box=box, confidence=confidence)
+
 
 @dataclass(slots=True)
 class TrackedFrame:
@@ -34,12 +40,9 @@ class TrackedFrame:
 
 
 def by_frame(tracks: Mapping[Name, Iterable[TrackedBox]]) -> list[TrackedFrame]:
-    """Group the sightings of all objects by frame, in the order of the frames."""
-    steps: dict[int, TrackedFrame] = {}
+    """Group the boxes of all objects by frame, in the order of the frames."""
+    frames: dict[int, TrackedFrame] = {}
     for name, track in tracks.items():
-        for sighting in track:
-            step = steps.setdefault(
-                sighting.frame, TrackedFrame(sighting.frame, sighting.time, sighting.size)
-            )
-            step.boxes[name] = sighting
-    return [steps[number] for number in sorted(steps)]
+        for seen in track:
+            frames.setdefault(seen.frame, TrackedFrame(seen.frame, seen.time, seen.size)).boxes[name] = seen
+    return [frames[number] for number in sorted(frames)]

@@ -1,8 +1,7 @@
-"""Draws boxes on frames, and writes such frames as a video."""
+"""Draws boxes, labels, trails and rulers on frames, and writes such frames as a video."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
-from itertools import chain
 from pathlib import Path
 from typing import cast
 
@@ -29,12 +28,14 @@ COLOURS: tuple[Colour, ...] = (
     (130, 150, 0),  # teal
     (60, 110, 160),  # brown
 )
+BLACK, WHITE = (0, 0, 0), (255, 255, 255)
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 PART_SIDE, NUMBERED_SIDE = 10, 28  # in line widths: the least for a part to be drawn, and to be numbered
+RULER_STEPS = (10, 20, 50, 100, 200, 500, 1000, 2000)  # pixels between numbers
 
 
 def canvas(frame: Frame) -> Frame:
-    """A BGR copy to draw on."""
+    """Return a BGR copy to draw on."""
     return cast(Frame, cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR)) if frame.ndim == 2 else frame.copy()
 
 
@@ -42,18 +43,15 @@ def draw(
     frame: Frame,
     box: Iterable[float],
     colour: Colour,
-    *,
     parts: Iterable[Iterable[float]] = (),
-    label: str | None = "",
     lost: bool = False,
     mask: Mask | None = None,
 ) -> None:
-    """Draw in place: the box, its parts numbered from 1, and a label. A lost box is thin, and says so.
+    """Draw in place: a mask, the box, which is thin if it is lost, and its parts, numbered from 1.
 
-    Lines and the label lie outside the box. Parts and their numbers are left out if they would hide it.
-    A label of None writes nothing, for a caller of `write_labels`.
+    Lines lie outside the box. Parts and their numbers are left out if they would hide it.
     """
-    weight, box = _weight(frame), Box(*box)
+    weight = _weight(frame)
     if mask is not None:
         tint(frame, mask, colour)
     for number, part in enumerate((Box(*part) for part in parts), 1):
@@ -61,9 +59,7 @@ def draw(
         corners = side >= PART_SIDE and _outline(frame, part, colour, weight)
         if corners and side >= NUMBERED_SIDE:
             _tag(frame, str(number), corners[0], colour, 0.3 * weight)
-    _outline(frame, box, colour, weight if lost else 2 * weight)
-    if label is not None and (text := f"{label} lost".strip() if lost else label):
-        write_labels(frame, [(text, box, colour)])
+    _outline(frame, Box(*box), colour, weight if lost else 2 * weight)
 
 
 def write_labels(frame: Frame, labels: Iterable[tuple[str, Box, Colour]], caption: str = "") -> None:
@@ -73,18 +69,16 @@ def write_labels(frame: Frame, labels: Iterable[tuple[str, Box, Colour]], captio
     """
     weight, (height, width) = _weight(frame), frame.shape[:2]
     size = 0.4 * weight
-    taken = [_tag(frame, caption, (0, 0), (255, 255, 255), size)] if caption else []
+    taken = [_tag(frame, caption, (0, 0), WHITE, size)] if caption else []
     for text, box, colour in labels:
         if not (corners := _corners(frame, box, 2 * weight - 1)):
             continue
         (left, top), (_, bottom) = corners
         wide, tall, _ = _extent(text, size)
-        left = max(0, min(left, width - wide))
-        tops = chain.from_iterable((top - tall - out, bottom + 1 + out) for out in range(0, height, tall))
-        places = (
-            Box(left, y, wide, tall) for y in chain(tops, range(0, height, tall)) if 0 <= y <= height - tall
-        )
-        free = (place for place in places if not taken or not overlap(place, taken).any())
+        left, distances = max(0, min(left, width - wide)), range(0, height, tall)
+        beside = [y for distance in distances for y in (top - tall - distance, bottom + 1 + distance)]
+        patches = (Box(left, y, wide, tall) for y in (*beside, *distances) if 0 <= y <= height - tall)
+        free = (patch for patch in patches if not taken or not overlap(patch, taken).any())
         taken.append(_tag(frame, text, (left, int(next(free, box).y)), colour, size))
 
 
@@ -105,32 +99,45 @@ def trail(frame: Frame, points: Iterable[tuple[float, float]], box: Box, colour:
     inside[...] = target
 
 
+def with_rulers(frame: Frame, title: str) -> Frame:
+    """Return a copy with a dotted grid, and rulers below and to the right, which shift no pixel."""
+    height, width = frame.shape[:2]
+    zoom = max(1.0, max(height, width) / 1100)
+    size, weight, tick = 0.38 * zoom, round(zoom), round(7 * zoom)
+    (widest, tall), _ = cv2.getTextSize("8" * len(str(max(height, width))), FONT, size, weight)
+    step = next(step for step in RULER_STEPS if step > 1.3 * widest)
+
+    def width_of(text: str) -> int:
+        return cv2.getTextSize(text, FONT, size, weight)[0][0]
+
+    picture = canvas(frame)
+    picture[::8, step::step], picture[4::8, step::step] = WHITE, BLACK
+    picture[step::step, ::8], picture[step::step, 4::8] = WHITE, BLACK
+    below, right = 2 * tall + 4 * tick, max(widest + 2 * tick, width_of(title) + tick - width)
+    picture = np.pad(picture, ((0, below), (0, right), (0, 0)), constant_values=255)
+    picture[height : height + tick // 2, : width : step // 5] = BLACK
+    picture[height : height + tick, :width:step] = BLACK
+    picture[: height : step // 5, width : width + tick // 2] = BLACK
+    picture[:height:step, width : width + tick] = BLACK
+    texts = [(str(x), x - width_of(str(x)) // 2, height + tick + tall + 2) for x in range(0, width, step)]
+    texts += [(str(y), width + tick + 2, y + tall // 2) for y in range(0, height, step)]
+    for text, x, y in [*texts, (title, 2, height + below - tick)]:
+        cv2.putText(picture, text, (max(x, 0), max(y, tall)), FONT, size, BLACK, weight, cv2.LINE_AA)
+    return picture
+
+
 @contextmanager
 def video_writer(path: Path, fps: float, pixel_aspect: float = 1.0) -> Iterator[Callable[..., None]]:
-    """Yield `write(frame, time=None)`. The file appears when the block ends.
-
-    Ctrl-C keeps the frames so far: as NAME.partial.SUFFIX if there is an earlier file.
-    """
-    from parttrack_cli.media.encoder import Encoder, codec_for  # FFmpeg is slow to load
+    """Yield `write(frame, time=None)`. The file appears if the block ends well."""
+    from parttrack_cli.media.encoder import Encoder, codec_for  # FFmpeg is slow to load.
 
     codec_for(path)
-    interrupt = None
-    with files.output(path) as draft:
-        with closing(Encoder(draft, fps, pixel_aspect)) as encoder:
-            try:
-                yield encoder.write
-            except KeyboardInterrupt as error:
-                if not encoder.count:
-                    raise
-                interrupt = error
-        if interrupt and path.exists():
-            files.set_aside(draft, path)
-    if interrupt:
-        raise interrupt
+    with files.output(path) as draft, closing(Encoder(draft, fps, pixel_aspect)) as encoder:
+        yield encoder.write
 
 
 def _weight(frame: Frame) -> int:
-    """The width of a thin line."""
+    """Return the width of a thin line."""
     return max(1, round(min(frame.shape[:2]) / 480))
 
 
@@ -156,7 +163,7 @@ def _outline(frame: Frame, box: Box, colour: Colour, weight: int) -> tuple[Point
 
 
 def _extent(text: str, size: float) -> tuple[int, int, int]:
-    """A tag's width and height, and how far its baseline lies below its top."""
+    """Return a tag's width and height, and how far its baseline lies below its top."""
     (width, height), descent = cv2.getTextSize(text, FONT, size, max(1, round(1.5 * size)))
     return width + 2, height + descent + 1, height + descent // 2
 
@@ -166,7 +173,5 @@ def _tag(frame: Frame, text: str, corner: Point, colour: Colour, size: float) ->
     width, height, baseline = _extent(text, size)
     x, y = max(0, min(corner[0], frame.shape[1] - width)), max(0, min(corner[1], frame.shape[0] - height))
     frame[y : y + height, x : x + width] = colour
-    cv2.putText(
-        frame, text, (x + 1, y + baseline), FONT, size, (0, 0, 0), max(1, round(1.5 * size)), cv2.LINE_AA
-    )
+    cv2.putText(frame, text, (x + 1, y + baseline), FONT, size, BLACK, max(1, round(1.5 * size)), cv2.LINE_AA)
     return Box(x, y, width, height)

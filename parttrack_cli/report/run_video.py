@@ -6,6 +6,7 @@ from pathlib import Path
 
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.evaluation.store.records import Run
+from parttrack_cli.geometry import Box
 from parttrack_cli.masks import decode_mask, resized
 from parttrack_cli.media import overlay
 
@@ -31,6 +32,7 @@ def writer(path: Path, sequence: Sequence) -> Iterator[Callable[[Run], None]]:
             shape = tuple(round(side / sequence.scale) for side in frame.shape)  # At the annotation's size.
             mask = resized(decode_mask(tracked.masks[row], shape), frame.shape) if tracked.masks else None
             overlay.draw(picture, box, overlay.COLOURS[3], parts=parts, lost=lost, mask=mask)
+            overlay.write_labels(picture, [("lost", Box(*box), overlay.COLOURS[3])] if lost else [])
             write(picture)
 
     with overlay.video_writer(path, *timing(sequence, FPS)) as write:

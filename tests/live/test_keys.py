@@ -210,7 +210,7 @@ def test_threads_change_no_box(cli, monkeypatch):
         "".join(f"{name % 3},{name},{9 + name},20,24,24\n" + key(7, name) for name in range(1, 6))
     )
     threaded = found(cli("track", "frames", "--keys", "keys.csv"))
-    monkeypatch.setattr("parttrack_cli.live.passes.CROWD", 99)
+    monkeypatch.setattr("parttrack_cli.live.passes.MANY", 99)
     assert found(cli("track", "frames", "--keys", "keys.csv")) == threaded
     assert threaded[8, "4"] == pytest.approx(np.multiply(square_box(8), 2), abs=5)  # in its own pixels
 

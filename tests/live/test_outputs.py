@@ -16,7 +16,7 @@ import pytest
 from PIL import Image
 from square_clips import BOX, FINDER, square_box, square_folder, square_frames, square_video
 
-from parttrack_cli.live.formats.catalog import FORMATS
+from parttrack_cli.live.formats import FORMATS
 from parttrack_cli.media.frames import FrameSource, TimedFrame
 from parttrack_cli.media.source import read_frames
 
@@ -257,7 +257,7 @@ def test_without_a_box_it_tracks_what_the_page_saved(track, monkeypatch, live):
 
     monkeypatch.setattr("parttrack_cli.live.page.server.review", review)
     monkeypatch.setattr(
-        "parttrack_cli.live.drawing.sys", SimpleNamespace(stderr=SimpleNamespace(isatty=lambda: True))
+        "parttrack_cli.live.terminal.sys", SimpleNamespace(stderr=SimpleNamespace(isatty=lambda: True))
     )
     if live:
         monkeypatch.setattr("parttrack_cli.commands.track.open_source", lambda *_: Slow("camera", None))

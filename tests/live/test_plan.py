@@ -10,12 +10,11 @@ from square_clips import square_box, square_folder
 
 import parttrack_cli
 from parttrack_cli.geometry import Box
-from parttrack_cli.live.doubts import doubtful_stretches
-from parttrack_cli.live.formats.base import rounded
+from parttrack_cli.live.doubts import Doubts
 from parttrack_cli.live.keys import TrackedObject
 from parttrack_cli.live.launcher import Launcher
-from parttrack_cli.live.merge import merge_span, merge_tracks
-from parttrack_cli.live.passes import Trackers, run_passes
+from parttrack_cli.live.merge import merge_span
+from parttrack_cli.live.passes import Trackers
 from parttrack_cli.live.plan import PassStart, PlannedPass, plan
 from parttrack_cli.live.tracked import TrackedBox, by_frame
 from parttrack_cli.media.source import open_source
@@ -78,20 +77,21 @@ def test_cached_passes_give_the_boxes_of_one_run():
                 edited[frame] = rng.choice([A, B, B, None])
             backwards = rng.random() < 0.5
             spans = plan([TrackedObject(name, some) for name, some in keys.items()], 0, 11, backwards)
-            due = {
-                planned: []
-                for planned in passes_of(spans)
-                if len(cache.get(planned.start, ())) < planned.length
-            }
-            for _, sightings in run_passes(source, trackers, due):
-                for planned, sighting in sightings.items():
-                    due[planned].append(sighting)
-            cache |= {
-                planned.start: due[planned] for planned in sorted(due, key=lambda planned: planned.length)
-            }
-            steps = by_frame(merge_tracks(spans, cache))
+            for planned in passes_of(spans):
+                start, last = planned
+                if len(cache.get(start, ())) < planned.length:
+                    frames = (
+                        source.read(start.frame, last)
+                        if start.step > 0
+                        else source.backwards(last, start.frame)
+                    )
+                    cache[start] = [boxes[planned] for _, boxes in trackers.run([planned], frames)]
+            tracks = {name: [] for name in keys}
+            for span in spans:
+                tracks[span.name] += merge_span(span, cache)
+            steps = by_frame(tracks)
             merged = [
-                [step.number, name, *rounded(box).box] for step in steps for name, box in step.boxes.items()
+                [step.number, name, *box.rounded().box] for step in steps for name, box in step.boxes.items()
             ]
             whole = parttrack_cli.track("frames", keys=keys, tracker="mine.py:Drifts", backwards=backwards)
             assert sorted(merged, key=str) == sorted(
@@ -104,9 +104,8 @@ def test_dropped_passes_give_their_trackers_back(monkeypatch):
     monkeypatch.setattr(Launcher, "create", lambda launcher: made.append(1) or create(launcher))
     with Trackers(Launcher("frag", {})) as trackers:
         for _ in range(3):
-            with closing(
-                run_passes(source, trackers, [PlannedPass(PassStart(0, Box(*square_box(0)), 1), None)])
-            ) as results:
+            planned = PlannedPass(PassStart(0, Box(*square_box(0)), 1), None)
+            with closing(trackers.run([planned], source.read())) as results:
                 assert [next(results)[0].number for _ in range(2)] == [0, 1]
     assert len(made) == 1
 
@@ -141,9 +140,10 @@ def test_unfinished_passes_fill_their_own_ends():
 
 
 def doubts(**tracks):
-    return [
-        (found.name, found.first, found.last, found.reason) for found in doubtful_stretches(by_frame(tracks))
-    ]
+    listed = Doubts()
+    for frame in by_frame(tracks):
+        listed.add(frame)
+    return [(found.name, found.first, found.last, found.reason) for found in listed.stretches()]
 
 
 def test_boxes_that_coincide_deserve_a_look():

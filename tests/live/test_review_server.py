@@ -15,7 +15,7 @@ from clips import PARTTRACK, PLUGINS, wait_for
 from review_server import Server, serving, write_frames
 
 from parttrack_cli.errors import InputError
-from parttrack_cli.live.formats.catalog import FORMATS
+from parttrack_cli.live.formats import FORMATS
 from parttrack_cli.live.page.pictures import Pictures
 from parttrack_cli.media.overlay import video_writer
 from parttrack_cli.media.source import open_source

@@ -27,8 +27,7 @@ def test_box_is_drawn_where_it_is():
 def test_parts_are_numbered_and_loss_is_shown():
     box, one, two = (10, 30, 100, 60), (15, 35, 30, 30), (60, 35, 30, 30)
     assert not np.array_equal(drawn(box, parts=[one, two]), drawn(box, parts=[two, one]))
-    assert drawn(box, lost=True)[:27].any()
-    assert not drawn(box)[:27].any()
+    assert 0 < drawn(box, lost=True).sum() < drawn(box).sum()
 
 
 @pytest.mark.parametrize(
@@ -39,7 +38,7 @@ def test_boxes_that_show_no_edge(box):
 
 
 def test_far_edges_leave_the_near_ones():
-    assert drawn((50, -1e15, 1e15, 1e16), parts=[(0, 0, 1e12, 1e12)], label="données 图")[70, 50].any()
+    assert drawn((50, -1e15, 1e15, 1e16), parts=[(0, 0, 1e12, 1e12)])[70, 50].any()
 
 
 def test_canvas_is_a_copy():
@@ -77,8 +76,8 @@ def test_bad_name_is_refused_before_any_frame(name, error):
         pytest.fail("the block ran")
 
 
-@pytest.mark.parametrize(("error", "kept"), [(KeyboardInterrupt, [2, 5]), (ValueError, [2])])
-def test_an_unfinished_video_leaves_the_earlier_one(error, kept, tmp_path):
+@pytest.mark.parametrize("error", [KeyboardInterrupt, ValueError])
+def test_an_unfinished_video_leaves_the_earlier_one(error, tmp_path):
     path, frames = Path("out.mp4"), square_frames(5)
     with video_writer(path, 25) as write:
         write(frames[0])
@@ -87,7 +86,7 @@ def test_an_unfinished_video_leaves_the_earlier_one(error, kept, tmp_path):
         for frame in frames:
             write(frame)
         raise error
-    assert [len(VideoFrames(file)) for file in sorted(tmp_path.glob("*.mp4"))] == kept
+    assert [len(VideoFrames(file)) for file in sorted(tmp_path.glob("*.mp4"))] == [2]
 
 
 @pytest.mark.parametrize("suffix", CODECS)
@@ -100,7 +99,9 @@ def test_full_disk(suffix, tmp_path):
 
 
 def test_nothing_is_drawn_inside_a_small_target():
-    assert not drawn((30, 2, 12, 12), parts=[(32, 4, 5, 5)], label="#1 0.93")[3:13, 31:41].any()
+    frame = drawn(box := Box(30, 2, 12, 12), parts=[(32, 4, 5, 5)])
+    write_labels(frame, [("données 图 0.93", box, COLOURS[0])])
+    assert not frame[3:13, 31:41].any()
 
 
 @pytest.mark.parametrize("box", [Box(30, 50, 40, 20), Box(0, 0, 40, 20), Box(0, 0, 120, 100)])

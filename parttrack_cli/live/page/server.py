@@ -19,7 +19,7 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.geometry import Box
-from parttrack_cli.live.formats.catalog import FORMATS
+from parttrack_cli.live.formats import FORMATS
 from parttrack_cli.live.interrupt import Interrupt
 from parttrack_cli.live.keys import TrackedObject, object_name
 from parttrack_cli.live.launcher import Launcher

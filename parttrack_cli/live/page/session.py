@@ -11,11 +11,11 @@ from typing import Any
 
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.live.doubts import doubtful_stretches
-from parttrack_cli.live.formats.catalog import FORMATS, Output
+from parttrack_cli.live.formats import FORMATS, Destination
 from parttrack_cli.live.keys import Name, TrackedObject, labelled, object_numbers
 from parttrack_cli.live.launcher import Launcher
 from parttrack_cli.live.merge import trust
-from parttrack_cli.live.outputs import Destination, write_frames
+from parttrack_cli.live.outputs import write_frames
 from parttrack_cli.live.page.editor import KeysEditor
 from parttrack_cli.live.page.pictures import Pictures
 from parttrack_cli.live.page.tracks import Tracks
@@ -100,7 +100,7 @@ class Session:
             objects, tracks = labelled(self.keys.objects, []), self._tracks.between(0, math.inf)
         suffix, every = (".zip", every) if FORMATS[kind].members else (FORMATS[kind].suffix, 1)
         path = self._scratch / f"{Path(self.name).stem}-{kind}{suffix}"
-        write_frames(by_frame(tracks), self.source, objects, Destination([Output(path, kind)], every))
+        write_frames(by_frame(tracks), self.source, objects, Destination({path: FORMATS[kind]}, every))
         self.exports[kind] = path
 
     def _reload(self) -> bool:
