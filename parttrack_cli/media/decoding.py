@@ -1,7 +1,7 @@
 """Turns a video's packets into numbered pictures, and stops at the first sign of damage."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from heapq import heappop, heappush
 from itertools import chain
@@ -36,7 +36,12 @@ class Decoder(Demuxer):
         else:  # With more threads, errors are reported late or never.
             codec.thread_count, codec.options = 1, {"err_detect": "crccheck+explode"}
         self.number = 0  # of the next picture
+        self.before_packet: Callable[[], object] | None = None
         self._owed: list[int] = []  # a heap of the time stamps of packets whose pictures have not come
+
+    def seek(self, before: int, key: int) -> bool:
+        self._owed.clear()
+        return super().seek(before, key)
 
     def pictures(self, sound_from: float = 0, packets: Iterable[av.Packet] = ()) -> Iterator[Picture]:
         """Yield all pictures in the order in which a player shows them, from `packets` if those are given.
@@ -97,6 +102,8 @@ class Decoder(Demuxer):
             raise
 
     def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+        if self.before_packet:
+            self.before_packet()
         stamp = None if packet is None else packet.pts
         if packet is not None and stamp is not None:
             # On the way to a frame, H.264 can leave out the pictures on which no other depends.

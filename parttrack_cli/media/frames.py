@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Frame
@@ -114,6 +114,10 @@ class StoredSource(FrameSource):
 
     It can be pickled, and opens its files only on use, so it also serves as a sequence's `Frames`.
     """
+
+    # A reader that seeks often may set these two, which only a video uses.
+    before_packet: Callable[[], object] | None = None  # It may wait, or raise an error to end a long seek.
+    idle_decoders: list[Any] | None = None  # Decoders stay open here for later seeks.
 
     @abstractmethod
     def __len__(self) -> int:

@@ -49,15 +49,18 @@ def survey(decoder: Decoder) -> Index | None:
 
 
 def pictures_from(
-    start: int, index: Index, opened: Callable[[], AbstractContextManager[Decoder]]
+    start: int, index: Index, opened: Callable[[bool], AbstractContextManager[Decoder]]
 ) -> Iterator[Picture]:
-    """Yield the very pictures that a reading from the beginning gives, from number `start` on."""
+    """Yield the very pictures that a reading from the beginning gives, from number `start` on.
+
+    `opened` gives a decoder. Its argument says that a used one will do.
+    """
     # Past the end, the last frame shows whether the file is whole.
     number = min(start, len(index.stamps) - 1)
     wanted = index.stamps[number]
     nearest = bisect_right(index.keys, wanted) - 1
     for key in [*range(nearest, max(nearest - TRIES, 0), -1), 0]:
-        with opened() as decoder:
+        with opened(key > 0) as decoder:
             decoder.number, decoder.sound_from = number, wanted
             images = _enter(decoder, index.keys, key) if key else decoder.images(decoder.packets())
             if images is None:

@@ -7,7 +7,7 @@ import sys
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -88,7 +88,7 @@ class VideoFrames(StoredSource):
 
     def _pictures(self, start: int) -> Iterator[Picture]:
         if start and self._index:
-            yield from pictures_from(start, self._index, lambda: self._decoder(self._threaded))
+            yield from pictures_from(start, self._index, partial(self._decoder, self._threaded))
         else:
             with self._decoder(self._threaded) as decoder:
                 yield from (picture for picture in decoder.pictures(start) if picture.number >= start)
@@ -141,14 +141,23 @@ class VideoFrames(StoredSource):
         return json.loads(fingerprints.remembered(topic, [self._path], lambda: json.dumps(compute())))
 
     @contextmanager
-    def _decoder(self, threaded: bool = False) -> Iterator[Decoder]:
-        decoder = Decoder(f"file:{self._path}", self.name, threaded)
+    def _decoder(self, threaded: bool = False, may_be_used: bool = False) -> Iterator[Decoder]:
+        idle = self.idle_decoders if may_be_used else None
+        try:
+            decoder = (idle or []).pop()
+        except IndexError:
+            decoder = Decoder(f"file:{self._path}", self.name, threaded)
+        decoder.before_packet = self.before_packet
         try:
             yield decoder
         except (Damage, av.FFmpegError) as error:
+            idle = None
             raise damaged(self.name, decoder.number, error) from None
         finally:
-            decoder.close()
+            if idle is None:
+                decoder.close()
+            else:
+                idle.append(decoder)
 
 
 def _samples(decoder: Decoder, rest: Iterator[Picture], length: int) -> Iterator[av.VideoFrame]:

@@ -156,9 +156,9 @@ def test_another_programs_file_is_only_read(clip, cli):
     assert "pass that as --keys" in cli("review", clip, "--keys", "cvat.xml").stderr
 
 
-@pytest.mark.parametrize(("tracker", "words"), [("Raises", "no such layer"), ("Segfaults", "crashed")])
-def test_a_trackers_failure_is_one_line(clip, tracker, words):
-    with serving(clip, "--tracker", f"plugins.py:{tracker}") as server:
+def test_a_trackers_failure_is_one_line(clip):
+    words = "no such layer"
+    with serving(clip, "--tracker", "plugins.py:Raises") as server:
         server.save({"1": {0: box(0)}})
         assert words in (failure := server.settled()["failure"]) and "\n" not in failure
         assert words in server.post("export/csv").data.decode()

@@ -20,12 +20,16 @@ class Pictures:
     """A video decodes only forwards, so a jump keeps a few earlier frames, and a step back fetches more."""
 
     def __init__(self, source: StoredSource, pixels: int) -> None:
-        self._source, self._capacity = copy(source), min(max(KEPT_PIXELS // pixels, 16), 256)
-        self._source.sliced = True  # so that a jump converts only its own frame before it answers
+        self.no_jump = threading.Event()  # Other work waits for this, so that a jump has all the cores.
+        self.no_jump.set()
+        self._source, self._background = copy(source), copy(source)
+        self._source.sliced = True  # A jump then converts only its own frame before it answers.
+        self._background.before_packet = self.no_jump.wait
+        self._capacity = min(max(KEPT_PIXELS // pixels, 16), 256)
         self._behind, self._block = self._capacity // 8, self._capacity // 3
-        self._kept: OrderedDict[int, Future[bytes]] = OrderedDict()  # the last used comes last
-        self._reading, self._position = self._source.read(), 0  # the frame that it gives next
-        self._latest = 0  # the frame that was last asked for
+        self._kept: OrderedDict[int, Future[bytes]] = OrderedDict()  # The last used comes last.
+        self._reading, self._position = self._source.read(), 0  # `_position` is the frame that comes next.
+        self._latest = 0  # This frame was last asked for.
         self._lock = threading.Lock()
         self._encoder, self._fetcher = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._fetching: tuple[range, Future[None]] = range(0), self._fetcher.submit(lambda: None)
@@ -40,8 +44,10 @@ class Pictures:
             if number not in self._kept:
                 try:
                     self._read_to(number, max(number - self._behind, 0))
-                except InputError:  # an earlier frame's damage need not be this one's
+                except InputError:  # An earlier frame's damage need not be this one's.
                     self._read_to(number, number)
+                finally:
+                    self.no_jump.set()
             self._kept.move_to_end(number)
             nearby = range(number, max(number - self._block, -1), -1)
             gap = next((earlier for earlier in nearby if earlier not in self._kept), None)
@@ -54,9 +60,10 @@ class Pictures:
     def _read_to(self, number: int, first: int) -> None:
         """Keep the frames from `first` to `number`, going on with the open reading if it is among them."""
         if not first <= self._position <= number:
+            self.no_jump.clear()
             self._reading.close()
             self._reading, self._position = self._source.read(first), first
-        count, self._position = number + 1 - self._position, -1  # a reading that fails cannot go on
+        count, self._position = number + 1 - self._position, -1  # A reading that fails cannot go on.
         frames = list(islice(self._reading, count))
         if len(frames) < count:
             raise InputError(f"there is no frame {number}")
@@ -65,9 +72,9 @@ class Pictures:
             self._keep(frame.number, frame.pixels)
 
     def _fetch(self, block: range) -> None:
-        with suppress(InputError), closing(self._source.read(block[0], block[-1])) as frames:
+        with suppress(InputError), closing(self._background.read(block[0], block[-1])) as frames:
             for frame in frames:
-                if abs(self._latest - frame.number) > self._capacity:  # the user has jumped away
+                if abs(self._latest - frame.number) > self._capacity:  # The user has jumped away.
                     return
                 with self._lock:
                     picture = self._keep(frame.number, frame.pixels)
@@ -81,5 +88,5 @@ class Pictures:
 
 
 def _encode(pixels: Frame) -> bytes:
-    whole = pixels[:, :]  # which converts a SlicedFrame
+    whole = pixels[:, :]  # This converts a SlicedFrame.
     return cv2.imencode(".jpg", whole, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()

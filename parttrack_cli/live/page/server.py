@@ -78,10 +78,12 @@ def review(
             site.mounts[ticket] = lambda *request: (tickets.pop() if tickets else site.app)(*request)
             opener, quiet = [sys.executable, "-I", "-m", "webbrowser", origin + ticket], subprocess.DEVNULL
             subprocess.Popen(opener, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
-        with server, Interrupt() as interrupt:
-            server.timeout = 0.1
-            for _ in interrupt.allowed_in(iter(finished.is_set, True)):
-                server.handle_request()
+        threading.Thread(target=server.serve_forever, args=[0.1], daemon=True).start()
+        stack.callback(server.shutdown)
+        with Interrupt() as interrupt:  # The tracker runs in the main thread, as it does under `track`.
+            for _ in interrupt.allowed_in(session.work()):
+                if finished.is_set():
+                    break
         return session.keys.path
 
 

@@ -1,25 +1,29 @@
 """One clip under review: what the page is shown, and what its edits and downloads do."""
 
+import ctypes
 import math
+import platform
+import sys
 import tempfile
 import threading
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from parttrack_cli.errors import InputError, RunError
-from parttrack_cli.live.doubts import doubtful_stretches
-from parttrack_cli.live.formats import FORMATS, Destination
+from parttrack_cli.live.doubts import Doubts
+from parttrack_cli.live.formats.catalog import FORMATS, Output
 from parttrack_cli.live.keys import Name, TrackedObject, labelled, object_numbers
 from parttrack_cli.live.launcher import Launcher
 from parttrack_cli.live.merge import trust
 from parttrack_cli.live.outputs import write_frames
 from parttrack_cli.live.page.editor import KeysEditor
 from parttrack_cli.live.page.pictures import Pictures
-from parttrack_cli.live.page.tracks import Tracks
-from parttrack_cli.live.page.worker import share_one_heap
+from parttrack_cli.live.page.tracks import Edited, Tracks
+from parttrack_cli.live.passes import Trackers
 from parttrack_cli.live.plan import Span, plan
 from parttrack_cli.live.tracked import TrackedBox, by_frame
 from parttrack_cli.media.frames import StoredSource
@@ -27,10 +31,11 @@ from parttrack_cli.media.source import open_source
 
 NEARBY = 100  # frames on either side of the shown one whose boxes are sent
 COLUMNS = 1000  # the most that a timeline has
+M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 class Session:
-    """Its worker and its temporary files last until `stack` is closed."""
+    """Its trackers and its temporary files last until `stack` is closed."""
 
     def __init__(
         self,
@@ -41,10 +46,13 @@ class Session:
         keys: Path | None,
         backwards: bool,
     ) -> None:
-        share_one_heap()
+        sys.setswitchinterval(0.0005)  # A picture needs the GIL many times, and would wait 5 ms for each.
+        if platform.libc_ver()[0] == "glibc":  # Freed frames would pile up in a heap for each thread.
+            ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
         source = open_source(name, fps)
         if not isinstance(source, StoredSource):
             raise InputError(f"the page needs a file or a folder; record {source.name} to a file first")
+        source.idle_decoders = []
         self.source, self._backwards = source, backwards
         self.name, frame = Path(name).resolve().name, next(source.pixels())
         self.pictures = Pictures(source, math.prod(frame.shape[:2]))
@@ -53,11 +61,22 @@ class Session:
         self._lanes: dict[Name, dict[str, Any]] = {}  # each object's confidence and stretches
         self._surveyed: list[Span] | None = None  # the plan, once the lanes show its finished tracks
         self._scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        self._tracks = Tracks(stack, source, launcher)
+        self._tracks = Tracks(source, stack.enter_context(Trackers(launcher)), self.pictures.no_jump)
         keys = keys or Path(f"{Path(name).resolve()}.keys.csv")
         self.keys = KeysEditor(keys, source, frame, self._scratch)
         self._reload()
-        threading.Thread(target=self._survey, daemon=True).start()
+
+    def work(self) -> Iterator[None]:
+        """Track and keep the lanes up to date, without end. Yield often, so that the caller can stop."""
+        due = 0.0
+        for _ in self._tracks.track():
+            began = time.monotonic()
+            if began > due and self._surveyed is not self._tracks.spans:
+                with suppress(Edited):
+                    self._survey()
+                # That is slow for a long clip, so it gets a fifth of the time.
+                due = time.monotonic() + max(0.1, 4 * (time.monotonic() - began))
+            yield
 
     def view(self, frame: int) -> dict[str, Any]:
         """Describe the objects for the page, with their boxes around this frame."""
@@ -110,28 +129,26 @@ class Session:
         return changed
 
     def _survey(self) -> None:
-        """Keep the lanes up to date. That is slow for a long clip, so it gets a fifth of the time."""
-        while self._scratch.exists():
-            began = time.monotonic()
-            with self._lock:
-                spans, is_finished = self._tracks.spans, not self._tracks.lacking()
-            if spans is not self._surveyed:
-                self._lanes = _lanes(self._tracks.between(0, math.inf), len(self.source))
-                self._surveyed = spans if is_finished else None
-            time.sleep(max(0.1, 4 * (time.monotonic() - began)))
+        """Work out the lanes anew. This waits for a jump, and is given up after an edit."""
+        with self._lock:
+            spans, is_finished = self._tracks.spans, not self._tracks.lacking()
+        tracks = self._tracks.between(0, math.inf)
+        lanes = {
+            name: {"confidence": self._confidences(track), "looks": []} for name, track in tracks.items()
+        }
+        doubts = Doubts()
+        for step in steps_of(tracks):
+            self._tracks.give_way()
+            doubts.add(step)
+        for stretch in doubts.stretches():
+            look = {"first": stretch.first, "last": stretch.last, "why": stretch.reason}
+            lanes[stretch.name]["looks"].append(look)
+        self._lanes, self._surveyed = lanes, spans if is_finished else None
 
-
-def _lanes(tracks: dict[Name, list[TrackedBox]], length: int) -> dict[Name, dict[str, Any]]:
-    """Give each object's lowest confidence in each column, and its stretches that deserve a look."""
-    columns = min(COLUMNS, length)
-    lanes: dict[Name, dict[str, Any]] = {
-        name: {"confidence": [None] * columns, "looks": []} for name in tracks
-    }
-    for name, track in tracks.items():
-        for column, sightings in groupby(track, lambda seen: seen.frame * columns // length):
-            lanes[name]["confidence"][column] = round(min(map(trust, sightings)), 2)
-    for stretch in doubtful_stretches(by_frame(tracks)):
-        lanes[stretch.name]["looks"].append(
-            {"first": stretch.first, "last": stretch.last, "why": stretch.reason}
-        )
-    return lanes
+    def _confidences(self, track: list[Sighting]) -> list[Any]:
+        """Give the lowest confidence in each column of a timeline, or None where there is no box."""
+        length = len(self.source)
+        columns: list[Any] = [None] * min(COLUMNS, length)
+        for column, sightings in groupby(track, lambda seen: seen.frame * len(columns) // length):
+            columns[column] = round(min(map(trust, sightings)), 2)
+        return columns

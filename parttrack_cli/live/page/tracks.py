@@ -1,89 +1,138 @@
-"""Keeps the tracks up to date with the keys, by having the worker run only the passes that are lacking."""
+"""Keeps the tracks up to date with the keys, by running only the passes that are lacking."""
 
-import multiprocessing
 import threading
-from contextlib import ExitStack, suppress
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from copy import copy
 from itertools import chain
-from multiprocessing.process import BaseProcess
 
-from parttrack_cli.errors import RunError
+from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.live.keys import Name
-from parttrack_cli.live.launcher import Launcher
 from parttrack_cli.live.merge import merge_span
-from parttrack_cli.live.page.worker import work
-from parttrack_cli.live.plan import PassStart, Span
-from parttrack_cli.live.tracked import TrackedBox
-from parttrack_cli.media.frames import StoredSource
+from parttrack_cli.live.passes import Results, Trackers
+from parttrack_cli.live.plan import Pass, Span, Start
+from parttrack_cli.live.sightings import Sighting
+from parttrack_cli.media.frames import StoredSource, TimedFrame
+
+TURN = 100  # The fewest frames that are tracked in one direction before the other has its turn.
+
+
+class Edited(Exception):
+    """The plan has changed, so work on the old one is given up."""
 
 
 class Tracks:
-    """Each span must have a last frame. A tracker that cannot be loaded is refused at once."""
+    """One thread runs `track`, while others call the rest. Each span must have a last frame.
 
-    def __init__(self, stack: ExitStack, source: StoredSource, launcher: Launcher) -> None:
+    Tracking waits whenever `may_run` is clear.
+    """
+
+    def __init__(self, source: StoredSource, trackers: Trackers, may_run: threading.Event) -> None:
         self.spans: list[Span] = []
-        self.failures: dict[PassStart, str] = {}  # of passes that have stopped, until the next edit
-        self._stack, self._arguments = stack, (source, launcher)
-        self._cache: dict[PassStart, list[TrackedBox]] = {}
-        self._merged: dict[Span, tuple[list[int], list[TrackedBox]]] = {}  # with the passes' lengths then
-        self._start_worker()
+        self.failures: dict[Start, str] = {}  # Why passes have stopped. The next edit tries them again.
+        self._source, self._trackers, self._may_run = copy(source), trackers, may_run
+        self._source.before_packet = self.give_way
+        self._in_hand = self.spans  # This is the plan that is being worked on.
+        self._tracked: dict[Start, list[Sighting]] = {}  # The passes of the newest edit come first.
+        self._merged: dict[Span, tuple[list[int], list[Sighting]]] = {}  # With the passes' lengths then.
+        self._under_way: dict[Start, tuple[int, Results]] = {}  # Each pass has the frame that it needs next.
+        self._frame: TimedFrame | None = None  # The passes under way take their next frame from here.
 
     def follow(self, spans: list[Span]) -> None:
-        if not self._listener.is_alive():
-            self._start_worker()
+        """Take up a new plan, and keep what has been tracked from the keys that are still in it."""
         starts = {planned.start for span in spans for planned in span.passes}
-        self._cache = {start: self._cache.get(start, []) for start in starts}
+        kept = {start: sightings for start, sightings in self._tracked.items() if start in starts}
+        new = sorted(starts - kept.keys(), key=lambda start: start.step * start.frame)
+        self._tracked = {start: [] for start in new} | kept
         self._merged = {span: self._merged[span] for span in spans if span in self._merged}
         self.spans, self.failures = spans, {}
-        self._worker.send(self.lacking())
 
-    def lacking(self) -> dict[PassStart, int]:
-        """Give the last frame of each pass that is under way. Where two have one start, the longer counts."""
-        lasts: dict[PassStart, int] = {}
+    def lacking(self) -> dict[Start, int]:
+        """Give the last frame of each unfinished pass. Where two have one start, the longer counts."""
+        tracked, lasts = self._tracked, dict[Start, int]()
         for start, last in chain.from_iterable(span.passes for span in self.spans):
-            reach = lasts.get(start, start.frame + start.step * (len(self._cache.get(start, [])) - 1))
+            reach = lasts.get(start, start.frame + start.step * (len(tracked.get(start, [])) - 1))
             if last is not None and start.step * (last - reach) > 0 and start not in self.failures:
                 lasts[start] = last
-        return lasts
+        return {start: lasts[start] for start in tracked if start in lasts}
 
     def between(self, first: float, last: float) -> dict[Name, list[TrackedBox]]:
         """Give each object's sightings in these frames, as far as they have come."""
         tracks: dict[Name, list[TrackedBox]] = {}
         for span in [span for span in self.spans if span.first <= last and (span.last or 0) >= first]:
-            lengths = [len(self._cache.get(planned.start, [])) for planned in span.passes]
+            lengths = [len(self._tracked.get(planned.start, [])) for planned in span.passes]
             if (merged := self._merged.get(span)) is None or merged[0] != lengths:
-                merged = self._merged[span] = lengths, merge_span(span, self._cache)
+                merged = self._merged[span] = lengths, merge_span(span, self._tracked)
             tracks.setdefault(span.name, []).extend(seen for seen in merged[1] if first <= seen.frame <= last)
         return tracks
 
-    def _start_worker(self) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._worker, page = context.Pipe()
-        process = context.Process(target=work, args=(page, *self._arguments))
-        with page:
-            process.start()
-        self._stack.callback(_stop, process)
+    def track(self) -> Iterator[None]:
+        """Track whatever is lacking, without end. Yield after each frame, and often while idle."""
+        while True:
+            self._in_hand, lacking = self.spans, self.lacking()
+            for start in list(self._under_way):
+                # An edit has removed the pass, or an undo has brought it back without its boxes.
+                done = abs(self._next_frame(start) - start.frame)
+                if start not in lacking or done > len(self._tracked.get(start, [])):
+                    del self._under_way[start]
+            with suppress(Edited):
+                for step in (1, -1):
+                    if lasts := {start: last for start, last in lacking.items() if start.step == step}:
+                        yield from self._take_turn(lasts)
+            if not lacking:
+                time.sleep(0.02)
+                yield
+
+    def give_way(self) -> None:
+        """Wait until tracking may run. Raise Edited if the plan has changed since its turn began."""
+        self._may_run.wait()
+        if self.spans is not self._in_hand:
+            raise Edited
+
+    def _take_turn(self, lasts: dict[Start, int]) -> Iterator[None]:
+        """Go on with the first of these passes, and with any others that it meets."""
+        leader = next(iter(lasts))
+        first, last = self._next_frame(leader), lasts[leader]
+        frames = self._source.read(first, last) if leader.step > 0 else self._source.backwards(last, first)
         try:
-            error = self._worker.recv()
-        except EOFError:
-            error = RunError("the tracker crashed while it was loading")
-        if error:
-            raise error
-        self._listener = threading.Thread(target=self._listen, daemon=True)
-        self._listener.start()
+            with closing(frames):
+                # Each turn begins with a seek, so turns grow with the pass.
+                for _ in range(max(TURN, abs(first - leader.frame))):
+                    self.give_way()
+                    self._frame = frame = next(frames)
+                    for start in [start for start in lasts if self._next_frame(start) == frame.number]:
+                        if not self._advance(start, lasts[start]):
+                            del lasts[start], self._under_way[start]
+                    yield
+                    if leader not in lasts:
+                        return
+        except (InputError, StopIteration) as error:
+            self._fail(leader, str(error) or f"frame {self._next_frame(leader)} cannot be read")
 
-    def _listen(self) -> None:
-        with suppress(EOFError, OSError):
-            while True:
-                start, answer = self._worker.recv()
-                sightings = self._cache.get(start, [])
-                if isinstance(answer, str):
-                    self.failures |= {start: answer} if start in self.lacking() else {}
-                elif (index := abs(answer.frame - start.frame)) <= len(sightings):
-                    sightings[index : index + 1] = [answer]  # a pass that is lengthened begins again
-        self.failures |= dict.fromkeys(self.lacking(), "the tracker crashed; the next edit starts it again")
+    def _next_frame(self, start: Start) -> int:
+        return self._under_way[start][0] if start in self._under_way else start.frame
 
+    def _advance(self, start: Start, last: int) -> bool:
+        """Track one frame of a pass, and tell whether it goes on."""
+        if start not in self._under_way:
+            # The pass gets no end of its own, since a later edit may lengthen it.
+            planned = Pass(start, last if last == start.frame else None)
+            results = self._trackers.run([planned], iter(lambda: self._frame, None))
+            self._under_way[start] = start.frame, results
+        frame, results = self._under_way[start]
+        self._under_way[start] = frame + start.step, results
+        try:
+            (sighting,) = next(results)[1].values()
+        except (InputError, RunError) as error:
+            self._fail(start, str(error))
+            return False
+        # A finished pass that is lengthened begins again, while its earlier boxes stay in view.
+        sightings, index = self._tracked.get(start, []), abs(frame - start.frame)
+        if index <= len(sightings):
+            sightings[index : index + 1] = [sighting]
+        return frame != last
 
-def _stop(process: BaseProcess) -> None:
-    process.terminate()
-    process.join(2)
-    process.kill()
+    def _fail(self, start: Start, cause: str) -> None:
+        if start in self.lacking():
+            self.failures = self.failures | {start: cause}
