@@ -13,6 +13,7 @@ import pytest
 import urllib3
 from clips import PARTTRACK, PLUGINS, wait_for
 from review_server import Server, serving, write_frames
+from square_clips import ffmpeg
 
 from parttrack_cli.errors import InputError
 from parttrack_cli.live.formats import FORMATS
@@ -120,6 +121,19 @@ def test_an_edit_tracks_only_what_it_affects(clip):
         assert updates({"1": {0: box(0), 10: box(10)}}) == 10 + 19  # back to frame 0, and on to the end
         assert updates({"man": {0: box(0), 10: box(10), 20: None}}) == 0
         assert updates({"man": {0: box(1), 10: box(10), 20: None}}) == 10
+
+
+def test_edits_during_the_tracking_of_a_video_give_tracks_boxes(need, clip, cli):
+    video = ffmpeg(need, f"-i {clip}/%d.png -pix_fmt yuv420p -g 6 clip.mp4")
+    rng = np.random.default_rng(0)
+    with serving(video, "--keys", KEYS) as server:
+        for _ in range(15):
+            frames = rng.choice(30, 3, replace=False).tolist()
+            server.save({"1": {0: box(0)} | {frame: box(frame) for frame in frames}, "2": {9: box(8)}})
+            assert server.get(f"frames/{frames[0]}").status == 200
+            if rng.random() < 0.5:
+                server.post("undo", version=server.view()["version"])
+        assert server.export("csv").decode() == cli("track", video, "--keys", KEYS).stdout
 
 
 def test_nothing_of_the_users_is_lost(clip):

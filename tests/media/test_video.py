@@ -187,6 +187,7 @@ SEEKABLE = KINDS | {
 def assert_seeks_exactly(path):
     whole = list(timed(VideoFrames(path)))
     again = VideoFrames(path)
+    again.idle_decoders = []  # A decoder that has been used must give the same pictures as a new one.
     for start in (len(whole) - 1, 24, 1, 31):
         for video in (again, VideoFrames(path)) if start == 24 else [again]:
             frames, times = zip(*timed(video, start), strict=True)
@@ -196,7 +197,8 @@ def assert_seeks_exactly(path):
     assert again.times() == pytest.approx([time for _, time in whole])
     assert not list(again.pixels(len(whole)))
     assert np.array_equal(next(again.pixels(2)), whole[2][0])
-    assert np.array_equal(next(again.pixels(30)), whole[30][0])
+    for start in np.random.default_rng(0).integers(0, len(whole), 12).tolist():
+        assert np.array_equal(next(again.pixels(start)), whole[start][0])
 
 
 @pytest.mark.parametrize("name", SEEKABLE)

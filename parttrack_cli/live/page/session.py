@@ -15,7 +15,7 @@ from typing import Any
 
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.live.doubts import Doubts
-from parttrack_cli.live.formats.catalog import FORMATS, Output
+from parttrack_cli.live.formats import FORMATS, Destination
 from parttrack_cli.live.keys import Name, TrackedObject, labelled, object_numbers
 from parttrack_cli.live.launcher import Launcher
 from parttrack_cli.live.merge import trust
@@ -137,18 +137,18 @@ class Session:
             name: {"confidence": self._confidences(track), "looks": []} for name, track in tracks.items()
         }
         doubts = Doubts()
-        for step in steps_of(tracks):
+        for frame in by_frame(tracks):
             self._tracks.give_way()
-            doubts.add(step)
+            doubts.add(frame)
         for stretch in doubts.stretches():
             look = {"first": stretch.first, "last": stretch.last, "why": stretch.reason}
             lanes[stretch.name]["looks"].append(look)
         self._lanes, self._surveyed = lanes, spans if is_finished else None
 
-    def _confidences(self, track: list[Sighting]) -> list[Any]:
+    def _confidences(self, track: list[TrackedBox]) -> list[Any]:
         """Give the lowest confidence in each column of a timeline, or None where there is no box."""
         length = len(self.source)
         columns: list[Any] = [None] * min(COLUMNS, length)
-        for column, sightings in groupby(track, lambda seen: seen.frame * len(columns) // length):
-            columns[column] = round(min(map(trust, sightings)), 2)
+        for column, boxes in groupby(track, lambda seen: seen.frame * len(columns) // length):
+            columns[column] = round(min(map(trust, boxes)), 2)
         return columns

@@ -11,8 +11,8 @@ from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.live.keys import Name
 from parttrack_cli.live.merge import merge_span
 from parttrack_cli.live.passes import Results, Trackers
-from parttrack_cli.live.plan import Pass, Span, Start
-from parttrack_cli.live.sightings import Sighting
+from parttrack_cli.live.plan import PassStart, PlannedPass, Span
+from parttrack_cli.live.tracked import TrackedBox
 from parttrack_cli.media.frames import StoredSource, TimedFrame
 
 TURN = 100  # The fewest frames that are tracked in one direction before the other has its turn.
@@ -30,27 +30,29 @@ class Tracks:
 
     def __init__(self, source: StoredSource, trackers: Trackers, may_run: threading.Event) -> None:
         self.spans: list[Span] = []
-        self.failures: dict[Start, str] = {}  # Why passes have stopped. The next edit tries them again.
+        self.failures: dict[PassStart, str] = {}  # Why passes have stopped. The next edit tries them again.
         self._source, self._trackers, self._may_run = copy(source), trackers, may_run
         self._source.before_packet = self.give_way
         self._in_hand = self.spans  # This is the plan that is being worked on.
-        self._tracked: dict[Start, list[Sighting]] = {}  # The passes of the newest edit come first.
-        self._merged: dict[Span, tuple[list[int], list[Sighting]]] = {}  # With the passes' lengths then.
-        self._under_way: dict[Start, tuple[int, Results]] = {}  # Each pass has the frame that it needs next.
+        self._tracked: dict[PassStart, list[TrackedBox]] = {}  # The passes of the newest edit come first.
+        self._merged: dict[Span, tuple[list[int], list[TrackedBox]]] = {}  # With the passes' lengths then.
+        self._under_way: dict[
+            PassStart, tuple[int, Results]
+        ] = {}  # Each has the frame that it needs next.
         self._frame: TimedFrame | None = None  # The passes under way take their next frame from here.
 
     def follow(self, spans: list[Span]) -> None:
         """Take up a new plan, and keep what has been tracked from the keys that are still in it."""
         starts = {planned.start for span in spans for planned in span.passes}
-        kept = {start: sightings for start, sightings in self._tracked.items() if start in starts}
+        kept = {start: boxes for start, boxes in self._tracked.items() if start in starts}
         new = sorted(starts - kept.keys(), key=lambda start: start.step * start.frame)
         self._tracked = {start: [] for start in new} | kept
         self._merged = {span: self._merged[span] for span in spans if span in self._merged}
         self.spans, self.failures = spans, {}
 
-    def lacking(self) -> dict[Start, int]:
+    def lacking(self) -> dict[PassStart, int]:
         """Give the last frame of each unfinished pass. Where two have one start, the longer counts."""
-        tracked, lasts = self._tracked, dict[Start, int]()
+        tracked, lasts = self._tracked, dict[PassStart, int]()
         for start, last in chain.from_iterable(span.passes for span in self.spans):
             reach = lasts.get(start, start.frame + start.step * (len(tracked.get(start, [])) - 1))
             if last is not None and start.step * (last - reach) > 0 and start not in self.failures:
@@ -58,7 +60,7 @@ class Tracks:
         return {start: lasts[start] for start in tracked if start in lasts}
 
     def between(self, first: float, last: float) -> dict[Name, list[TrackedBox]]:
-        """Give each object's sightings in these frames, as far as they have come."""
+        """Give each object's boxes in these frames, as far as they have come."""
         tracks: dict[Name, list[TrackedBox]] = {}
         for span in [span for span in self.spans if span.first <= last and (span.last or 0) >= first]:
             lengths = [len(self._tracked.get(planned.start, [])) for planned in span.passes]
@@ -90,7 +92,7 @@ class Tracks:
         if self.spans is not self._in_hand:
             raise Edited
 
-    def _take_turn(self, lasts: dict[Start, int]) -> Iterator[None]:
+    def _take_turn(self, lasts: dict[PassStart, int]) -> Iterator[None]:
         """Go on with the first of these passes, and with any others that it meets."""
         leader = next(iter(lasts))
         first, last = self._next_frame(leader), lasts[leader]
@@ -110,29 +112,29 @@ class Tracks:
         except (InputError, StopIteration) as error:
             self._fail(leader, str(error) or f"frame {self._next_frame(leader)} cannot be read")
 
-    def _next_frame(self, start: Start) -> int:
+    def _next_frame(self, start: PassStart) -> int:
         return self._under_way[start][0] if start in self._under_way else start.frame
 
-    def _advance(self, start: Start, last: int) -> bool:
+    def _advance(self, start: PassStart, last: int) -> bool:
         """Track one frame of a pass, and tell whether it goes on."""
         if start not in self._under_way:
             # The pass gets no end of its own, since a later edit may lengthen it.
-            planned = Pass(start, last if last == start.frame else None)
+            planned = PlannedPass(start, last if last == start.frame else None)
             results = self._trackers.run([planned], iter(lambda: self._frame, None))
             self._under_way[start] = start.frame, results
         frame, results = self._under_way[start]
         self._under_way[start] = frame + start.step, results
         try:
-            (sighting,) = next(results)[1].values()
+            (box,) = next(results)[1].values()
         except (InputError, RunError) as error:
             self._fail(start, str(error))
             return False
         # A finished pass that is lengthened begins again, while its earlier boxes stay in view.
-        sightings, index = self._tracked.get(start, []), abs(frame - start.frame)
-        if index <= len(sightings):
-            sightings[index : index + 1] = [sighting]
+        boxes, index = self._tracked.get(start, []), abs(frame - start.frame)
+        if index <= len(boxes):
+            boxes[index : index + 1] = [box]
         return frame != last
 
-    def _fail(self, start: Start, cause: str) -> None:
+    def _fail(self, start: PassStart, cause: str) -> None:
         if start in self.lacking():
             self.failures = self.failures | {start: cause}
