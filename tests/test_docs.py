@@ -1,11 +1,13 @@
-"""Runs every `parttrack` command that the README and docs/ show, on a miniature data root."""
+"""Runs the manual's `parttrack` commands on a miniature data root, and checks its links and figures."""
 
 import re
 import shlex
+import tomllib
 from pathlib import Path
 
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
 from clips import scene
 
@@ -61,10 +63,40 @@ def test_the_commands_work(page, cli, workplace):
             assert result.exit_code == 0, (words, result.stderr)
 
 
-def test_the_check_commands_work(cli, real):
-    real("miltrack/dollar")
-    shown = {tuple(words) for page in PAGES for words in commands(page) if words[0] == "check"}
-    assert {cli(*words).exit_code for words in shown} == {0}
+@pytest.mark.parametrize("name", ["run", "check"])
+def test_the_guide_to_the_paper_shows_real_output(name, cli, real):
+    real("miltrack/david", "miltrack/dollar")
+    guide = (ROOT / "docs/paper.md").read_text("utf-8")
+    command, shown = re.search(
+        f"```sh\nparttrack ({name} .*?)```\n\n```text\n(.*?)```", guide, re.DOTALL
+    ).groups()
+    result = cli(*shlex.split(command))
+    assert result.exit_code == 0
+    assert shown.removesuffix("...\n") in result.stdout
+
+
+def test_the_readme_shows_the_published_averages_of_table_1():
+    lines = (ROOT / "README.md").read_text("utf-8").splitlines()
+    header, paper, ours = (
+        next(re.findall(r"[\w.-]+", line.removeprefix(start)) for line in lines if line.startswith(start))
+        for start in ("| Mean overlap |", "| The paper's |", "| Ours |")
+    )
+    published = pd.read_csv(ROOT / "results/paper/comparison.csv")
+    averages = published.query("table == 'Table 1' and sequence == 'Average'")
+    assert header == list(averages.tracker)
+    assert paper == [f"{figure:.3f}" for figure in averages.paper]
+    assert ours == [f"{figure:.3f}" for figure in averages.ours]
+
+
+def test_the_requirements_without_opencv_are_the_other_dependencies():
+    dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+    _comment, *listed = (ROOT / "requirements-without-opencv.txt").read_text("utf-8").splitlines()
+    assert listed == [name for name in dependencies if not name.startswith("opencv")]
+
+
+def test_the_manual_stays_short():
+    manual = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    assert sum(len(page.read_text("utf-8").split()) for page in manual) <= 20_000
 
 
 def test_stored_runs_can_be_read_as_shown(cli, capsys):
