@@ -24,31 +24,28 @@ __all__ = [
     "track",
 ]  # fmt: skip
 
-# Each is imported on first use, so that no command waits for the libraries of another.
-_MODULES = {
-    "Box": "geometry",
-    "Estimate": "trackers.base",
-    "InputError": "errors",
-    "RunError": "errors",
-    "Tracker": "trackers.base",
-    "TrackerPlus_create": "trackers.dropin",
-    "create": "trackers.registry",
-    "evaluate": "api.evaluation",
-    "load_boxes": "evaluation.results",
-    "load_masks": "evaluation.results",
-    "load_results": "evaluation.results",
-    "load_sequence": "datasets.loading",
-    "read_frames": "media.source",
-    "score_boxes": "evaluation.metrics",
-    "track": "api.tracking",
+# Each name is imported on first use, so that no command waits for the libraries of another.
+_NAMES_BY_MODULE = {
+    "api.evaluation": ["evaluate"],
+    "api.tracking": ["track"],
+    "datasets.loading": ["load_sequence"],
+    "errors": ["InputError", "RunError"],
+    "evaluation.metrics": ["score_boxes"],
+    "evaluation.results": ["load_boxes", "load_masks", "load_results"],
+    "geometry": ["Box"],
+    "media.source": ["read_frames"],
+    "trackers.base": ["Estimate", "Tracker"],
+    "trackers.dropin": ["TrackerPlus_create"],
+    "trackers.registry": ["create"],
 }
 
-if not TYPE_CHECKING:  # or a type checker would accept any name
+if not TYPE_CHECKING:  # A type checker would otherwise accept any name.
 
     def __getattr__(name: str) -> object:
-        if name not in _MODULES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+        for module, names in _NAMES_BY_MODULE.items():
+            if name in names:
+                return getattr(import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_MODULES})
+        return sorted({*globals(), *__all__})

@@ -9,9 +9,9 @@ from parttrack_cli.commands import options, track
 from parttrack_cli.errors import InputError
 from parttrack_cli.live.formats import choose_destination
 from parttrack_cli.live.formats.text import Lines
-from parttrack_cli.live.keys import TrackedObject, labelled
-from parttrack_cli.live.keys_file import read_keys, read_tracked
+from parttrack_cli.live.keys import labelled, read_keys, read_tracked
 from parttrack_cli.live.outputs import write_frames
+from parttrack_cli.live.tracked import TrackedObject
 from parttrack_cli.media.frames import StoredSource
 from parttrack_cli.media.source import open_source
 

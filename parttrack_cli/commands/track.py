@@ -10,8 +10,7 @@ from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Box
 from parttrack_cli.live.follow import Follower
 from parttrack_cli.live.formats import BY_SUFFIX, FORMATS, choose_destination
-from parttrack_cli.live.keys import as_box
-from parttrack_cli.live.keys_file import read_keys
+from parttrack_cli.live.keys import as_box, read_keys
 from parttrack_cli.live.launcher import Launcher
 from parttrack_cli.live.terminal import draw_boxes, track_and_write
 from parttrack_cli.media.frames import When, parse_when

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from parttrack_cli.geometry import overlap
-from parttrack_cli.live.keys import Name
-from parttrack_cli.live.tracked import TrackedFrame
+from parttrack_cli.live.tracked import Name, TrackedFrame
 from parttrack_cli.media.frames import Seconds
 
 LOW = 0.6  # confidence
@@ -76,13 +75,6 @@ class Doubts:
     def stretches(self) -> list[Stretch]:
         """List the stretches so far, in the order of their first frames."""
         return [found for found in self._found if found.doubtful >= SHORTEST or found.causes["lost"]]
-
-
-def doubtful_stretches(frames: list[TrackedFrame]) -> list[Stretch]:
-    doubts = Doubts()
-    for frame in frames:
-        doubts.add(frame)
-    return doubts.stretches()
 
 
 def _coinciding(frame: TrackedFrame) -> dict[Name, Name]:

@@ -6,11 +6,11 @@ from contextlib import closing
 
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.geometry import Box
-from parttrack_cli.live.keys import TrackedObject, check_objects, labelled, with_boxes
+from parttrack_cli.live.keys import check_objects, labelled, with_boxes
 from parttrack_cli.live.merge import PassBoxes, merge_span
 from parttrack_cli.live.passes import MANY, Results, Trackers
 from parttrack_cli.live.plan import PlannedPass, Span, plan
-from parttrack_cli.live.tracked import TrackedBox, TrackedFrame
+from parttrack_cli.live.tracked import TrackedBox, TrackedFrame, TrackedObject
 from parttrack_cli.media.frames import FrameSource, Seconds, StoredSource, TimedFrame, TimedFrames, When
 
 Watch = Callable[[Results], Results]
@@ -33,7 +33,7 @@ class Follower:
         end: When | None = None,
         backwards: bool = False,
     ) -> None:
-        self.source, self._start, self._end, self._has_keys = source, start, end, bool(keyed)
+        self.source, self._start, self.end, self._has_keys = source, start, end, bool(keyed)
         self._rewinds = isinstance(source, StoredSource)
         if not self._rewinds and backwards:
             raise InputError(f"--backwards needs a file or a folder; {source.name} can be read only once")
@@ -54,11 +54,6 @@ class Follower:
         self._unmerged: dict[Span, PassBoxes] = {span: {} for span in spans if not span.forward}
         self._waiting: dict[int, TrackedFrame] = {}  # for those spans, and without their pixels
         self._next = self._first  # the number of the next frame to yield
-
-    @property
-    def is_endless(self) -> bool:
-        """Whether Ctrl-C is the only way to end. A stream knows this only from its first frame on."""
-        return self.source.endless and self._end is None
 
     def box_count(self) -> int | None:
         """Estimate how many boxes the passes will give, if the source's length is known."""
@@ -107,7 +102,7 @@ class Follower:
             source.check(first, last)
             frames = source.read(first, last)
         else:
-            frames = source.read(first if self._has_keys else self._start, self._end)
+            frames = source.read(first if self._has_keys else self._start, self.end)
         frame = None
         with closing(frames):
             for count, frame in enumerate(frames):
@@ -118,7 +113,7 @@ class Follower:
                     return
         if frame is None or not frame.reaches(self._start):
             raise InputError(f"--start {self._start} is past the last frame of {source.name}")
-        if frame.number < last_key and (self._rewinds or self._end is None):
+        if frame.number < last_key and (self._rewinds or self.end is None):
             raise past_the_end
 
     def _go_back(self, key_frame: int, trackers: Trackers, watch: Watch) -> None:

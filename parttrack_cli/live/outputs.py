@@ -7,15 +7,63 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import IO
+from typing import IO, ClassVar, NamedTuple
 
 from parttrack_cli import files
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Frame
-from parttrack_cli.live.formats.base import Destination, Writer
-from parttrack_cli.live.keys import TrackedObject
-from parttrack_cli.live.tracked import TrackedFrame
+from parttrack_cli.live.tracked import TrackedBox, TrackedFrame, TrackedObject, object_numbers
 from parttrack_cli.media.frames import FrameSource, TimedFrames
+from parttrack_cli.media.suffixes import FRAME_FOLDERS
+
+
+class Destination(NamedTuple):
+    """The files to write, each with its format. The path None stands for standard output."""
+
+    formats: dict[Path | None, type["Writer"]]
+    every: int = 1  # A training set takes the frames whose numbers are multiples of this.
+    trail: int = 0  # The overlay shows an object's path for this many frames.
+    parts: bool = False  # The overlay shows the part boxes.
+
+
+class Writer(ExitStack):
+    """One format. It gets the frames in order, and is then closed, also if the tracking stopped early."""
+
+    suffix: ClassVar[str]
+    members: ClassVar[tuple[str, ...]] = ()  # A folder is written as a zip of files with these patterns.
+    has_images: ClassVar[bool] = False
+    whole_bytes: int | None = None  # In a format of lines, this much of the file is valid by itself.
+
+    def __init__(
+        self, file: IO[bytes], source: FrameSource, objects: Sequence[TrackedObject], destination: Destination
+    ) -> None:
+        super().__init__()
+        self.file, self.source, self.destination = file, source, destination
+        self.objects = {tracked.name: tracked for tracked in objects}
+        self.numbers = object_numbers(objects)
+        categories = dict.fromkeys(self.objects[name].category for name in self.numbers)
+        self.classes = {category: index for index, category in enumerate(categories)}  # from 0
+        self.begin()
+
+    def begin(self) -> None:
+        """Write what comes before the first frame, and push on the stack what must follow the last."""
+
+    def write(self, frame: TrackedFrame) -> None:
+        raise NotImplementedError
+
+    def rows(self, frame: TrackedFrame, lost_too: bool = False) -> Iterator[tuple[TrackedObject, TrackedBox]]:
+        """Yield a frame's objects in order, each with its rounded box."""
+        for name in sorted(frame.boxes, key=self.numbers.__getitem__):
+            if lost_too or not frame.boxes[name].lost:
+                yield self.objects[name], frame.boxes[name].rounded()
+
+    @property
+    def title(self) -> str:
+        """The source's name without its folder, in printable letters."""
+        path = Path(self.source.name).absolute()
+        path = path.parent if path.name.lower() in FRAME_FOLDERS else path  # A sequence's name says more.
+        name = self.source.name if "://" in self.source.name else path.name
+        return "".join(letter if letter.isprintable() else "?" for letter in name)
 
 
 def write_frames(
@@ -39,6 +87,7 @@ class Outputs(ExitStack):
     def __init__(self, source: FrameSource, objects: Sequence[TrackedObject], to: Destination) -> None:
         super().__init__()
         self.count, self.unfinished = 0, False
+        self.has_images = any(kind.has_images for kind in to.formats.values())
         self.partial: list[Path] = []
         self._source, self._objects, self._destination = source, objects, to
         self._writers: dict[IO[bytes], Writer] = {}
@@ -52,8 +101,8 @@ class Outputs(ExitStack):
         if not self._writers:  # Only now is a stream's rate known.
             for file, kind in zip(self.files, self._destination.formats.values(), strict=True):
                 self._writers[file] = kind(file, self._source, self._objects, self._destination)
-                self.callback(self._writers[file].finish)
-        if frame.pixels is None and any(writer.needs_pixels(frame) for writer in self._writers.values()):
+                self.callback(self._writers[file].close)
+        if frame.pixels is None and self.has_images:
             pixels = self._pixels(frame.number)
             frame = replace(frame, size=pixels.shape[1::-1], pixels=pixels)
         for writer in self._writers.values():

@@ -6,7 +6,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from parttrack_cli.geometry import Box
-from parttrack_cli.live.keys import Name, TrackedObject
+from parttrack_cli.live.tracked import Name, TrackedObject
 
 
 class PassStart(NamedTuple):

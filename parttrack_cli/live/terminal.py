@@ -13,11 +13,11 @@ from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Box
 from parttrack_cli.live.doubts import Doubts, Stretch
 from parttrack_cli.live.follow import Follower
-from parttrack_cli.live.formats import Destination, Masks
+from parttrack_cli.live.formats import Masks
 from parttrack_cli.live.interrupt import Interrupt
-from parttrack_cli.live.keys_file import read_keys
+from parttrack_cli.live.keys import read_keys
 from parttrack_cli.live.launcher import Launcher
-from parttrack_cli.live.outputs import Outputs
+from parttrack_cli.live.outputs import Destination, Outputs
 from parttrack_cli.live.passes import Results, Trackers
 from parttrack_cli.media.frames import FrameSource, StoredSource, When
 from parttrack_cli.progress import progress_bar
@@ -52,10 +52,10 @@ def draw_boxes(
 
 def track_and_write(follower: Follower, launcher: Launcher, destination: Destination) -> bool:
     """Write the frames as they are tracked, and print a summary. Return False if Ctrl-C cut this short."""
-    formats, source = destination.formats.values(), follower.source
+    source, wants_masks = follower.source, Masks in destination.formats.values()
     doubts, first, last, interrupted = Doubts(), 0, 0, False
     with ExitStack() as stack:
-        trackers = stack.enter_context(Trackers(launcher, destination.parts, masks=Masks in formats))
+        trackers = stack.enter_context(Trackers(launcher, destination.parts, wants_masks))
         began, interrupt = time.perf_counter(), stack.enter_context(Interrupt())
         outputs = stack.enter_context(Outputs(source, follower.objects, destination))
         bar = None
@@ -68,16 +68,16 @@ def track_and_write(follower: Follower, launcher: Launcher, destination: Destina
                     bar.update(len(boxes))
                 yield frame, boxes
 
-        pictures = any(kind.has_images for kind in formats)
         try:
-            for frame in stack.enter_context(closing(follower.follow(trackers, pictures, watch))):
+            for frame in stack.enter_context(closing(follower.follow(trackers, outputs.has_images, watch))):
                 first, last = first if outputs.count else frame.number, frame.number
                 outputs.write(frame)
                 doubts.add(frame)
         except KeyboardInterrupt:
             if not outputs.count:  # Nothing was tracked, so earlier outputs stay as they were.
                 raise
-            interrupted, outputs.unfinished = True, not follower.is_endless
+            # For a live source without --end, Ctrl-C is the usual way to finish.
+            interrupted, outputs.unfinished = True, not (source.endless and follower.end is None)
     done = f"Tracked frames {first} to {last} in {time.perf_counter() - began:.1f} s"
     _summarise(f"Interrupted. {done}" if interrupted else done, source, outputs.partial, doubts.stretches())
     return not outputs.unfinished

@@ -1,11 +1,27 @@
-"""The results of tracking: one object in one frame, and all objects in one frame."""
+"""What is tracked, and the results: an object, its box in one frame, and all boxes in one frame."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from parttrack_cli.geometry import Box, Frame
-from parttrack_cli.live.keys import Name
+
+Name = int | str
+
+
+@dataclass(frozen=True)
+class TrackedObject:
+    """One object. It is exactly on each key box, and absent from a key of None until the next key."""
+
+    name: Name
+    keys: dict[int, Box | None] = field(default_factory=dict)  # by frame
+    label: str = ""  # its class, such as "car"
+
+    @property
+    def category(self) -> str:
+        """The class for formats that need one: the label, or else the name, unless that is a number."""
+        return self.label or (self.name if isinstance(self.name, str) else "object")
 
 
 class TrackedBox(NamedTuple):
@@ -37,6 +53,16 @@ class TrackedFrame:
     size: tuple[int, int]
     boxes: dict[Name, TrackedBox] = field(default_factory=dict)
     pixels: Frame | None = None
+
+
+def object_numbers(objects: Iterable[TrackedObject]) -> dict[Name, int]:
+    """Number the objects from 1, in order. Numbered ones come first, and keep their numbers if they can."""
+    names = [tracked.name for tracked in objects]
+    numbers: dict[Name, int] = {}
+    number = 0
+    for name in sorted(names, key=lambda name: name if isinstance(name, int) else math.inf):
+        number = numbers[name] = max(number + 1, name if isinstance(name, int) else 0)
+    return numbers
 
 
 def by_frame(tracks: Mapping[Name, Iterable[TrackedBox]]) -> list[TrackedFrame]:

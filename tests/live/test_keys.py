@@ -10,8 +10,8 @@ import pytest
 from square_clips import BOX, FINDER, square_box, square_folder, square_frames, square_video
 
 from parttrack_cli.geometry import Box
-from parttrack_cli.live.keys import TrackedObject
-from parttrack_cli.live.keys_file import read_keys, write_keys
+from parttrack_cli.live.keys import read_keys, write_keys
+from parttrack_cli.live.tracked import TrackedObject
 from parttrack_cli.media.source import read_frames
 
 # Follows the square from wherever it starts, but not across the step between frames 3 and 4.

@@ -3,7 +3,6 @@
 import json
 import zipfile
 from collections import deque
-from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,8 @@ import cv2
 from parttrack_cli.errors import InputError
 from parttrack_cli.files import safe_name
 from parttrack_cli.geometry import Box
-from parttrack_cli.live.formats.base import Writer
-from parttrack_cli.live.keys import Name, TrackedObject
-from parttrack_cli.live.tracked import TrackedBox, TrackedFrame
+from parttrack_cli.live.outputs import Writer
+from parttrack_cli.live.tracked import Name, TrackedBox, TrackedFrame, TrackedObject
 from parttrack_cli.masks import decode_mask, indexed_png
 from parttrack_cli.media import overlay
 from parttrack_cli.media.frames import Seconds
@@ -27,19 +25,13 @@ class Folder(Writer):
     """Writes a folder's files into a zip, which `Outputs` unpacks once it is whole."""
 
     def begin(self) -> None:
-        self.archive = zipfile.ZipFile(self.file, "w")
-
-    def finish(self) -> None:
-        self.archive.close()
+        self.archive = self.enter_context(zipfile.ZipFile(self.file, "w"))
 
 
 class TrainingSet(Folder):
     """Takes the frames in which an object is seen, with the boxes cut to the picture."""
 
     has_images = True
-
-    def needs_pixels(self, frame: TrackedFrame) -> bool:
-        return frame.number % self.destination.every == 0
 
     def write(self, frame: TrackedFrame) -> None:
         boxes, (width, height) = [], frame.size
@@ -48,7 +40,7 @@ class TrainingSet(Folder):
             left, top, right, bottom = max(x, 0), max(y, 0), min(x + w, width), min(y + h, height)
             if right - left >= 1 and bottom - top >= 1:
                 boxes.append((tracked, Box(left, top, round(right - left, 3), round(bottom - top, 3))))
-        if boxes and self.needs_pixels(frame):
+        if boxes and frame.number % self.destination.every == 0:
             assert frame.pixels is not None
             # With the clip's name in them, the images of several clips can be put together.
             stem = f"{safe_name(Path(self.title).stem)}_{frame.number:06}"
@@ -91,6 +83,7 @@ class Coco(TrainingSet):
             "images": [],
             "annotations": [],
         }
+        self.callback(self._finish)
 
     def annotate(self, stem: str, frame: TrackedFrame, boxes: Labelled) -> None:
         images, annotations = self._content["images"], self._content["annotations"]
@@ -108,9 +101,8 @@ class Coco(TrainingSet):
             }
             annotations.append(annotation)
 
-    def finish(self) -> None:
+    def _finish(self) -> None:
         self.archive.writestr("annotations.json", json.dumps(self._content))
-        super().finish()
 
 
 class Masks(Folder):
@@ -140,8 +132,8 @@ class Overlay(Writer):
         from parttrack_cli.media.encoder import Encoder  # FFmpeg is slow to load.
 
         encoder = Encoder(Path(self.file.name), self.source.fps, self.source.pixel_aspect)
-        self._stack = ExitStack()
-        self._encode = self._stack.enter_context(behind(self._stack.enter_context(closing(encoder)).write))
+        self.callback(encoder.close)
+        self._encode = self.enter_context(behind(encoder.write))
         self._began: float | None = None
         self._trails: dict[Name, deque[tuple[float, float]]] = {}
 
@@ -163,9 +155,6 @@ class Overlay(Writer):
         overlay.write_labels(picture, labels, caption=f"frame {frame.number}  {Seconds(frame.time)}")
         self._began = frame.time if self._began is None else self._began
         self._encode(picture, frame.time - self._began)
-
-    def finish(self) -> None:
-        self._stack.close()
 
 
 def _caption(tracked: TrackedObject, seen: TrackedBox) -> str:

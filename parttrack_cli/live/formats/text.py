@@ -10,9 +10,9 @@ from html import escape
 from itertools import chain, groupby, pairwise
 from typing import Any
 
-from parttrack_cli.live.formats.base import Writer
-from parttrack_cli.live.keys import Name, TrackedObject, as_cell
-from parttrack_cli.live.tracked import TrackedBox, TrackedFrame
+from parttrack_cli.live.keys import as_cell
+from parttrack_cli.live.outputs import Writer
+from parttrack_cli.live.tracked import Name, TrackedBox, TrackedFrame, TrackedObject
 from parttrack_cli.media.frames import StoredSource
 from parttrack_cli.version import VERSION
 
@@ -105,27 +105,24 @@ class MotZip(Mot):
     suffix = ".zip"
 
     def begin(self) -> None:
-        self._archive = zipfile.ZipFile(self.file, "w", zipfile.ZIP_DEFLATED)
-        self._archive.writestr("gt/labels.txt", "".join(f"{category}\n" for category in self.classes))
-        self.file = self._archive.open("gt/gt.txt", "w")
+        archive = self.enter_context(zipfile.ZipFile(self.file, "w", zipfile.ZIP_DEFLATED))
+        archive.writestr("gt/labels.txt", "".join(f"{category}\n" for category in self.classes))
+        self.file = self.enter_context(archive.open("gt/gt.txt", "w"))
 
     def line(self, tracked: TrackedObject, seen: TrackedBox) -> str:
         category = self.classes[tracked.category] + 1
         return _numbers(seen.frame + 1, self.numbers[tracked.name], *seen.box, 1, category, 1)
-
-    def finish(self) -> None:
-        with self._archive:
-            self.file.close()
 
 
 class ByObject(Writer):
     """Lists one object after another. Until the end, the boxes wait in a temporary database on disk."""
 
     def begin(self) -> None:
-        self._database = sqlite3.connect("")
+        self._database = self.enter_context(closing(sqlite3.connect("")))
         self._database.execute("CREATE TABLE boxes (object, position, box, PRIMARY KEY (object, position))")
         self._seen: dict[int, TrackedObject] = {}  # by number
         self._position = 0
+        self.callback(self._finish)
 
     def write(self, frame: TrackedFrame) -> None:
         self.last = frame
@@ -137,9 +134,8 @@ class ByObject(Writer):
             row = number, self._position, pickle.dumps(seen)
             self._database.execute("INSERT INTO boxes VALUES (?, ?, ?)", row)
 
-    def finish(self) -> None:
-        with closing(self._database):
-            self.file.writelines(text.encode() for text in self.document(sorted(self._seen.items())))
+    def _finish(self) -> None:
+        self.file.writelines(text.encode() for text in self.document(sorted(self._seen.items())))
 
     def track(self, number: int) -> Iterator[tuple[TrackedBox, bool]]:
         """Yield an object's boxes, each with whether the object is seen in the next frame too."""

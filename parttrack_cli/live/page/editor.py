@@ -6,8 +6,8 @@ from pathlib import Path
 from parttrack_cli import files
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Frame
-from parttrack_cli.live.keys import TrackedObject, check_objects
-from parttrack_cli.live.keys_file import is_keys_table, read_keys, write_keys
+from parttrack_cli.live.keys import check_objects, is_keys_table, read_keys, write_keys
+from parttrack_cli.live.tracked import TrackedObject
 
 
 class KeysEditor:

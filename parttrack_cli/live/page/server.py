@@ -21,9 +21,10 @@ from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.geometry import Box
 from parttrack_cli.live.formats import FORMATS
 from parttrack_cli.live.interrupt import Interrupt
-from parttrack_cli.live.keys import TrackedObject, object_name
+from parttrack_cli.live.keys import object_name
 from parttrack_cli.live.launcher import Launcher
 from parttrack_cli.live.page.session import Session
+from parttrack_cli.live.tracked import TrackedObject
 from parttrack_cli.media.overlay import COLOURS
 
 HEADERS = {

@@ -15,17 +15,17 @@ from typing import Any
 
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.live.doubts import Doubts
-from parttrack_cli.live.formats import FORMATS, Destination
-from parttrack_cli.live.keys import Name, TrackedObject, labelled, object_numbers
+from parttrack_cli.live.formats import FORMATS
+from parttrack_cli.live.keys import labelled
 from parttrack_cli.live.launcher import Launcher
 from parttrack_cli.live.merge import trust
-from parttrack_cli.live.outputs import write_frames
+from parttrack_cli.live.outputs import Destination, write_frames
 from parttrack_cli.live.page.editor import KeysEditor
 from parttrack_cli.live.page.pictures import Pictures
 from parttrack_cli.live.page.tracks import Edited, Tracks
 from parttrack_cli.live.passes import Trackers
 from parttrack_cli.live.plan import Span, plan
-from parttrack_cli.live.tracked import TrackedBox, by_frame
+from parttrack_cli.live.tracked import Name, TrackedBox, TrackedObject, by_frame, object_numbers
 from parttrack_cli.media.frames import StoredSource
 from parttrack_cli.media.source import open_source
 

@@ -8,11 +8,10 @@ from copy import copy
 from itertools import chain
 
 from parttrack_cli.errors import InputError, RunError
-from parttrack_cli.live.keys import Name
 from parttrack_cli.live.merge import merge_span
 from parttrack_cli.live.passes import Results, Trackers
 from parttrack_cli.live.plan import PassStart, PlannedPass, Span
-from parttrack_cli.live.tracked import TrackedBox
+from parttrack_cli.live.tracked import Name, TrackedBox
 from parttrack_cli.media.frames import StoredSource, TimedFrame
 
 TURN = 100  # The fewest frames that are tracked in one direction before the other has its turn.
@@ -36,9 +35,7 @@ class Tracks:
         self._in_hand = self.spans  # This is the plan that is being worked on.
         self._tracked: dict[PassStart, list[TrackedBox]] = {}  # The passes of the newest edit come first.
         self._merged: dict[Span, tuple[list[int], list[TrackedBox]]] = {}  # With the passes' lengths then.
-        self._under_way: dict[
-            PassStart, tuple[int, Results]
-        ] = {}  # Each has the frame that it needs next.
+        self._under_way: dict[PassStart, tuple[int, Results]] = {}  # Each has the frame that it needs next.
         self._frame: TimedFrame | None = None  # The passes under way take their next frame from here.
 
     def follow(self, spans: list[Span]) -> None:
