@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from parttrack_cli.api.evaluation import evaluate
     from parttrack_cli.api.tracking import track
-    from parttrack_cli.datasets.loading import load_sequence
+    from parttrack_cli.datasets.catalog import load_sequence
     from parttrack_cli.errors import InputError, RunError
     from parttrack_cli.evaluation.metrics import score_boxes
     from parttrack_cli.evaluation.results import load_boxes, load_masks, load_results
@@ -28,7 +28,7 @@ __all__ = [
 _NAMES_BY_MODULE = {
     "api.evaluation": ["evaluate"],
     "api.tracking": ["track"],
-    "datasets.loading": ["load_sequence"],
+    "datasets.catalog": ["load_sequence"],
     "errors": ["InputError", "RunError"],
     "evaluation.metrics": ["score_boxes"],
     "evaluation.results": ["load_boxes", "load_masks", "load_results"],

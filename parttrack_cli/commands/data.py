@@ -8,8 +8,7 @@ import click
 from parttrack_cli.commands.options import data_options
 from parttrack_cli.data_root import DataRoot, MissingSequence
 from parttrack_cli.datasets import catalog, verify
-from parttrack_cli.datasets.resolve.lookup import Lookup
-from parttrack_cli.datasets.resolve.members import Member
+from parttrack_cli.datasets.lookup import Lookup, Member
 from parttrack_cli.datasets.suites import PAPER, suite_called
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.progress import progress_bar

@@ -1,17 +1,22 @@
 """The way in to the data: sequences and suites by name or folder, and annotations alone."""
 
-from collections.abc import Collection
+import os
+from collections import abc
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
+from typing import NamedTuple, overload
+
+import numpy as np
 
 from parttrack_cli.data_root import DataRoot, MissingSequence
-from parttrack_cli.datasets.downloads import download_for
 from parttrack_cli.datasets.layouts import find_targets
-from parttrack_cli.datasets.resolve.lookup import Lookup
-from parttrack_cli.datasets.resolve.members import Member, paper_members
-from parttrack_cli.datasets.resolve.places import root_folders
-from parttrack_cli.datasets.sequence import Annotation, Sequence
-from parttrack_cli.datasets.suites import PAPER, DataSet, data_sets, paper_sources, printable
+from parttrack_cli.datasets.layouts.contents import subfolders
+from parttrack_cli.datasets.lookup import Lookup, Member
+from parttrack_cli.datasets.sequence import AnnotatedVideo, Annotation, Sequence
+from parttrack_cli.datasets.suites import PAPER, aliases, facts_of, named_suites, printable
 from parttrack_cli.errors import InputError, RunError
+from parttrack_cli.geometry import Floats, Frame, has_area
 
 
 @dataclass(frozen=True)
@@ -24,13 +29,13 @@ class Suite:
 
 
 def find_sequence(name: str, root: DataRoot) -> Sequence:
-    """Load `demo`, a name from the paper, a path or `set/Name`, and download it if need be."""
+    """Load `demo`, an alias, a path or `set/Name`, and download it if need be."""
     _, (member,) = Lookup(root, "sequence").resolve(name)
     return (fetch(member, root) if member.on_demand else member).load()
 
 
 def load_suite(name_or_folder: str, root: DataRoot, only: Collection[str] = ()) -> Suite:
-    """Load a suite, and download only the paper's sequences. A broken member raises InputError."""
+    """Load a suite, or `only` these members, and download its aliases. A broken member raises InputError."""
     name, members = Lookup(root, "suite").resolve(name_or_folder, only)
     suite = Suite(name, [], {})
     for member in members:
@@ -42,16 +47,17 @@ def load_suite(name_or_folder: str, root: DataRoot, only: Collection[str] = ()) 
 
 
 def select(suite: str | None, names: Collection[str], root: DataRoot) -> Suite:
-    """Load the named members of a suite, or else the named sequences, or else the paper's."""
-    if suite is None and not set(names) <= set(paper_sources()):
+    """Load what `--suite` and `--seq` ask for: a suite's members, or else sequences, or else the paper's."""
+    if suite is None and not set(names) <= set(named_suites()[PAPER].names):
         found = [find_sequence(name, root) for name in names]
         return Suite("selected", list({sequence.id: sequence for sequence in found}.values()), {})
     loaded = load_suite(suite or PAPER, root, names)
     if not loaded.sequences:
-        # Each of the paper's sequences comes from a place of its own, and a benchmark's all from one.
-        reasons = list(loaded.missing.values())[: None if loaded.name == PAPER else 1] or ["it is empty"]
-        listed = "".join(f"\n  {reason}" for reason in reasons) if len(reasons) > 1 else f" {reasons[0]}"
-        raise InputError(f"no sequence of {loaded.name} is available:{listed}")
+        # Each alias has its own advice. A benchmark's members all come from one page, so one of them will do.
+        reasons = list(loaded.missing.values()) or ["it is empty"]
+        if len(reasons) > 1 and loaded.missing.keys() <= aliases().keys():
+            raise InputError("\n  ".join([f"no sequence of {loaded.name} is available:", *reasons]))
+        raise InputError(f"no sequence of {loaded.name} is available: {reasons[0]}")
     return replace(loaded, name=f"{loaded.name}-selected") if names and loaded.name != PAPER else loaded
 
 
@@ -60,59 +66,120 @@ def read_truth(name_or_path: str, root: DataRoot, rules: str | None = None) -> l
 
     No frames are needed. `rules` overrides those of the recognised benchmark, or the plain ones.
     """
-    _, members = Lookup(root, "suite", rules or "").resolve(name_or_path)
-    annotations = list(filter(None, map(Member.annotation, members)))
+    _, members = Lookup(root, "suite", truth_rules=rules or "").resolve(name_or_path)
+    annotations = []
+    for annotation in filter(None, map(Member.annotation, members)):
+        if rules and not (annotation.data_set or annotation.origin):  # A user's own file gets their origin.
+            annotation = replace(annotation, origin=facts_of(rules).origin)
+        annotations.append(replace(annotation, rules=rules) if rules else annotation)
     if not annotations:
         raise MissingSequence(f"{name_or_path}: none of its annotations are in {root.path}")
-    if not rules:
-        return annotations
-    origin = data_sets().get(rules, DataSet()).origin  # It applies to a user's own files too.
-    return [
-        replace(found, rules=rules, origin=found.origin if found.data_set else found.origin or origin)
-        for found in annotations
-    ]
+    return annotations
 
 
 def fetch(member: Member, root: DataRoot) -> Member:
     """Download the best copy of a member that can be had, unless one as good is on disk."""
-    causes = ["is missing, and downloads are off"] if root.offline else []
-    for wanted in filter(None, map(download_for, () if root.offline else member.downloads)):
-        from parttrack_cli.datasets.install import install  # urllib3 is slow to import
-
+    cause = ""
+    for download in () if root.offline else member.downloads:
         try:
-            install(wanted, root)
-            return Lookup(root, "sequence").resolve(member.address)[1][0]
+            download.install(root.unreachable)
         except RunError as error:
-            causes.append(f"could not be downloaded ({error})")
+            cause = cause or f"could not be downloaded ({error})"
+        else:
+            _, (fetched,) = Lookup(root, "sequence").resolve(member.address)
+            return fetched
     if member.downloads and not member.target:
-        raise MissingSequence(f"{member.name} {causes[0]}; {member.advice}")
+        cause = cause or "is missing, and downloads are off"
+        raise MissingSequence(f"{member.name} {cause}; {member.advice}")
     return member
 
 
 def paper_copies(alias: str, root: DataRoot) -> list[Sequence]:
-    """Load one of the paper's thirteen from each of its sources that is on disk, best first."""
-    return [member.load() for member in paper_members(alias, root) if member.target]
+    """Load each copy of an alias that is on disk, best first."""
+    return [member.load() for member in Lookup(root, "sequence").copies_of(alias) if member.target]
 
 
-def states(root: DataRoot) -> list[tuple[str, str, str]]:
-    """List (name, state, source) for the demo, the paper's thirteen, and each folder in the data root."""
-    rows = [("demo", "ready", "generated")]
-    rows += [(alias, *_paper_state(alias, root)) for alias in paper_sources()]
-    for folder in root_folders(root):
+def states(root: DataRoot) -> Iterator[tuple[str, str, str]]:
+    """Yield the name, the state and the origin of the demo, each alias, and each set in the data root."""
+    yield "demo", "ready", "generated"
+    for alias in aliases():
         try:
-            count = sum(target.is_annotated for target in find_targets(folder))
-            rows += [(folder.name, "ready", f"a set of {count} in {folder}")] if count else []
+            member = next(Lookup(root, "sequence").copies_of(alias))
+            if member.target:
+                sequence = member.load()
+                yield alias, "stand-in" if sequence.stand_in else "ready", sequence.annotation.id
+            else:
+                yield alias, "downloadable", member.downloads[0].id
         except InputError as error:
-            rows.append((folder.name, "broken", str(error)))
-    return rows
+            yield alias, "broken", str(error)
+    for folder in subfolders(root.path):
+        try:
+            if count := sum(target.is_annotated for target in find_targets(folder)):
+                yield folder.name, "ready", f"a set of {count} in {folder}"
+        except InputError as error:
+            yield folder.name, "broken", str(error)
 
 
-def _paper_state(alias: str, root: DataRoot) -> tuple[str, str]:
-    try:
-        member = next(paper_members(alias, root))
-        if not member.target:
-            return "downloadable", member.downloads[0]
-        sequence = member.load()
-    except InputError as error:
-        return "broken", str(error)
-    return "stand-in" if sequence.stand_in else "ready", sequence.annotation.id
+class FrameList(abc.Sequence[Frame]):
+    """Acts as a list of frames, but decodes each on demand. On a video, iterating is the quick way."""
+
+    def __init__(self, sequence: Sequence, rows: range) -> None:
+        self._sequence, self._rows = sequence, rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __iter__(self) -> Iterator[Frame]:
+        rows = self._rows
+        is_video = isinstance(self._sequence.frames, AnnotatedVideo)
+        if rows and (rows.step == 1 or (rows.step > 0 and is_video)):  # Reading on is quicker than seeking.
+            return islice(self._sequence.read(rows.start), 0, rows[-1] + 1 - rows.start, rows.step)
+        return (self[index] for index in range(len(rows)))
+
+    @overload
+    def __getitem__(self, index: int) -> Frame: ...
+    @overload
+    def __getitem__(self, index: slice) -> "FrameList": ...
+    def __getitem__(self, index: int | slice) -> "Frame | FrameList":
+        rows = self._rows[index]
+        return FrameList(self._sequence, rows) if isinstance(rows, range) else next(self._sequence.read(rows))
+
+
+class LoadedSequence(NamedTuple):
+    """What `load_sequence` returns."""
+
+    frames: FrameList  # uint8, HxW or HxWx3 BGR
+    truth: Floats  # (frames, 4) x, y, w, h
+
+
+def load_sequence(
+    name: str | os.PathLike[str], data: str | os.PathLike[str] | None = None, offline: bool = False
+) -> LoadedSequence:
+    """Load a sequence's frames and truth, as `parttrack run` gives them to a tracker.
+
+    Args:
+        name: What `--seq` takes: "demo", a name from the paper, "set/Name", or a path. A `Path` is never
+            taken for a built-in name.
+        data: The data root. The default is PARTTRACK_DATA, or else parttrack in the user's data folder.
+        offline: Whether to refuse a missing sequence, and not to download it.
+
+    Returns:
+        `frames` acts as a list of uint8 arrays, (height, width) or (height, width, 3) BGR, and decodes each
+        when it is asked for. `truth` is (frames, 4) x, y, w, h in pixels of these frames, with the first
+        pixel at 0 whatever its file says. A row is NaN where the frame is unlabelled or the target absent.
+
+    Raises:
+        InputError: The sequence is unknown, missing or broken.
+
+    >>> frames, truth = load_sequence("demo")
+    >>> len(frames), frames[0].shape, truth[0].tolist()
+    (150, (240, 320, 3), [16.0, 92.0, 64.0, 88.0])
+    """
+    text = name if isinstance(name, str) else os.path.join(os.curdir, name)  # noqa: PTH118 (Path("david") is a path)
+    sequence = find_sequence(text, DataRoot(data, offline))
+    annotation = sequence.annotation
+    truth = sequence.to_tracker(annotation.truth)
+    truth[~has_area(truth)] = np.nan
+    if annotation.visible is not None:
+        truth[1:][~annotation.visible[1:]] = np.nan
+    return LoadedSequence(FrameList(sequence, range(len(truth))), truth)

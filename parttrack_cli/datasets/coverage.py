@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from parttrack_cli.config import shipped
 from parttrack_cli.datasets.sequence import Annotation
-from parttrack_cli.datasets.suites import PAPER, canonical_name, named_suites, paper_sources, suite_called
+from parttrack_cli.datasets.suites import NamedSuite, canonical_name, named_suites, suite_called
+
+GLOB_TO_REGEX = str.maketrans({"{": "(?:", "}": ")", ",": "|", "*": ".*"})
 
 
 class Benchmark(NamedTuple):
@@ -22,54 +24,39 @@ def benchmark_of(suite_name: str, annotations: Iterable[Annotation]) -> Benchmar
 
     Several may hold them. The one called `suite_name` comes first, then one that they fill, then the largest.
     """
-    annotations = list(annotations)
-    asked = suite_name.removesuffix("-selected")
-    if asked == PAPER:
-        return Benchmark("the paper's thirteen", len(paper_sources()))
-    holding = {
-        key: Benchmark(suite.title, suite.size or len(suite.names))
-        for key, suite in named_suites().items()
-        if annotations and all(_is_member(annotation, key) for annotation in annotations)
-    }
-    ranked = sorted(
-        (key == suite_called(asked), found.size == len(annotations), found.size, found)
-        for key, found in holding.items()
-        if found.size >= len(annotations)
-    )
-    return ranked[-1][-1] if ranked else None
+    annotations, asked = list(annotations), suite_name.removesuffix("-selected")
+    ranked = []
+    for name, suite in named_suites().items():
+        if (suite.aliases and name == asked) or _holds_all(suite, annotations):
+            size = suite.size or len(suite.names)
+            is_asked_for = name == (suite_called(asked) or asked)
+            if size >= len(annotations):
+                ranked.append((is_asked_for, size == len(annotations), size, Benchmark(suite.title, size)))
+    return max(ranked)[-1] if ranked else None
 
 
 def tuned_on(tracker: str, annotation: Annotation) -> bool:
     """Tell whether the built-in tracker of this name was tuned on this footage, in any cut or annotation."""
-    pattern = _tuning().get(tracker)
-    names = (f"{set_name}/{annotation.name}".lower() for set_name in (annotation.set, _data_set(annotation)))
-    return pattern is not None and any(map(pattern.fullmatch, names))
+    ids = annotation.id, f"{_data_set(annotation)}/{annotation.name}"
+    return any(_tuning_footage(tracker).fullmatch(name.lower()) for name in ids)
+
+
+def _holds_all(suite: NamedSuite, annotations: list[Annotation]) -> bool:
+    if set(map(_data_set, annotations)) != {suite.set}:
+        return False
+    if members := set(map(canonical_name, suite.names)):
+        return all(canonical_name(annotation.name) in members for annotation in annotations)
+    return all(annotation.name.startswith(suite.prefix) for annotation in annotations)
 
 
 def _data_set(annotation: Annotation) -> str:
-    """Runs stored in format 1 have only the name of the folder."""
+    """Return a sequence's public data set. Runs stored in format 1 have only the name of its folder."""
     return annotation.data_set or annotation.set.partition("/")[0]
 
 
-def _is_member(annotation: Annotation, key: str) -> bool:
-    suite = named_suites()[key]
-    if _data_set(annotation) != suite.set:
-        return False
-    members = _member_keys(key)
-    return canonical_name(annotation.name) in members if members else annotation.name.startswith(suite.prefix)
-
-
 @cache
-def _member_keys(key: str) -> set[str]:
-    return set(map(canonical_name, named_suites()[key].names))
-
-
-@cache
-def _tuning() -> dict[str, re.Pattern[str]]:
-    """For each tracker, one regular expression for the shell-like patterns of all its groups."""
+def _tuning_footage(tracker: str) -> re.Pattern[str]:
+    """Make one regular expression of a tracker's shell-like patterns in tuning.toml."""
     table = shipped("suites/tuning")
-    to_regex = str.maketrans({"{": "(?:", "}": ")", ",": "|", "*": ".*"})
-    return {
-        tracker: re.compile("|".join(" ".join(map(table["footage"].get, groups)).split()).translate(to_regex))
-        for tracker, groups in table["trackers"].items()
-    }
+    patterns = " ".join(table["footage"][group] for group in table["trackers"].get(tracker, ()))
+    return re.compile("|".join(patterns.split()).translate(GLOB_TO_REGEX))

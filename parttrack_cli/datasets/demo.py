@@ -45,8 +45,8 @@ class Demo(Target):
         truth = np.array([(*_corner(index), BOX_WIDTH, BOX_HEIGHT) for index in range(LENGTH)], float)
         return Annotation("generated", "demo", truth, 0, "paper", frame_size=(WIDTH, HEIGHT))
 
-    def frames(self, annotation: Annotation) -> DemoFrames:
-        return DemoFrames()
+    def load(self, set_name: str) -> tuple[Annotation, DemoFrames]:
+        return self.annotation(set_name), DemoFrames()
 
 
 DEMO = Demo("demo", Delimited(Path()), Path(), Path())

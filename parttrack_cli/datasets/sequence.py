@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol, cast
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from parttrack_cli.errors import InputError
 from parttrack_cli.files import digest
 from parttrack_cli.geometry import Floats, Frame
 
@@ -22,6 +24,37 @@ class Frames(Protocol):
 
     def fingerprint(self) -> str:
         """Hash the frames' contents, which does not depend on where they lie."""
+
+
+@dataclass(frozen=True)
+class AnnotatedVideo:
+    """A video that must have one frame for each row. Only decoding tells, so it is checked while read."""
+
+    video: Frames
+    rows: int
+    paths: tuple[Path, Path]  # of the box file and the video, for the error
+    skipped: int = 0  # frames before the first row
+
+    def __len__(self) -> int:
+        return self.rows
+
+    def pixels(self, start: int = 0) -> Iterator[Frame]:
+        frames = self.video.pixels(self.skipped + start)
+        for row in range(start, self.rows):
+            frame = next(frames, None)
+            # Look for a spare frame before yielding the last one, since a caller may stop once it has that.
+            if frame is None or (row == self.rows - 1 and next(frames, None) is not None):
+                raise mismatch(*self.paths, self.skipped + self.rows, len(self.video))
+            yield frame
+
+    def fingerprint(self) -> str:
+        whole = self.video.fingerprint()
+        return f"{whole}+{self.skipped}" if self.skipped else whole
+
+
+def mismatch(boxes: Path, media: Path, rows: int, frames: int) -> InputError:
+    """Make the error for an annotation and frames of different lengths."""
+    return InputError(f"{boxes} has {rows} boxes, but {media} has {frames} frames")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +74,7 @@ class Annotation:
     frame_size: tuple[int, int] | None = None  # (width, height), where the annotation states it
     lead_in: Floats | None = None  # the file's rows before the benchmark's first frame (Tiger1 has five)
     omit: tuple[tuple[int, int], ...] = ()  # inclusive, 0-based ranges of rows where no TRE run may start
-    data_set: str = ""  # the public set that it was recognised as, wherever it lies: a key of sets.toml
+    data_set: str = ""  # the public set that it was recognised as, wherever it lies: one in sets.toml
     # (frames,), from VOT's anchor.value: a run starts forwards where it is positive, backwards where negative
     anchors: Floats | None = None
     # One for each frame, where the truth is masks: "x,y,w,h,RUNS" for `masks.decode_mask`, or "" for none
@@ -51,12 +84,12 @@ class Annotation:
 
     @property
     def id(self) -> str:
-        """`set/name`."""
+        """The target's set and name, as `set/name`."""
         return f"{self.set}/{self.name}"
 
     @property
     def corner(self) -> Floats:
-        """Subtracted from a box, it gives 0-based pixels."""
+        """What to subtract from a box of the truth to get 0-based pixels."""
         return np.array([1.0, 1.0, 0.0, 0.0]) * self.origin
 
 
@@ -67,13 +100,13 @@ class Sequence:
     annotation: Annotation
     frames: Frames  # one for each row of the truth
     scale: float = 1.0  # trackers see the frames resized by this factor
-    alias: str | None = None  # the paper's name for it, where it was asked for by that name
-    stand_in: bool = False  # not the source that the paper used
+    alias: str | None = None  # a suite's own name for it, where it was asked for by that name
+    stand_in: bool = False  # the alias's clip, but not the copy that the suite's authors used
     address: str = ""  # a name or path from which `find_sequence` gives it again
 
     @property
     def id(self) -> str:
-        """Identifies the sequence among stored runs."""
+        """Its name among stored runs, where every alias lies under paper/."""
         return f"paper/{self.alias}" if self.alias else self.annotation.id
 
     def read(self, start: int = 0) -> Iterator[Frame]:

@@ -1,40 +1,35 @@
-"""The data sets, the suites and the paper's thirteen, as configs/suites/ describes them."""
+"""The tables in configs/suites/ of public data sets, their targets and suites, and how names are spelt."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 
 import msgspec
 import numpy as np
 
-from parttrack_cli.config import shipped
+from parttrack_cli.config import CONFIGS, shipped
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.geometry import centres, has_area
 
-PAPER = "paper"  # the suite of the paper's thirteen
+PAPER = "paper"  # the default suite
 
 
 class Described(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Each subclass's fields are explained in its TOML file."""
-
-
-class LooseFrames(Described, frozen=True):
-    """A sequence that is published as the files 1.png, 2.png and so on, without an annotation."""
-
-    count: int
-    sha256: str
+    """A part of a TOML file, whose opening comment explains the fields."""
 
 
 class DataSet(Described, frozen=True):
-    """A public data set."""
+    """A public data set, from sets.toml."""
 
     rules: str = ""
     origin: int = 0
     flags: str = ""
     spare: int = 0
-    marks: str = ""
+    marks: tuple[str, ...] = ()
+    withholds: bool = False
+    damaged: dict[str, tuple[int, str]] = {}
     page: str = ""
     folder: str = ""
     suffix: str = ""
@@ -42,107 +37,11 @@ class DataSet(Described, frozen=True):
     also: tuple[str, ...] = ()
     addresses: tuple[str, ...] = ()
     blobs: dict[str, str] = {}
-    frames: dict[str, LooseFrames] = {}
+    frames: dict[str, tuple[int, str]] = {}
 
 
-class NamedSuite(Described, frozen=True):
-    """A benchmark's list of sequences."""
-
-    title: str
-    set: str
-    size: int = 0
-    prefix: str = ""
-    also: tuple[str, ...] = ()
-    split: str = ""
-    members: str = ""
-
-    @property
-    def names(self) -> list[str]:
-        """The names of its sequences, where they are known."""
-        return self.members.split() or [target.name for target in known_targets(self.set)]
-
-
-class PaperSource(Described, frozen=True):
-    """One source of one of the paper's thirteen."""
-
-    path: str
-    scale: float = 1.0
-    stand_in: bool = False
-    box_size: tuple[float, float] | None = None
-    first_box: tuple[float, float, float, float] | None = None
-
-    def adapt(self, annotation: Annotation) -> Annotation:
-        """Return the source's annotation as the paper's suite scores it."""
-        if not self.box_size:
-            return replace(annotation, rules="paper")
-        truth, size = annotation.truth.copy(), np.array(self.box_size)
-        labelled = has_area(truth)
-        truth[labelled, :2] = centres(truth[labelled]) - annotation.origin - size / 2
-        truth[labelled, 2:] = size
-        if self.first_box:
-            truth[0] = self.first_box
-        return replace(annotation, truth=truth, origin=0, rules="paper")
-
-
-class Damage(Described, frozen=True):
-    """A frame that cannot be decoded as it was published."""
-
-    number: int
-    replacement: str
-
-
-@cache
-def data_sets() -> dict[str, DataSet]:
-    """Return the public data sets by key."""
-    return msgspec.convert(shipped("suites/sets"), dict[str, DataSet])
-
-
-@cache
-def named_suites() -> dict[str, NamedSuite]:
-    """Return the benchmarks by key. The paper's suite is not among them."""
-    return msgspec.convert(shipped("suites/benchmarks"), dict[str, NamedSuite])
-
-
-@cache
-def paper_sources() -> dict[str, list[PaperSource]]:
-    """Return the thirteen in the paper's order, each with its sources in order of preference."""
-    return msgspec.convert(shipped("suites/paper"), dict[str, list[PaperSource]])
-
-
-@cache
-def damaged_frames() -> dict[str, Damage]:
-    """Return them by the name of their sequence."""
-    return msgspec.convert(shipped("suites/damaged"), dict[str, Damage])
-
-
-def suite_names() -> list[str]:
-    """List every built-in suite."""
-    return [PAPER, *named_suites()]
-
-
-def squashed(name: str) -> str:
-    """Put a name in lower case and drop its separators: OTB-100 is otb100."""
-    return re.sub(r"[-_ .@]", "", name.lower())
-
-
-def set_called(name: str) -> str:
-    """Return the key of the set in a folder of this name: GOT-10k is got10k. Others are only folded."""
-    return _spellings().get(squashed(name)) or name.casefold()
-
-
-@cache
-def _spellings() -> dict[str, str]:
-    return {name: key for key, data_set in data_sets().items() for name in (squashed(key), *data_set.also)}
-
-
-def suite_called(name: str) -> str | None:
-    """Return the benchmark that goes by any spelling of this name."""
-    plain = squashed(name)
-    return next((key for key, suite in named_suites().items() if plain in (squashed(key), *suite.also)), None)
-
-
-class KnownTarget(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A row of a table in configs/suites/. otb.toml explains the fields."""
+class KnownTarget(Described, frozen=True):
+    """One target of a public data set, from a table such as otb.toml."""
 
     name: str
     rows: int
@@ -159,48 +58,117 @@ class KnownTarget(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return {self.rows: self.first, self.rows - self.skip: self.first + self.skip}.get(rows)
 
 
+class Copy(Described, frozen=True):
+    """A sequence of some data set that can serve as one of a suite's aliases."""
+
+    path: str
+    scale: float = 1.0
+    stand_in: bool = False
+    box_size: tuple[float, float] | None = None
+    first_box: tuple[float, float, float, float] | None = None
+
+    def adapt(self, annotation: Annotation, alias: str) -> Annotation:
+        """Give its annotation the rules of the alias's suite, and boxes of `box_size` if it has one."""
+        annotation = replace(annotation, rules=aliases()[alias].rules)
+        if not self.box_size:
+            return annotation
+        truth, size = annotation.truth.copy(), np.array(self.box_size)
+        labelled = has_area(truth)
+        truth[labelled, :2] = centres(truth[labelled]) - annotation.origin - size / 2
+        truth[labelled, 2:] = size
+        truth[0] = self.first_box or truth[0]
+        return replace(annotation, truth=truth, origin=0)
+
+
+class NamedSuite(Described, frozen=True):
+    """A published list of sequences, from benchmarks.toml or paper.toml."""
+
+    title: str
+    set: str = ""
+    size: int = 0
+    prefix: str = ""
+    also: tuple[str, ...] = ()
+    split: str = ""
+    members: str = ""
+    rules: str = ""
+    aliases: dict[str, list[Copy]] = {}
+
+    @property
+    def names(self) -> list[str]:
+        """The names of its sequences, where they are known."""
+        in_table = dict.fromkeys(known.name for known in _known_targets(self.set).values())
+        return list(self.aliases or self.members.split() or in_table)
+
+
 @cache
-def known_targets(data_set: str) -> list[KnownTarget]:
-    """Return the rows of a set's table, in the benchmark's order; none if it has no table."""
-    try:
-        table = shipped(f"suites/{data_set}")
-    except FileNotFoundError:
-        return []
-    if every := table.get("every"):
-        return [
-            msgspec.structs.replace(row, first=(row.first - 1) // every + 1, rows=(row.rows - 1) // every + 1)
-            for row in known_targets(table["like"])
-        ]
-    shared = {"frame_size": table.get("frame_size", ())}
-    return [
-        msgspec.convert({"name": name, "folder": name} | shared | row, KnownTarget)
-        for name, row in table.get("targets", {}).items()
-    ]
+def data_sets() -> dict[str, DataSet]:
+    """Return the public data sets by name."""
+    return msgspec.convert(shipped("suites/sets"), dict[str, DataSet])
+
+
+def facts_of(data_set: str) -> DataSet:
+    """Return what is known of a data set. A user's own has the defaults."""
+    return data_sets().get(data_set, DataSet())
+
+
+@cache
+def named_suites() -> dict[str, NamedSuite]:
+    """Return the built-in suites by name."""
+    return msgspec.convert(shipped("suites/paper") | shipped("suites/benchmarks"), dict[str, NamedSuite])
+
+
+@cache
+def aliases() -> dict[str, NamedSuite]:
+    """Return the suite of each alias, which is a sequence's name that needs no set before it."""
+    return {alias: suite for suite in named_suites().values() for alias in suite.aliases}
 
 
 def known_target(data_set: str, name: str) -> KnownTarget | None:
-    """Return the row for any spelling of this name."""
-    return _by_spelling(data_set).get(_folded(name)) if data_set else None
+    """Look up any spelling of a target's name in a data set's table."""
+    return _known_targets(data_set).get(_folded(name))
+
+
+@cache
+def _known_targets(data_set: str) -> dict[str, KnownTarget]:
+    """Read a data set's table, if it has one. Each target is there under all its names, folded."""
+    table = shipped(f"suites/{data_set}") if (CONFIGS / "suites" / f"{data_set}.toml").is_file() else {}
+    targets: dict[str, KnownTarget] = {}
+    for name, row in table.get("targets", {}).items():
+        defaults = {"name": name, "folder": name, "frame_size": table.get("frame_size", ())}
+        known = msgspec.convert(defaults | row, KnownTarget)
+        targets |= {_folded(spelling): known for spelling in (name, *known.also)}
+    return targets
 
 
 def fits_table(data_set: str, name: str, rows: int) -> bool:
-    """Tell whether a set has a target of this name and length."""
+    """Tell whether a data set has a target of this name and length."""
     known = known_target(data_set, name)
     return bool(known and known.first_image(rows))
 
 
 def spelt_as_in(data_set: str, name: str) -> str:
-    """Return a set's own spelling of a name, or the name itself if the set has no such target."""
+    """Return a data set's own spelling of a name, or the name itself if the set has no such target."""
     known = known_target(data_set, name)
     return known.name if known else name
 
 
 def canonical_name(name: str) -> str:
-    """Return what all spellings of a name share: Jogging.1, jogging-1 and Jogging1; Human4 and Human4_2.
+    """Return what all spellings of a sequence's name share, such as Jogging.1, jogging-1 and Jogging1.
 
     Outside OTB a separator counts, since UAV123 has both car1_1 and car11.
     """
     return _folded(spelt_as_in("otb", name))
+
+
+@cache
+def set_called(name: str) -> str:
+    """Return the data set that a folder's name means: GOT-10k is got10k. Any other is put in lower case."""
+    return _entry_called(name, data_sets()) or name.casefold()
+
+
+def suite_called(name: str) -> str | None:
+    """Return the suite of one data set that goes by any spelling of this name: OTB-2015 is otb100."""
+    return _entry_called(name, {own: suite for own, suite in named_suites().items() if suite.set})
 
 
 def printable(name: str) -> str:
@@ -208,24 +176,9 @@ def printable(name: str) -> str:
     return name.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
 
 
-def unescaped(name: str) -> str:
-    """Undo `printable`."""
-    return re.sub(r"\\x([89a-f][0-9a-f])", lambda match: chr(0xDC00 + int(match[1], 16)), name)
-
-
-def suggestion(text: str, names: Iterable[str]) -> str:
-    """Return the end of a message about a mistyped name, if anything comes close."""
-    from difflib import get_close_matches  # only mistakes need it
-
-    bare = {name: name.rpartition("/")[2].lower() for name in names}
-    close = get_close_matches(text.rpartition("/")[2].lower(), set(bare.values()), n=1, cutoff=0.7)
-    matches = [name for name in bare if bare[name] in close]
-    return f"; did you mean {' or '.join(matches[:3])}?" if matches else ""
-
-
-@cache
-def _by_spelling(data_set: str) -> dict[str, KnownTarget]:
-    return {_folded(spelling): row for row in known_targets(data_set) for spelling in (row.name, *row.also)}
+def _entry_called(name: str, entries: Mapping[str, DataSet | NamedSuite]) -> str | None:
+    plain = re.sub(r"[-_ .@]", "", name.lower())
+    return next((own for own in entries if plain in (own.replace("-", ""), *entries[own].also)), None)
 
 
 def _folded(name: str) -> str:

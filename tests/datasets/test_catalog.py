@@ -20,7 +20,7 @@ from parttrack_cli.datasets.catalog import (
     read_truth,
     states,
 )
-from parttrack_cli.datasets.suites import canonical_name, known_target, suite_names
+from parttrack_cli.datasets.suites import canonical_name, known_target, named_suites
 from parttrack_cli.errors import InputError
 
 THIRTEEN = "faceocc1 faceocc2 threemen fskater dollar david trellis board sylvester girl coke tiger1 tiger2"
@@ -140,10 +140,10 @@ def test_the_suites_have_their_published_sizes(root):
     sizes |= {"lasot-ext": 150}
     assert {name: len(load_suite(name, root).missing) for name in sizes} == sizes
     assert sum(known_target("otb", name).rows for name in load_suite("otb100", root).missing) == 59040
-    assert suite_names()[:2] == ["paper", "otb2013"]
+    assert list(named_suites())[:2] == ["paper", "otb2013"]
 
 
-@pytest.mark.parametrize("remains", ["img/0001.jpg", "cfg.mat"])
+@pytest.mark.parametrize("remains", ["img/0001.jpg", "groundtruth_rect.txt"])
 def test_the_remains_of_a_member_are_not_taken_for_its_absence(root, remains):
     text(root.path / "otb/Coke" / remains, "")
     for name in ("otb100", "paper"):

@@ -3,7 +3,7 @@ import pytest
 
 from parttrack_cli.datasets.coverage import benchmark_of, tuned_on
 from parttrack_cli.datasets.sequence import Annotation
-from parttrack_cli.datasets.suites import named_suites, paper_sources
+from parttrack_cli.datasets.suites import named_suites
 from parttrack_cli.trackers.registry import TRACKERS
 
 
@@ -45,7 +45,7 @@ def test_other_cuts_of_tuned_footage_count(key, trackers):
 
 
 def test_every_variant_of_the_papers_tracker_was_tuned_on_the_thirteen_and_otb_dev():
-    keys = [copy.path for copies in paper_sources().values() for copy in copies]
+    keys = [copy.path for copies in named_suites()["paper"].aliases.values() for copy in copies]
     keys += [f"otb/{name}" for name in named_suites()["otb-dev"].names]
     for tracker in (name for name in TRACKERS if name.startswith("parttrack")):
         assert [key for key in keys if not tuned_on(tracker, annotation(key))] == []

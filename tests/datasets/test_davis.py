@@ -62,7 +62,7 @@ def test_finding_clips_decodes_at_most_their_first_masks(root, monkeypatch, year
     trees.davis(root.path / f"davis{year}", year, {"camel": [value], "dog": [value]})
     read, original = [], davis.read_indices
     monkeypatch.setattr(davis, "read_indices", lambda path: read.append(path) or original(path))
-    states(root)
+    list(states(root))
     assert len(read) == decoded
     find_sequence(f"davis{year}/dog", root)
     assert {path.name for path in read if path.parent.name == "camel"} <= {"00000.png"}

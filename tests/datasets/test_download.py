@@ -17,9 +17,8 @@ import pytest
 
 from parttrack_cli import transfer
 from parttrack_cli.datasets.catalog import DataRoot, MissingSequence, find_sequence, load_suite
-from parttrack_cli.datasets.downloads import download_for
-from parttrack_cli.datasets.install import SMALL
-from parttrack_cli.datasets.suites import LooseFrames, data_sets
+from parttrack_cli.datasets.downloads import SMALL, download_for
+from parttrack_cli.datasets.suites import data_sets
 from parttrack_cli.errors import RunError
 
 
@@ -330,7 +329,7 @@ def test_a_certificate_must_be_trusted(server, tmp_path, monkeypatch, need):
 def test_threemen_is_downloaded_frames_with_the_shipped_annotation(server, monkeypatch):
     frame = cv2.imencode(".png", trees.picture(7))[1].tobytes()
     digest = hashlib.sha256(frame * 350).hexdigest()
-    monkeypatch.setitem(data_sets()["caviar"].frames, "threemen", LooseFrames(350, digest))
+    monkeypatch.setitem(data_sets()["caviar"].frames, "threemen", (350, digest))
     server.replies |= {f"/caviar/threemen/{number}.png": frame for number in range(1, 350)}
     with pytest.raises(MissingSequence, match=r"HTTP 404.*1\.png to 350\.png"):
         find_sequence("threemen", DataRoot())
@@ -341,7 +340,7 @@ def test_threemen_is_downloaded_frames_with_the_shipped_annotation(server, monke
 
 
 def test_frames_that_fail_the_digest_are_not_kept(server, monkeypatch):
-    monkeypatch.setitem(data_sets()["caviar"].frames, "threemen", LooseFrames(2, "0" * 64))
+    monkeypatch.setitem(data_sets()["caviar"].frames, "threemen", (2, "0" * 64))
     server.replies |= {"/caviar/threemen/1.png": b"one", "/caviar/threemen/2.png": b"two"}
     with pytest.raises(MissingSequence, match="checksum is wrong"):
         find_sequence("threemen", DataRoot())
@@ -350,4 +349,4 @@ def test_frames_that_fail_the_digest_are_not_kept(server, monkeypatch):
 
 def test_the_internet_archive_is_asked_for_raw_bytes(monkeypatch):
     monkeypatch.delenv("PARTTRACK_MIRROR", raising=False)
-    assert "id_/http://" in download_for("otb/Deer").addresses[0]
+    assert "id_/http://" in download_for("otb/Deer", DataRoot()).addresses[0]

@@ -4,7 +4,7 @@ import dataset_trees as trees
 import numpy as np
 from dataset_trees import shown
 
-from parttrack_cli.datasets.loading import load_sequence
+from parttrack_cli.datasets.catalog import load_sequence
 
 
 def test_a_loaded_sequence_is_frames_and_truth_in_the_same_pixels(tmp_path):

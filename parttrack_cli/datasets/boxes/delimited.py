@@ -49,8 +49,7 @@ class Delimited:
         protect([self.path])
         try:
             with self.path.open("rb") as file:
-                data = file.read(1 << 16)  # asking for the limit at once would allocate that much
-                data += file.read(MAX_BYTES) if len(data) == 1 << 16 else b""
+                data = file.read(MAX_BYTES + 1)
         except OSError as error:
             raise InputError(f"{self.path}: {error.strerror}") from None
         if len(data) > MAX_BYTES:
@@ -148,6 +147,11 @@ class Delimited:
             cause = f"{field[:40]!r} is not a finite number" if field else "a value is missing"
             raise self.error(line, cause)
         return value
+
+
+def text_if_any(path: Path) -> str:
+    """Read the text of a file that need not exist."""
+    return Delimited(path).text if path.is_file() else ""
 
 
 def split_line(line: str) -> list[str]:

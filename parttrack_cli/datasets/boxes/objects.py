@@ -4,18 +4,14 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING
+from xml.etree import ElementTree
 
 import numpy as np
 
-from parttrack_cli.datasets.boxes.delimited import Delimited, parse_number
-from parttrack_cli.datasets.boxes.reader import read_header
+from parttrack_cli.datasets.boxes.delimited import Delimited
+from parttrack_cli.datasets.boxes.reader import begins_as_mot, read_header
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Floats, has_area
-
-if TYPE_CHECKING:
-    from xml.etree.ElementTree import Element
 
 MAX_FRAMES = 2_000_000
 MAX_ROWS = 20_000_000  # objects times frames, since each object gets a row for every frame
@@ -43,13 +39,6 @@ def holds_objects(file: Delimited) -> bool:
             in_mots_words = any(re.search(r"(?i)bb[\W_]left", line) for _, line in file.titles)
             return in_mots_words and {"frame", "object"} <= set(header.names)
     return len(list(filter(None, file.first.fields))) in (9, 10) and begins_as_mot(file)
-
-
-def begins_as_mot(file: Delimited) -> bool:
-    """Tell whether the first row has a whole frame number and id, a box, and a flag or a confidence."""
-    fields = file.first.fields
-    values = [value for value in map(parse_number, fields[:2] + fields[6:7]) if value is not None]
-    return len(values) == 3 and values[0].is_integer() and values[1].is_integer() and abs(values[2]) <= 1
 
 
 def read_objects(file: Delimited) -> ClipObjects:
@@ -83,13 +72,13 @@ def _mot(file: Delimited) -> ClipObjects:
     table = file.table(columns, numbered=True)
     if table.shape[1] < 6 or np.isnan(table[:, :2]).any():
         raise InputError(f"{file.path}: each row must begin with frame, id, x, y, w, h")
-    table[:, 0] -= table[:, 0].min() > 0  # MOT counts from 1; a file with a frame 0 does not
-    table = table[(table[:, 6:7] != 0).all(axis=1)]
+    table[:, 0] -= table[:, 0].min() > 0  # MOT counts frames from 1, but a file with a frame 0 does not.
+    table = table[(table[:, 6:7] != 0).all(axis=1)]  # A file without flags keeps all its rows.
     table = table[np.argsort(table[:, 1], kind="stable")]
     ids, starts = np.unique(table[:, 1], return_index=True)
     groups = np.split(table[:, [0, 2, 3, 4, 5]], starts[1:])
     found = ClipObjects({f"{number:.15g}": rows for number, rows in zip(ids, groups, strict=False)})
-    info = Path(file.path.parent if file.path.parent.name == "gt" else file.path).with_name("seqinfo.ini")
+    info = (file.path.parent if file.path.parent.name == "gt" else file.path).with_name("seqinfo.ini")
     if info.is_file():
         stated = re.search(r"seqLength\s*=\s*(\d{1,9})", Delimited(info).text)
         found.frames, found.origin = range(int(stated[1])) if stated else None, 1
@@ -97,8 +86,7 @@ def _mot(file: Delimited) -> ClipObjects:
 
 
 def _cvat(file: Delimited) -> ClipObjects:
-    from xml.etree import ElementTree  # few runs need it
-
+    """Read CVAT's XML. Its `meta` says which frames of the video were annotated."""
     try:
         root = ElementTree.fromstring(file.data)
         # A project's export numbers the frames on from one task to the next.
@@ -116,7 +104,7 @@ def _cvat(file: Delimited) -> ClipObjects:
         raise InputError(f"{file.path}: cannot use this export from CVAT: {cause}") from None
 
 
-def _cvat_boxes(root: "Element", frames: range | None) -> ClipObjects:
+def _cvat_boxes(root: ElementTree.Element, frames: range | None) -> ClipObjects:
     """The format for video has tracks with ids. In that for images, the boxes of one label are one object."""
     found, rows = ClipObjects({}, frames), defaultdict(list)
     for parent in (*root.iterfind("track"), *root.iterfind("image")):

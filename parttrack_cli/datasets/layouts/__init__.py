@@ -1,49 +1,64 @@
-"""Finds the annotated targets in a tree of folders. A new layout is one file and one entry in LAYOUTS."""
+"""Finds the annotated targets in a tree of folders. A new layout is one function and an entry in LAYOUTS."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from parttrack_cli.datasets.layouts import (
-    davis,
-    got10k,
-    lasot,
-    miltrack,
-    mot,
-    nfs,
-    otb,
-    paired,
-    plain,
-    tnl2k,
-    trackingnet,
-    uav123,
-    vot,
-)
-from parttrack_cli.datasets.layouts.contents import Contents
+from parttrack_cli.datasets.boxes.delimited import Delimited
+from parttrack_cli.datasets.layouts import benchmarks, davis, flat, plain
+from parttrack_cli.datasets.layouts.contents import Contents, has_frames
 from parttrack_cli.datasets.layouts.target import Target
+from parttrack_cli.errors import InputError
 from parttrack_cli.media.suffixes import FRAME_FOLDERS
 
-# Each has `find(contents)`, which reads no more than it must. The first to recognise a folder takes it.
-LAYOUTS = (davis, otb, miltrack, got10k, lasot, tnl2k, vot, uav123, nfs, trackingnet, mot, paired)
+# Each takes a folder's Contents, and reads no more than it must. The first to find targets takes it.
+LAYOUTS = (davis.find, *benchmarks.LAYOUTS, plain.find_mot, flat.find_paired)
 
 
 def find_targets(folder: Path, wanted: str = "", depth: int = 4) -> Iterator[Target]:
-    """Yield all targets in and below a folder. Those whose names are part of `wanted` are searched first."""
+    """Yield all targets in and below a folder. Subfolders whose names are in `wanted` are searched first."""
     contents = Contents(folder)
-    for layout in LAYOUTS:
-        if targets := layout.find(contents):
+    for find in LAYOUTS:
+        if targets := find(contents):
             yield from targets
             return
     own = plain.find(contents)
-    taken = {target.media for target in own if target.is_annotated}
-    nested = False
+    annotated_media = {target.media for target in own if target.is_annotated}
+    has_nested = False
     for name in sorted(contents.folders, key=lambda name: -len(name) * (name.lower() in wanted.lower())):
-        is_frames = name.lower() in FRAME_FOLDERS  # unless it is a sequence of that name
-        if depth and not (taken and is_frames) and folder / name not in taken:
-            for target in find_targets(folder / name, wanted, depth - 1):
-                # Beside an annotated clip, a folder of bare images is masks or previews.
-                if not (taken or is_frames) or target.is_annotated:
-                    nested = True
-                    yield target
+        is_for_frames = name.lower() in FRAME_FOLDERS  # It may also be a sequence of that name.
+        if not depth or folder / name in annotated_media or (annotated_media and is_for_frames):
+            continue
+        for target in find_targets(folder / name, wanted, depth - 1):
+            # Beside an annotated clip, a folder of bare images is masks or previews.
+            if target.is_annotated or not (annotated_media or is_for_frames):
+                has_nested = True
+                yield target
     # Beside other sequences, a bare video or a folder of pictures is not one itself.
-    if taken or not nested:
+    if annotated_media or not has_nested:
         yield from own
+
+
+def targets_below(folder: Path, truth_rules: str | None) -> Iterable[Target]:
+    """Search a folder. With `truth_rules`, as in `Lookup`, a flat folder of annotations will do."""
+    if truth_rules is None:
+        return find_targets(folder)
+    found = list(find_targets(folder))
+    is_tree = any(target.is_annotated for target in found)
+    return found if is_tree else flat.find_below(folder, truth_rules) or found
+
+
+def targets_around(path: Path, file: Path, truth_rules: str | None) -> list[Target]:
+    """Find the targets that a path is part of, whose layout may show three folders up. `file` has no #ID."""
+    without_frames: list[Target] = []
+    for folder in file.parents[:4]:
+        with suppress(InputError):  # A parent may not be readable.
+            found = [target for target in find_targets(folder, depth=0) if target.lies_at(path)]
+            if found and has_frames(found[0].media):
+                return found
+            without_frames = found or without_frames
+    if without_frames or truth_rules is None:
+        return without_frames
+    if file.is_dir():  # Only the rules can tell that bare folders of images are masks.
+        return davis.in_folder(file, file / "JPEGImages", file, "davis") if truth_rules == "davis" else []
+    return [target for target in flat.targets_of([Delimited(file)], truth_rules) if target.lies_at(path)]

@@ -46,7 +46,7 @@ class Contents:
         xml = (Delimited(self.path / name) for name in self.files if name.lower().endswith(".xml"))
         return texts or list(takewhile(holds_objects, xml))
 
-    @property
+    @cached_property
     def media(self) -> Path:
         """Where the frames are: a folder with a usual name, the only video or stack, or else this folder."""
         return frames_in(self.path, self.files, self.folders)
@@ -60,7 +60,18 @@ def has_frames(media: Path) -> bool:
         return any(is_image(entry.name) for entry in entries)
 
 
+def subfolders(parent: Path) -> list[Path]:
+    """List the visible folders directly in `parent`, which need not exist."""
+    return [parent / name for name in Contents(parent).folders] if parent.is_dir() else []
+
+
+def folder_called(set_name: str, parent: Path) -> Path | None:
+    """Find the folder in `parent` that goes by any spelling of a set's name. The exact one comes first."""
+    matches = [folder for folder in subfolders(parent) if set_called(folder.name) == set_called(set_name)]
+    return min(matches, key=lambda folder: folder.name != set_name, default=None)
+
+
 def named_set(folder: Path) -> str:
     """Return the public set that a folder is named after, such as DTB70/ or DTB70/anno/, or else ""."""
     name = next((name for name in reversed(folder.parts) if name.lower() not in CONTAINERS), "")
-    return key if (key := set_called(name)) in data_sets() else ""
+    return set_called(name) if set_called(name) in data_sets() else ""

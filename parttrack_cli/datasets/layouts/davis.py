@@ -41,13 +41,13 @@ def in_folder(masks: Path, frames: Path, home: Path, data_set: str) -> list[Targ
     found: list[Target] = []
     for clip in Contents(masks).folders:
         if names := [name for name in Contents(masks / clip).files if name.lower().endswith(".png")]:
-            place = Delimited(masks / clip / names[0]), frames / clip, home, data_set
+            found_at = Delimited(masks / clip / names[0]), frames / clip, home, data_set
             try:
-                indices = [WHITE] if data_set == "davis2016" else _objects(read_indices(place[0].path))
+                indices = [WHITE] if data_set == "davis2016" else _objects(read_indices(found_at[0].path))
             except InputError:
                 indices = [WHITE]  # Reading the clip raises it again, and the other clips are not affected.
-            several = [Davis(f"{clip}-{index}", *place, part=str(index)) for index in indices]
-            found += several if len(indices) > 1 else [Davis(clip, *place)]
+            several = [Davis(f"{clip}-{index}", *found_at, part=str(index)) for index in indices]
+            found += several if len(indices) > 1 else [Davis(clip, *found_at)]
     return found
 
 
@@ -82,8 +82,6 @@ def read_indices(path: Path) -> NDArray[np.uint8]:
 
 class Davis(Target):
     """One object of a clip. Its `file` is the first mask, which alone is public in the test splits."""
-
-    may_withhold = True
 
     def read(self) -> Fields:
         folder = self.file.path.parent

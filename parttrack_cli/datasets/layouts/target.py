@@ -1,42 +1,42 @@
 """What all layouts share: a target found on disk, and the pairing of its rows with its frames."""
 
 import os
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
+
+import numpy as np
 
 from parttrack_cli.data_root import MissingSequence
-from parttrack_cli.datasets.annotated_video import AnnotatedVideo, mismatch
 from parttrack_cli.datasets.boxes.delimited import Delimited
 from parttrack_cli.datasets.boxes.reader import read_boxes, read_flags
-from parttrack_cli.datasets.sequence import Annotation, Frames
-from parttrack_cli.datasets.suites import KnownTarget, damaged_frames, data_sets, known_target, printable
+from parttrack_cli.datasets.sequence import AnnotatedVideo, Annotation, Frames, mismatch
+from parttrack_cli.datasets.suites import KnownTarget, facts_of, known_target, printable
 from parttrack_cli.errors import InputError
-from parttrack_cli.geometry import has_area
+from parttrack_cli.geometry import Floats, has_area
 from parttrack_cli.media.image_file import decode
 from parttrack_cli.media.image_folder import ImageFrames, numbered_images
 from parttrack_cli.media.source import open_file
 
-Fields = dict[str, Any]  # of an Annotation
+Fields = dict[str, Any]  # some of an Annotation's fields, by name
 
 
 @dataclass
 class Target:
-    """One annotated object, found but not yet read. A layout with more than a box file has a subclass."""
+    """One annotated object, found but not yet read. A layout with files of its own has a subclass."""
 
     name: str
     file: Delimited  # its annotation
     media: Path  # a folder of images, or a video
     home: Path  # the folder of the set that it belongs to
-    data_set: str = ""  # a key of sets.toml, where finding it showed that
+    data_set: str = ""  # the public set, where finding the target showed that
     _: KW_ONLY
     part: str = ""  # which of the file's objects it is, if there are several
     fault: str = ""  # what finding it showed to be wrong, which is raised when it is read
+    absence_files: tuple[Path, ...] = ()  # each has a flag for each frame, set where the target is absent
     listed_in: Path | None = None  # a file that may name all the sequences which belong beside it
     in_split: bool = True  # false for a clip that a benchmark's folder holds only for training
-    whole: bool = False  # keep the first rows, where the benchmark skips some
-
-    may_withhold: ClassVar[bool] = False  # whether a file with only the first box is legal
+    keeps_lead_in: bool = False  # whether to start on the file's first row, where the benchmark skips some
 
     def __post_init__(self) -> None:
         self.name = printable(self.name)
@@ -57,7 +57,9 @@ class Target:
 
     def read(self) -> Fields:
         """Read what the layout's own files say: the truth, and perhaps more."""
-        return {"truth": read_boxes(self.file)}
+        truth = read_boxes(self.file)
+        flags = [read_flags(path, len(truth), facts_of(self.data_set).spare) for path in self.absence_files]
+        return {"truth": truth, "visible": sum(flags) == 0 if flags else None}
 
     def recognise(self, set_name: str, rows: int) -> str:
         """Return its public set, which some layouts can tell only by the folder's name or by the length."""
@@ -68,7 +70,7 @@ class Target:
         images, rows = numbered_images(self.media), len(annotation.truth)
         known = known_target(annotation.data_set, self.name)
         first = known.first_image(rows) if known else None
-        if first is None or len(images) == rows:  # the user's own, or a copy cut to the annotated frames
+        if first is None or len(images) == rows:  # It is a user's own, or a copy cut to the annotated frames.
             return list(images.values())
         return self.span(images, first, first + rows - 1)
 
@@ -76,19 +78,29 @@ class Target:
         """Read its truth, and add the rules and the quirks of the public set that it is recognised as."""
         if self.fault:
             raise InputError(self.fault)
-        fields: Fields = {"origin": 0, "rules": "plain"} | self.read()
-        if key := self.recognise(set_name, len(fields["truth"])):
-            data_set = data_sets()[key]
-            fields |= {"origin": data_set.origin, "rules": data_set.rules or key}
-            if known := known_target(key, self.name):
-                fields |= self._from_table(known, fields)
-            fields |= self._attributes(data_set.flags.split())
-        return Annotation(set_name, self.name, data_set=key, **fields)
+        annotation = Annotation(set_name, self.name, **{"origin": 0, "rules": "plain"} | self.read())
+        data_set = self.recognise(set_name, len(annotation.truth))
+        if not data_set:
+            return annotation
+        facts = facts_of(data_set)
+        fields: Fields = {"data_set": data_set, "origin": facts.origin, "rules": facts.rules or data_set}
+        if known := known_target(data_set, self.name):
+            fields |= self._from_table(known, annotation.truth)
+        return replace(annotation, **fields | self._attributes(facts.flags.split()))
 
-    def frames(self, annotation: Annotation) -> Frames:
-        """Find one frame for each row, or all of them where only the first row is public."""
-        truth, boxes = annotation.truth, self.file.path
-        if not os.path.lexists(self.media):  # as after a partial download, which has every annotation
+    def load(self, set_name: str) -> tuple[Annotation, Frames]:
+        """Read its truth and find its frames. Rows that the benchmark withholds become NaN."""
+        annotation = self.annotation(set_name)
+        frames = self._frames(annotation)
+        if withheld := len(frames) - len(annotation.truth):
+            truth = np.vstack([annotation.truth, np.full((withheld, 4), np.nan)])
+            masks = annotation.masks and annotation.masks + ("",) * withheld
+            annotation = replace(annotation, truth=truth, masks=masks)
+        return annotation, frames
+
+    def _frames(self, annotation: Annotation) -> Frames:
+        truth, boxes, facts = annotation.truth, self.file.path, facts_of(annotation.data_set)
+        if not os.path.lexists(self.media):  # A partial download has every annotation, but not all frames.
             raise MissingSequence(f"{self.name} has no frames: {self.media} is missing")
         if not has_area(truth[0]):
             raise InputError(f"{boxes}: the first box has no area, so no tracker can start")
@@ -97,56 +109,54 @@ class Target:
         if self.media.is_file():
             skipped = 0 if annotation.lead_in is None else len(annotation.lead_in)
             return AnnotatedVideo(open_file(self.media), len(truth), (boxes, self.media), skipped)
-        self._check_known_damage()
+        if self.name in facts.damaged:
+            self._try_damaged_frame(*facts.damaged[self.name])
         names = self.images(annotation)
-        if len(names) != len(truth) and not (len(truth) == 1 and self.may_withhold):
+        if len(names) != len(truth) and not (len(truth) == 1 and facts.withholds):
             raise mismatch(boxes, self.media, len(truth), len(names))
         return ImageFrames(f"{self.media}{os.sep}{name}" for name in names)
 
     def span(self, images: dict[int, str], first: int, last: int) -> list[str]:
         """Return the images numbered from `first` to `last`, inclusive."""
-        for number in range(first, last + 1):
-            if number not in images:
-                raise InputError(
-                    f"{self.media}: frame {number} is missing; {self.file.path.name} covers "
-                    f"{last - first + 1} frames, {first} to {last}, and the folder has {len(images)}"
-                )
-        return [images[number] for number in range(first, last + 1)]
+        for frame in range(first, last + 1):
+            if frame not in images:
+                covers = f"{self.file.path.name} covers frames {first} to {last}"
+                raise InputError(f"{self.media}: frame {frame} is missing; {covers}")
+        return [images[frame] for frame in range(first, last + 1)]
 
-    def toolkit_file(self, kind: str) -> Path | None:
-        """Find its file in att/ or absent/, which lie beside the box files, beside gt_rect/, or in annos/."""
-        own, stem = self.file.path.parent, self.file.path.stem
-        name = own.name if stem.lower() == "groundtruth" else stem
-        for folder in (own.parent if own.name == "gt_rect" else own, self.home / "annos"):
+    def toolkit_files(self, kind: str) -> tuple[Path, ...]:
+        """Find its one file in a toolkit's att/ or absent/, or none if there is no such folder."""
+        parent, stem = self.file.path.parent, self.file.path.stem
+        name = parent.name if stem.lower() == "groundtruth" else stem
+        # The folder lies beside the box files or their gt_rect/, or in the annos/ beside the sequences.
+        for folder in (parent.parent if parent.name == "gt_rect" else parent, self.home / "annos"):
             if (folder / kind).is_dir():
-                tnl2k = folder / kind / f"{name}_attribute.txt"
-                return tnl2k if tnl2k.is_file() else folder / kind / f"{name}.txt"
-        return None
+                as_in_tnl2k = folder / kind / f"{name}_attribute.txt"
+                return (as_in_tnl2k if as_in_tnl2k.is_file() else folder / kind / f"{name}.txt",)
+        return ()
 
-    def _check_known_damage(self) -> None:
-        """Try the frame that is damaged in the published data, so that a long run does not fail on it."""
-        if damage := damaged_frames().get(self.name):
-            try:
-                for path in self.media.glob(f"*0{damage.number}.*"):
-                    decode(path)
-            except InputError as error:
-                advice = f"it was published damaged, so replace it with {damage.replacement}"
-                raise InputError(f"{error}; {advice}") from None
+    def _try_damaged_frame(self, frame: int, replacement: str) -> None:
+        """Decode a frame that was published damaged now, so that a long run does not fail on it."""
+        try:
+            for path in self.media.glob(f"*0{frame}.*"):
+                decode(path)
+        except InputError as error:
+            raise InputError(f"{error}; it was published damaged, so replace it with {replacement}") from None
 
     def _attributes(self, names: list[str]) -> Fields:
-        """Read its file in att/, which comes before the table. Two of TC128's hold a lone 0 for none."""
-        path = self.toolkit_file("att") if names else None
-        if not path or not path.is_file():
-            return {}
-        flags = read_flags(path, 1 if Delimited(path).text.strip() == "0" else len(names))
-        return {"attributes": tuple(name for name, flag in zip(names, flags, strict=False) if flag)}
+        """Read its file in att/, which has a flag for each name. Two of TC128's hold a lone 0 for none."""
+        for path in filter(Path.is_file, self.toolkit_files("att") if names else ()):
+            flags = read_flags(path, 1 if Delimited(path).text.strip() == "0" else len(names))
+            return {"attributes": tuple(name for name, flag in zip(names, flags, strict=False) if flag)}
+        return {}
 
-    def _from_table(self, known: KnownTarget, own: Fields) -> Fields:
-        skip = known.skip if len(own["truth"]) == known.rows and not self.whole else 0
-        lead_in, truth = own["truth"][:skip], own["truth"][skip:]
-        fields = {"truth": truth, "attributes": tuple(known.attributes.split())}
+    def _from_table(self, known: KnownTarget, truth: Floats) -> Fields:
+        """Apply its row of the benchmark's table. Only the attributes apply to a file of another length."""
+        fields: Fields = {"attributes": tuple(known.attributes.split())}
+        if known.skip and len(truth) == known.rows and not self.keeps_lead_in:
+            fields["lead_in"], truth = truth[: known.skip], truth[known.skip :]
         if first := known.first_image(len(truth)):
             omit = [(max(start - first, 0), min(end - first, len(truth) - 1)) for start, end in known.omit]
             fields["omit"] = tuple((start, end) for start, end in omit if start <= end)
             fields["frame_size"] = known.frame_size or None
-        return fields | ({"lead_in": lead_in} if skip else {})
+        return fields | {"truth": truth}

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from parttrack_cli import files
 from parttrack_cli.datasets.boxes.delimited import Delimited, parse_number, split_line
-from parttrack_cli.datasets.boxes.vot_regions import REGION, Regions, read_regions
+from parttrack_cli.datasets.boxes.reader import REGION, Regions, read_regions
 from parttrack_cli.datasets.layouts.davis import read_masks
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError

@@ -1,1 +1,0 @@
-"""Turns a name or a path into sequences."""
