@@ -9,7 +9,8 @@ import click
 from click.core import ParameterSource
 
 from parttrack_cli.commands import options
-from parttrack_cli.datasets.catalog import DataRoot, find_sequence
+from parttrack_cli.data_root import DataRoot
+from parttrack_cli.datasets.catalog import find_sequence
 from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.running import executors
 from parttrack_cli.evaluation.running.jobs import Conditions
@@ -76,7 +77,7 @@ def command(
     if video:
         from parttrack_cli.report import run_video  # It is slow to import.
     with run_video.writer(video, sequence) if video else nullcontext() as write_video:
-        runner.run([spec], execute, [experiment])
+        runner.run([spec], execute, [experiment], name="")
         for error in runner.failures.values():
             raise error
         assert runner.last_run
@@ -88,18 +89,14 @@ def command(
 
 
 def _show(run: Run, catalog: Catalog, video: Path | None, as_json: bool) -> None:
-    record, score, name = (
-        run.source,
-        metrics.score(run),
-        Names(catalog).of(catalog.versions[run.setup.version]),
-    )
+    record, score = run.source, metrics.score(run)
+    name = Names(catalog).of(catalog.versions[run.setup.version])
     boxes = catalog.store.path(run.setup.label, record.key, "ope", run.variant, ".txt")
     if as_json:
         fields = {"tracker": name, "source": record.origin, "stand_in": record.stand_in, **score.summary()}
         fields |= {"frames": len(run.passes[0].boxes), "scored_frames": score.frames}
-        click.echo(
-            terminal.as_json(fields | {"first_mask": record.first_mask, "boxes": str(boxes.resolve())})
-        )
+        fields |= {"first_mask": record.first_mask, "boxes": str(boxes.resolve())}
+        click.echo(terminal.as_json(fields))
         return
     click.echo(terminal.run_text(name, run, score, published.figures(run.setup.label, record.alias)))
     for title, path in {"Boxes": boxes, "Log": boxes.with_suffix(".log"), "Video": video}.items():

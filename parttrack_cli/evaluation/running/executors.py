@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 import traceback
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, redirect_stdout, suppress
@@ -34,13 +34,12 @@ class JobQueue:
 
     def __init__(self) -> None:
         self.frames = 0  # Of all the jobs that were ever added.
-        self._groups: dict[str, deque[Job]] = defaultdict(deque)
-        self._begun: set[str] = set()
+        self._groups: dict[str, deque[Job]] = {}
 
     def add(self, jobs: list[Job]) -> None:
         # Each seed needs a load of its own. The longest go first, so that no core has one left at the end.
         for job in sorted(jobs, key=lambda job: (job.repeat.seed, -job.frames)):
-            self._groups[_group_of(job)].append(job)
+            self._groups.setdefault(_group_of(job), deque()).append(job)
             self.frames += job.frames
 
     def drop(self, tracker: object) -> None:
@@ -48,22 +47,13 @@ class JobQueue:
             self._groups[group] = deque(job for job in jobs if job.tracker is not tracker)
 
     def take(self, last: Job | None = None) -> Job | None:
-        """Give a job of the `last` one's group, or else of an untouched group, or else of the largest."""
-        group = _group_of(last) if last else ""
-        if not self._groups[group]:
-            group = max(filter(self._groups.get, self._groups), key=self._priority, default="")
-        if not group:
-            return None
-        self._begun.add(group)
-        job = self._groups[group].popleft()
-        job.shares_frames = job.tracker.is_self_contained and bool(self._groups[group])
-        return job
-
-    def _priority(self, group: str) -> tuple[int, ...]:
-        jobs = self._groups[group]
-        if group in self._begun:
-            return 0, len(jobs)
-        return 1 if jobs[0].tracker.is_self_contained else 2, jobs[0].frames
+        """Give a job of the `last` one's group, or else of the group that has waited longest."""
+        for group in itertools.chain([_group_of(last)] if last else [], self._groups):
+            if self._groups[group]:
+                jobs = self._groups[group] = self._groups.pop(group)  # The group moves to the back.
+                jobs[0].shares_frames = jobs[0].tracker.is_self_contained and len(jobs) > 1
+                return jobs.popleft()
+        return None
 
 
 def _group_of(job: Job) -> str:

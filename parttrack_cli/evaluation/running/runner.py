@@ -59,9 +59,7 @@ class Runner:
         with Catalog.editing(self.store) as self.catalog:
             pass  # This stores what was converted from an older format, and refuses an unwritable folder.
 
-    def run(
-        self, specs: list[TrackerSpec], execute: Executor, tables: list[Experiment], name: str = ""
-    ) -> None:
+    def run(self, specs: list[TrackerSpec], execute: Executor, tables: list[Experiment], name: str) -> None:
         """Make all the runs that can be made, list them in these empty experiments, and store those.
 
         Only a tracker that had no failure becomes the version last evaluated, and takes the `name`.
@@ -117,7 +115,7 @@ class TrackerRunner:
     def __init__(self, runner: Runner, spec: TrackerSpec) -> None:
         self._runner, self._store, self.spec = runner, runner.store, spec
         self.version: Version | None = None
-        if spec.name in registry.TRACKERS and not spec.pickled:
+        if spec.name in registry.TRACKERS:
             # This checks the settings before any work, and fetches any weights in view, with no time limit.
             tracker = spec.create(0)
             self.version = spec.describe(tracker) if spec.is_self_contained else None
@@ -131,25 +129,20 @@ class TrackerRunner:
     def steps(self) -> Steps[None]:
         """Load the tracker, identify its version, and make the runs that this version lacks."""
         runner = self._runner
-        seeded, shifted = (
-            Repeat.seeded(runner.seed, runner.repeats),
-            Repeat.shifted(runner.seed, runner.repeats),
-        )
+        seeded = Repeat.seeded(runner.seed, runner.repeats)
+        shifted = Repeat.shifted(runner.seed, runner.repeats)
         try:
             loaded = self.version or (yield from self._load())
-            if loaded.setup.deterministic is not None:
-                repeats = shifted if loaded.setup.deterministic else seeded
-                self.version = yield from self._identify(loaded, self._jobs(repeats))
-                yield from self._track(repeats)
-                return
-            # The tracker does not say whether it is random. Its first repeat is the same run either way.
-            self.version = yield from self._identify(
-                loaded, self._jobs(shifted[:1] + seeded[1:] + shifted[1:])
-            )
-            yield from self._track(shifted[:1])
-            if runner.repeats > 1:
+            declared = loaded.setup.deterministic
+            if declared is None:  # Its first repeat is the same run, whichever kind it proves to be.
+                seeded[0] = shifted[0]
+            repeats = {True: shifted, False: seeded, None: seeded + shifted[1:]}[declared]
+            self.version = yield from self._identify(loaded, self._jobs(repeats))
+            if declared is None and runner.repeats > 1:
+                yield from self._track(shifted[:1])
                 is_random = yield from self._depends_on_seed(shifted[0], seeded[1], shifted[1])
-                yield from self._track(seeded[1:] if is_random else shifted[1:])
+                repeats = seeded[1:] if is_random else shifted[1:]
+            yield from self._track(repeats)
         except (InputError, RunError) as error:
             runner.queue.drop(self.spec)
             runner.failures[self.spec.label], self._has_failed = error, True

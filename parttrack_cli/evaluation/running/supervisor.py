@@ -6,13 +6,13 @@ import pickle
 import queue
 import re
 import signal
-import subprocess
 import sys
 import tempfile
 import threading
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from subprocess import PIPE, Popen
 from typing import IO, Any, cast
 
 from parttrack_cli.errors import RunError
@@ -42,15 +42,16 @@ class Supervisor:
         if needed != self._loaded:
             self._loaded, self._opening = needed, None
             self.close()
-        elif self._worker and self._worker.has_state and not self._repeats_opening(self._worker):
+        elif self._worker and self._opening and not self._worker.repeats(*self._opening):
             notes.append(f"{job.tracker.label} is loaded for each run, since it gives other boxes once used.")
             self.close()
-        worker = self._worker = self._worker or Worker(self._conditions, self._number, self.stop)
-        outcome = worker.ask(job, progress)
-        # The opening must be repeated by another object, or one that keeps its first target would pass.
-        if worker.has_ended or (worker.has_state and not self._opening):
+        self._worker = self._worker or Worker(self._conditions, self._number, self.stop)
+        outcome = self._worker.ask(job, progress)
+        # Another object must repeat the opening, or one that keeps its first target for good would pass.
+        is_first_use = outcome.leaves_state and not self._opening
+        if is_first_use or self._worker.has_ended:
             self.close()
-        if worker.has_state and not self._opening and outcome.run:
+        if is_first_use and outcome.run:
             opening = Pass(outcome.run.passes[0].start, outcome.run.passes[0].boxes[:OPENING_FRAMES])
             self._opening = replace(job, limit=len(opening.boxes)), opening
         return replace(outcome, notes=notes)
@@ -60,20 +61,12 @@ class Supervisor:
             self._worker.close()
         self._worker = None
 
-    def _repeats_opening(self, worker: "Worker") -> bool:
-        """Tell by a short replay whether `init` resets the worker's used tracker."""
-        assert self._opening
-        job, opening = self._opening
-        run = worker.ask(job, lambda frames: None).run
-        return run is not None and same_boxes([opening], [Pass(opening.start, run.passes[0].boxes)])
-
 
 class Worker:
     """The process of worker.py. It ends, with all that it started, when it is closed or when we die."""
 
     def __init__(self, conditions: Conditions, number: int, stop: threading.Event) -> None:
         self.has_ended = False  # It has died or hung, and must not be asked again.
-        self.has_state = False  # Its tracker may still hold something of the last run.
         self._stop, self._timeout, self._log = stop, conditions.timeout, b""
         self._patience = max(conditions.timeout, START_SECONDS)  # The seconds to wait for its next message.
         # A tracker that hangs in compiled code cannot notice our death. This shell does, when its input
@@ -81,15 +74,15 @@ class Worker:
         self._guard = None
         if sys.platform != "win32":
             watch = ["/bin/sh", "-c", "read _; kill -9 0"]
-            self._guard = subprocess.Popen(watch, stdin=subprocess.PIPE, process_group=0)
+            self._guard = Popen(watch, stdin=PIPE, process_group=0)
         # The worker appends to its log, and so goes on at the start whenever we empty that file.
         folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         with folder, Path(folder.name, "log").open("ab") as output:
             self._log_file = Path(output.name).open("r+b", buffering=0)  # noqa: SIM115
-            self._process = subprocess.Popen(
+            self._process = Popen(
                 [sys.executable, "-P", "-u", "-m", f"{__package__}.worker", str(conditions.threads)],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
+                stdin=PIPE,
+                stdout=PIPE,
                 stderr=output,
                 cwd=conditions.folder if conditions.folder.is_dir() else None,
                 env={"PYTHONHASHSEED": "0", **os.environ, **conditions.variables(number)},
@@ -111,7 +104,6 @@ class Worker:
             self._patience = self._timeout
         status = fields.pop("status")
         outcome = Outcome(job, **fields)
-        self.has_state = outcome.leaves_state
         self._collect_log()
         if job.limit == 0 and outcome.loaded:
             return outcome  # What a tracker prints while it loads goes into the log of its first run.
@@ -120,6 +112,11 @@ class Worker:
             hung = f"stopped after {self._timeout:g} s without an answer (see --timeout)"
             outcome.error = RunError(hung if status is None else _cause_of_death(status, outcome.log))
         return outcome
+
+    def repeats(self, job: Job, opening: Pass) -> bool:
+        """Tell by a short replay whether `init` resets the used tracker."""
+        run = self.ask(job, lambda frames: None).run
+        return run is not None and same_boxes([opening], [Pass(opening.start, run.passes[0].boxes)])
 
     def close(self) -> None:
         if self._guard:

@@ -14,7 +14,6 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -26,6 +25,7 @@ from parttrack_cli.errors import InputError, RunError, foreign_code
 from parttrack_cli.evaluation.running import tracking
 from parttrack_cli.evaluation.running.dependencies import Recorder
 from parttrack_cli.evaluation.running.jobs import Job
+from parttrack_cli.evaluation.store.records import Version
 from parttrack_cli.media.image_folder import ImageFrames
 from parttrack_cli.trackers import registry
 from parttrack_cli.trackers.adapters import trax  # noqa: F401 (or it would count as the tracker's own import)
@@ -43,61 +43,44 @@ class Server:
         self._pipe, self._threads = pipe, threads
         self._unreported_frames, self._reported_at = 0, 0.0
         self._cache: dict[str | None, tracking.CachedFrames] = {}  # At most one sequence, by fingerprint.
-        self._has_loaded = self._forks = False
+        self._version: Version | None = None  # This describes the tracker, once it has loaded.
 
     def serve(self, job: Job) -> None:
-        """Load the job's tracker if need be, and make the run: in a fork, where that is safe."""
-        self._send(frames=0)  # The time limit begins with this.
-        if job.record.fingerprint not in self._cache:
-            self._cache = {}
-            if job.shares_frames or job.protocol in SEVERAL_PASSES:
-                self._cache[job.record.fingerprint] = tracking.CachedFrames(job.sequence.frames)
-        frames = self._cache.get(job.record.fingerprint, job.sequence.frames)
-        job.sequence, status = replace(job.sequence, frames=frames), 0
-        if job.tracker.is_self_contained:
-            self._attempt(self._track_with_new, job)
-        elif not self._has_loaded:
-            self._attempt(self._load, job)
-        if self._has_loaded:
-            self._send(loaded=self._version)
-            if job.limit != 0 and self._forks:
-                status = _in_fork(lambda: self._attempt(self._track_with_loaded, job))
-            elif job.limit != 0:
-                self._attempt(self._track_with_loaded, job)
-        self._send(status=status)
-
-    def _attempt(self, step: Callable[[Job], None], job: Job) -> None:
-        """Take a step, and send its error if it fails. The traceback goes to the log."""
+        """Do a job, and send any error. The traceback of a tracker's exception goes to the log."""
+        self._send()  # The time limit begins with this.
+        worker, status = os.getpid(), 0
         try:
             with foreign_code():
-                step(job)
+                status = self._perform(self._with_cached_frames(job))
         except (InputError, RunError) as error:
             if error.__cause__:
                 traceback.print_exception(error.__cause__, file=sys.__stderr__)
             self._send(error=(InputError if isinstance(error, InputError) else RunError)(str(error)))
+        finally:
+            if os.getpid() != worker:  # This is the fork that made the run.
+                os._exit(0)
+        self._send(status=status)
 
-    def _track_with_new(self, job: Job) -> None:
-        cv2.setNumThreads(self._threads)
-        version, run = tracking.perform(job, self._count_frames)
-        self._send(loaded=version, run=run)
+    def _with_cached_frames(self, job: Job) -> Job:
+        fingerprint, frames = job.record.fingerprint, job.sequence.frames
+        if fingerprint not in self._cache:
+            is_wanted = job.shares_frames or job.protocol in SEVERAL_PASSES
+            self._cache = {fingerprint: tracking.CachedFrames(frames)} if is_wanted else {}
+        return replace(job, sequence=replace(job.sequence, frames=self._cache.get(fingerprint, frames)))
 
-    def _load(self, job: Job) -> None:
-        spec, descriptors = job.tracker, _readable_descriptors()
-        self._recorder = Recorder(spec.file, registry.paths_named(spec.name, spec.settings))
-        with self._recorder:
-            self._tracker = tracker = spec.create(job.repeat.seed)
-        self._version = spec.describe(tracker)
-        self._version.dependencies |= self._recorder.dependencies()
-        if isinstance(job.sequence.frames, ImageFrames):
-            with suppress(InputError):
-                next(job.sequence.frames.pixels())  # Now no fork has to set up the decoders.
-        # What a fork's `close` released outside the process would be missing in the next fork.
-        self._forks = isinstance(tracker, Plugin) and not tracker.closes and _can_fork(descriptors)
-        self._open_files = _flush_files([])
-        gc.freeze()  # Otherwise a fork's garbage collections would copy every page.
-        self._has_loaded = True
-
-    def _track_with_loaded(self, job: Job) -> None:
+    def _perform(self, job: Job) -> int:
+        """Load the tracker if need be, and make the run, in a fork if that is safe. Return the status."""
+        if job.tracker.is_self_contained:
+            cv2.setNumThreads(self._threads)
+            version, run = tracking.perform(job, self._count_frames)
+            self._send(loaded=version, run=run)
+            return 0
+        self._version = self._version or self._load(job)
+        self._send(loaded=self._version)
+        if job.limit == 0:
+            return 0
+        if self._forks and (child := os.fork()):
+            return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         # `init` is known to reset all of our own trackers, and it restarts a TraX program.
         self._send(leaves_state=isinstance(self._tracker, Plugin) and not self._forks)
         cv2.setNumThreads(self._threads)  # Any earlier, its threads would rule out a fork.
@@ -110,6 +93,23 @@ class Server:
                 self._tracker.close()
             _flush_files(self._open_files)
         self._send(run=run, read=self._recorder.dependencies())
+        return 0
+
+    def _load(self, job: Job) -> Version:
+        spec, descriptors = job.tracker, _readable_descriptors()
+        self._recorder = Recorder(spec.file, registry.paths_named(spec.name, spec.settings))
+        with self._recorder:
+            self._tracker = tracker = spec.create(job.repeat.seed)
+        version = spec.describe(tracker)
+        version.dependencies |= self._recorder.dependencies()
+        if isinstance(job.sequence.frames, ImageFrames):
+            with suppress(InputError):
+                next(job.sequence.frames.pixels())  # Now no fork has to set up the decoders.
+        # What a fork's `close` released outside the process would be missing in the next fork.
+        self._forks = isinstance(tracker, Plugin) and not tracker.closes and _can_fork(descriptors)
+        self._open_files = _flush_files([])
+        gc.freeze()  # Otherwise a fork's garbage collections would copy every page.
+        return version
 
     def _count_frames(self, count: int) -> None:
         self._unreported_frames += count
@@ -122,29 +122,17 @@ class Server:
         self._unreported_frames, self._reported_at = 0, time.monotonic()
 
 
-def _in_fork(work: Callable[[], None]) -> int:
-    """Do the work in a fork of this process, and return the fork's exit status."""
-    if child := os.fork():
-        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    try:
-        work()
-    finally:
-        os._exit(0)
-
-
-def _can_fork(descriptors_before: set[str]) -> bool:
+def _can_fork(descriptors: set[str]) -> bool:
     """Tell whether a fork would be a whole and separate copy of the tracker that has just loaded.
 
     It would not if the tracker has threads, a GPU, a helper process, or a half-read file whose position all
-    forks would share. Nor would it on macOS, whose system libraries do not survive a fork.
+    forks would share. Nor would it on macOS. `descriptors` were open before the tracker loaded.
     """
-    if (
-        sys.platform != "linux"
-        or threading.active_count() > 1
-        or _readable_descriptors() - descriptors_before
-    ):
+    if sys.platform != "linux" or threading.active_count() > 1 or _readable_descriptors() - descriptors:
         return False
-    _in_fork(lambda: None)  # OpenBLAS ends its threads at a fork, and starts them again when it needs them.
+    if not (child := os.fork()):  # OpenBLAS ends its threads at a fork, and starts them again when needed.
+        os._exit(0)
+    os.waitpid(child, 0)
     return len(list(Path("/proc/self/task").iterdir())) == 1
 
 
