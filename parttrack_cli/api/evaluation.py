@@ -5,9 +5,8 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 import pandas as pd
@@ -19,40 +18,26 @@ from parttrack_cli.errors import InputError, RunsFailed
 from parttrack_cli.evaluation.metrics.rules import RULES
 from parttrack_cli.evaluation.results import Results, table_of
 from parttrack_cli.evaluation.running import executors
-from parttrack_cli.evaluation.running.jobs import Conditions
+from parttrack_cli.evaluation.running.jobs import RunOptions
 from parttrack_cli.evaluation.running.plan import TrackerLike, TrackerSpec, tracker_specs
 from parttrack_cli.evaluation.running.runner import Runner
 from parttrack_cli.evaluation.section import Section
-from parttrack_cli.evaluation.store import Catalog, Experiment, Locator, Names, Store, experiments_of
-from parttrack_cli.evaluation.store.records import Protocol
+from parttrack_cli.evaluation.store import Catalog, Experiment, Names, Store, experiments_of
 from parttrack_cli.paper import experiments, published
 from parttrack_cli.trackers.settings import as_builtins
 
 OURS = ("parttrack", "plus")  # They run where no tracker is named, except on the paper's sequences.
 MAX_GRID = 1000  # Points of a sweep.
 
-Count = Annotated[int, msgspec.Meta(ge=1, le=1024)]
 
-
-class Options(msgspec.Struct, forbid_unknown_fields=True):
+class Options(RunOptions):
     """The options of `eval` that `evaluate` takes as keywords. docs/evaluation.md explains them."""
 
     all: bool = False
     settings: dict[str, Any] = {}
     sweep: dict[str, list[Any]] = {}
-    protocol: Protocol = "ope"
     rules: str | None = None
-    repeats: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 1
-    seed: Annotated[int, msgspec.Meta(ge=0, le=2**31)] = 0
-    first_mask: bool = True
     name: str | None = None
-    reuse: bool = False
-    force: bool = False
-    jobs: Count | None = None
-    gpus: list[int | str] = []
-    threads: Count = 1
-    scheduler: str | None = None
-    timeout: Annotated[float, msgspec.Meta(ge=0.1, le=86400)] = 60
     report: bool = True
     offline: bool = False
 
@@ -92,10 +77,9 @@ def evaluate(
     store, root = Store(Path(out).expanduser()), DataRoot(data, chosen.offline)
     with files.guard(), root.exported():
         selected = select(os.fspath(suite) if suite else None, members, root)
-        catalog = Catalog(store)
-        specs = _specs(asked, selected, chosen, Names(catalog))
+        specs = _specs(asked, selected, chosen, Names(Catalog(store)))
         with store.locked():
-            runner, tables = _run(specs, selected, chosen, catalog, root)
+            runner, tables = _run(specs, selected, chosen, store, root)
             results = Results(runner.catalog)
             sections = list(map(results.section, tables))
             show(sections)
@@ -148,32 +132,21 @@ def _specs(trackers: list[TrackerLike], suite: Suite, options: Options, names: N
 
 
 def _run(
-    specs: list[TrackerSpec], suite: Suite, options: Options, catalog: Catalog, root: DataRoot
+    specs: list[TrackerSpec], suite: Suite, options: Options, store: Store, root: DataRoot
 ) -> tuple[Runner, list[Experiment]]:
     """Make and store the runs. Return the runner, and experiments that list these runs alone."""
     sequences = suite.sequences
     if rules := options.rules:
         sequences = [replace(clip, annotation=replace(clip.annotation, rules=rules)) for clip in sequences]
-    runner = Runner(
-        catalog, Locator(root, catalog.store.folder), sequences, options.protocol, options.repeats,
-        options.seed, experiments.take_snapshot, options.force, options.reuse, first_mask=options.first_mask,
-    )  # fmt: skip
+    runner = Runner(store, root, sequences, options, experiments.take_snapshot)
     tables = experiments_of(runner.records, suite.name, options.protocol, suite.missing)
-    runner.run(specs, _executor(specs, options), tables, options.name or "")
+    execute = executors.on_dask if options.scheduler else executors.on_workers
+    runner.run(specs, execute, tables, options.name or "")
     if runner.misuse and not any(table.trackers for table in tables):
         raise runner.misuse
     _say(*runner.notes, *(f"Failed: {what}: {error}" for what, error in runner.failures.items()))
     _say(f"{runner.tracked} tracked, {runner.reused} reused, {len(runner.failures)} failed")
     return runner, tables
-
-
-def _executor(specs: list[TrackerSpec], options: Options) -> executors.Executor:
-    conditions = Conditions(options.timeout, options.threads, tuple(map(str, options.gpus)))
-    if options.scheduler:
-        return partial(executors.on_dask, conditions=conditions, scheduler=options.scheduler)
-    share = 1 if all(spec.is_self_contained for spec in specs) else options.threads  # Ours hardly use two.
-    count = options.jobs or len(options.gpus) or max(executors.cores() // share, 1)
-    return partial(executors.on_workers, conditions=conditions, count=count)
 
 
 def _report(results: Results, root: DataRoot, options: Options) -> None:

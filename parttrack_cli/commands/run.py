@@ -12,11 +12,11 @@ from parttrack_cli.commands import options
 from parttrack_cli.data_root import DataRoot
 from parttrack_cli.datasets.catalog import find_sequence
 from parttrack_cli.evaluation import metrics
-from parttrack_cli.evaluation.running import executors
-from parttrack_cli.evaluation.running.jobs import Conditions
+from parttrack_cli.evaluation.running.executors import Executor, in_process, on_workers
+from parttrack_cli.evaluation.running.jobs import RunOptions
 from parttrack_cli.evaluation.running.plan import tracker_specs
 from parttrack_cli.evaluation.running.runner import Runner
-from parttrack_cli.evaluation.store import Catalog, Locator, Names, Store, experiments_of
+from parttrack_cli.evaluation.store import Catalog, Names, Store, experiments_of
 from parttrack_cli.evaluation.store.records import Run
 from parttrack_cli.paper import published
 from parttrack_cli.paper.experiments import take_snapshot
@@ -49,31 +49,23 @@ def command(
     name: str,
     tracker: str,
     settings: dict[str, Any],
-    seed: int,
-    first_mask: bool,
     out: Path,
     video: Path | None,
-    gpus: tuple[str, ...],
-    threads: int,
-    timeout: float,
     debug: bool,
     as_json: bool,
     root: DataRoot,
+    **chosen: Any,
 ) -> None:
     """Track one annotated sequence, store the boxes and score them."""
-    catalog, conditions = Catalog(Store(out)), Conditions(timeout, threads, gpus)
-    (spec,) = tracker_specs([tracker], settings, {}, Names(catalog))
+    (spec,) = tracker_specs([tracker], settings, {}, Names(Catalog(Store(out))))
     sequence = find_sequence(name, root)
-    runner = Runner(
-        catalog, Locator(root, out), [sequence],
-        seed=seed, observer=take_snapshot, force=True, debug=debug, first_mask=first_mask,
-    )  # fmt: skip
+    runner = Runner(Store(out), root, [sequence], RunOptions(force=True, jobs=1, **chosen), take_snapshot)
+    runner.is_debugging = debug
     (experiment,) = experiments_of(runner.records, sequence.id.rpartition("/")[0], "ope", {})
     experiment.by_run = not sequence.alias  # The paper's sequences join the paper's tables.
     has_timeout = click.get_current_context().get_parameter_source("timeout") is not ParameterSource.DEFAULT
-    execute: executors.Executor = partial(executors.in_process, conditions=conditions, debug=debug)
-    if not debug and (registry.is_foreign(spec.name) or has_timeout):
-        execute = partial(executors.on_workers, conditions=conditions, count=1)
+    needs_worker = not debug and (registry.is_foreign(spec.name) or has_timeout)
+    execute: Executor = on_workers if needs_worker else partial(in_process, debug=debug)
     if video:
         from parttrack_cli.report import run_video  # It is slow to import.
     with run_video.writer(video, sequence) if video else nullcontext() as write_video:

@@ -10,6 +10,8 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, redirect_stdout, suppress
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import cv2
 from threadpoolctl import threadpool_limits
@@ -17,11 +19,11 @@ from threadpoolctl import threadpool_limits
 from parttrack_cli import config
 from parttrack_cli.errors import InputError, RunError, foreign_code
 from parttrack_cli.evaluation.running import tracking
-from parttrack_cli.evaluation.running.jobs import Conditions, Job, Outcome, Progress
+from parttrack_cli.evaluation.running.jobs import Job, Outcome, Progress, RunOptions
 from parttrack_cli.evaluation.running.supervisor import Supervisor
 
 Outcomes = Generator[Outcome, None, None]  # In the order of finishing. More jobs may be queued after each.
-Executor = Callable[["JobQueue", Progress], Outcomes]
+Executor = Callable[["JobQueue", Progress, RunOptions], Outcomes]
 
 
 def cores() -> int:
@@ -34,6 +36,7 @@ class JobQueue:
 
     def __init__(self) -> None:
         self.frames = 0  # Of all the jobs that were ever added.
+        self.loads_models = False  # Whether any of them is not self-contained.
         self._groups: dict[str, deque[Job]] = {}
 
     def add(self, jobs: list[Job]) -> None:
@@ -41,6 +44,7 @@ class JobQueue:
         for job in sorted(jobs, key=lambda job: (job.repeat.seed, -job.frames)):
             self._groups.setdefault(_group_of(job), deque()).append(job)
             self.frames += job.frames
+            self.loads_models |= not job.tracker.is_self_contained
 
     def drop(self, tracker: object) -> None:
         for group, jobs in self._groups.items():
@@ -60,9 +64,11 @@ def _group_of(job: Job) -> str:
     return f"sequence {job.record.key}" if job.tracker.is_self_contained else f"tracker {job.tracker.label}"
 
 
-def on_workers(queue: JobQueue, progress: Progress, *, conditions: Conditions, count: int) -> Outcomes:
-    """Run the jobs in worker processes on this machine, up to `count` at a time."""
-    supervisors = [Supervisor(conditions, number) for number in range(count)]
+def on_workers(queue: JobQueue, progress: Progress, options: RunOptions) -> Outcomes:
+    """Run the jobs in worker processes on this machine."""
+    cores_each = options.threads if queue.loads_models else 1  # Our own code hardly uses a second thread.
+    count = options.jobs or len(options.gpus) or max(cores() // cores_each, 1)
+    supervisors = [Supervisor(options, number) for number in range(count)]
     idle: list[tuple[Supervisor, Job | None]] = [(supervisor, None) for supervisor in reversed(supervisors)]
     running: dict[Future[Outcome], Supervisor] = {}
     threads = ThreadPoolExecutor(count)
@@ -85,7 +91,7 @@ def on_workers(queue: JobQueue, progress: Progress, *, conditions: Conditions, c
             supervisor.close()
 
 
-def in_process(queue: JobQueue, progress: Progress, *, conditions: Conditions, debug: bool) -> Outcomes:
+def in_process(queue: JobQueue, progress: Progress, options: RunOptions, debug: bool) -> Outcomes:
     """Make one tracker's single run in this process, which spares the start of a second one.
 
     With `debug`, the tracker has the terminal for its prints, tracebacks and breakpoints.
@@ -93,13 +99,13 @@ def in_process(queue: JobQueue, progress: Progress, *, conditions: Conditions, d
     tracker, progress = None, (lambda frames: None) if debug else progress
     while job := queue.take():
         outcome = Outcome(job)
-        job.reads_ahead = cores() > conditions.threads  # Otherwise decoding would count as tracking time.
+        job.reads_ahead = cores() > options.threads  # Otherwise decoding would count as tracking time.
         try:
-            with config.environment(**conditions.variables()), redirect_stdout(sys.stderr), foreign_code():
+            with config.environment(**options.variables()), redirect_stdout(sys.stderr), foreign_code():
                 tracker = tracker or job.tracker.create(job.repeat.seed)
                 outcome.loaded = job.tracker.describe(tracker)
                 if job.limit != 0:
-                    with closing(tracker), limited_threads(conditions.threads):
+                    with closing(tracker), limited_threads(options.threads):
                         outcome.run = tracking.track(job, outcome.loaded.setup, tracker, progress)
         except (InputError, RunError) as error:
             trace = "".join(traceback.format_exception(error.__cause__)) if error.__cause__ else ""
@@ -120,22 +126,23 @@ def limited_threads(count: int) -> Iterator[None]:
         cv2.setNumThreads(before)
 
 
-def on_dask(queue: JobQueue, progress: Progress, *, conditions: Conditions, scheduler: str) -> Outcomes:
+def on_dask(queue: JobQueue, progress: Progress, options: RunOptions) -> Outcomes:
     """Run the jobs on Dask workers, which need the same installation, and the frames at the same paths."""
     try:
         import distributed
 
-        client = distributed.Client(scheduler, timeout=10, set_as_default=False)
+        client = distributed.Client(options.scheduler, timeout=10, set_as_default=False)
     except ImportError:
         raise InputError("--scheduler needs Dask: pip install distributed") from None
     except (OSError, ValueError) as error:
-        raise InputError(f"no Dask scheduler at {scheduler}: {error}") from None
+        raise InputError(f"no Dask scheduler at {options.scheduler}: {error}") from None
+    perform = partial(_on_dask, options, Path.cwd(), client.id)
     finished, jobs, order = distributed.as_completed(loop=client.loop), {}, itertools.count(0, -1)
     try:
         while True:
             job = None
             while job := queue.take(job):  # Dask starts them in this order, and moves those of a dead worker.
-                future = client.submit(_on_dask, job, conditions, client.id, pure=False, priority=next(order))
+                future = client.submit(perform, job, pure=False, priority=next(order))
                 jobs[future] = job
                 finished.add(future)
             if not jobs:
@@ -155,11 +162,12 @@ def on_dask(queue: JobQueue, progress: Progress, *, conditions: Conditions, sche
 _supervisors: dict[int, tuple[str, Supervisor]] = {}  # Each thread of a Dask worker has one, for one client.
 
 
-def _on_dask(job: Job, conditions: Conditions, client: str) -> Outcome:
+def _on_dask(options: RunOptions, folder: Path, client: str, job: Job) -> Outcome:
     thread = threading.get_ident()
     if thread in _supervisors and _supervisors[thread][0] != client:
         _supervisors.pop(thread)[1].close()
-    return _supervisors.setdefault(thread, (client, Supervisor(conditions)))[1].perform(job)
+    new = Supervisor(options, folder=folder if folder.is_dir() else None)
+    return _supervisors.setdefault(thread, (client, new))[1].perform(job)
 
 
 def _close_supervisors(client: str) -> None:

@@ -1,10 +1,12 @@
-"""A job is a run that is still to be made: what to track, under which conditions, and how it ended."""
+"""A job is a run that is still to be made: what to track, with which options, and how it ended."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
 
 from parttrack_cli.datasets.sequence import Sequence, fingerprint_of
 from parttrack_cli.errors import InputError, RunError
@@ -19,6 +21,27 @@ THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
 Progress = Callable[[int], object]  # It is told how many more frames have been tracked.
 # It is called after each frame with the job, the tracker and the row. What it returns is stored with the run.
 Observer = Callable[["Job", Tracker[Any], int], Snapshot | None]
+
+
+class RunOptions(msgspec.Struct, forbid_unknown_fields=True):
+    """How a command makes its runs. docs/evaluation.md explains each, as an option of `eval`."""
+
+    protocol: Protocol = "ope"
+    repeats: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 1
+    seed: Annotated[int, msgspec.Meta(ge=0, le=2**31)] = 0
+    first_mask: bool = True
+    reuse: bool = False
+    force: bool = False
+    jobs: Annotated[int, msgspec.Meta(ge=1, le=1024)] | None = None
+    gpus: tuple[int | str, ...] = ()
+    threads: Annotated[int, msgspec.Meta(ge=1, le=1024)] = 1
+    scheduler: str | None = None
+    timeout: Annotated[float, msgspec.Meta(ge=0.1, le=86400)] = 60
+
+    def variables(self, worker: int = 0) -> dict[str, str]:
+        """Return what to add to the environment of the worker with this number."""
+        device = {"CUDA_VISIBLE_DEVICES": str(self.gpus[worker % len(self.gpus)])} if self.gpus else {}
+        return dict.fromkeys(THREAD_VARIABLES, str(self.threads)) | device
 
 
 class Repeat(NamedTuple):
@@ -68,21 +91,6 @@ class Job:
         length = len(self.record.annotation.truth)
         starts = protocols.starts(self.protocol, self.record.annotation)
         return sum(len(start.rows(length)) for start in starts) if self.limit is None else self.limit
-
-
-@dataclass(frozen=True)
-class Conditions:
-    """The conditions under which all jobs of a command run."""
-
-    timeout: float  # Seconds for loading a tracker, and for each frame.
-    threads: int
-    gpus: tuple[str, ...] = ()  # The workers take them in turn.
-    folder: Path = field(default_factory=Path.cwd)
-
-    def variables(self, worker: int = 0) -> dict[str, str]:
-        """Return what to add to the environment of the worker with this number."""
-        device = {"CUDA_VISIBLE_DEVICES": self.gpus[worker % len(self.gpus)]} if self.gpus else {}
-        return dict.fromkeys(THREAD_VARIABLES, str(self.threads)) | device
 
 
 @dataclass

@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -12,15 +12,16 @@ from typing import TypeVar
 import msgspec
 
 from parttrack_cli import files
+from parttrack_cli.data_root import DataRoot
 from parttrack_cli.datasets.boxes.reader import format_boxes
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.evaluation.running import dependencies, tracking
 from parttrack_cli.evaluation.running.executors import Executor, JobQueue
-from parttrack_cli.evaluation.running.jobs import Job, Observer, Outcome, Repeat, record_of
+from parttrack_cli.evaluation.running.jobs import Job, Observer, Outcome, Repeat, RunOptions, record_of
 from parttrack_cli.evaluation.running.plan import TrackerSpec
-from parttrack_cli.evaluation.store import Catalog, Damaged, Experiment, Locator, Rows, encoding
-from parttrack_cli.evaluation.store.records import UNRECORDED, Protocol, Run, Version
+from parttrack_cli.evaluation.store import Catalog, Damaged, Experiment, Locator, Rows, Store, encoding
+from parttrack_cli.evaluation.store.records import UNRECORDED, Run, Version
 from parttrack_cli.evaluation.wording import some
 from parttrack_cli.progress import progress_bar
 from parttrack_cli.trackers import names, registry
@@ -31,30 +32,21 @@ Result = TypeVar("Result")
 Steps = Generator[None, Outcome, Result]
 
 
-@dataclass
 class Runner:
     """Carries out one command: some trackers on the same sequences."""
 
-    catalog: Catalog
-    locator: Locator
-    sequences: list[Sequence]
-    protocol: Protocol = "ope"
-    repeats: int = 1
-    seed: int = 0
-    observer: Observer | None = None
-    force: bool = False  # Track the stored runs again too.
-    reuse: bool = False  # Trust the files and settings, without a replay.
-    debug: bool = False  # Nothing records what the tracker reads, so it is a version of its own.
-    first_mask: bool = True  # Start with the true mask too, where the truth has masks.
-
-    def __post_init__(self) -> None:
-        self.store, self.queue = self.catalog.store, JobQueue()
-        first_mask = self.first_mask and self.protocol != "sre"  # No true mask fits a perturbed box.
-        self.records = [record_of(sequence, self.store, first_mask) for sequence in self.sequences]
+    def __init__(
+        self, store: Store, root: DataRoot, sequences: list[Sequence], options: RunOptions, observer: Observer
+    ) -> None:
+        self.store, self.sequences, self.options, self.observer = store, sequences, options, observer
+        self.locator, self.queue = Locator(root, store.folder), JobQueue()
+        first_mask = options.first_mask and options.protocol != "sre"  # No true mask fits a perturbed box.
+        self.records = [record_of(sequence, store, first_mask) for sequence in sequences]
         self.notes: dict[str, None] = {}  # A set of lines for the user, in order.
         self.failures: dict[str, InputError | RunError] = {}  # By run, or by tracker if it could not go on.
         self.misuse: InputError | None = None  # Why a tracker was refused as it loaded.
         self.tracked = self.reused = 0
+        self.is_debugging = False
         self.last_run: Run | None = None
         with Catalog.editing(self.store) as self.catalog:
             pass  # This stores what was converted from an older format, and refuses an unwritable folder.
@@ -70,7 +62,7 @@ class Runner:
         for generator in steps.values():
             next(generator, None)
         bar = progress_bar(self.queue.frames, "Tracking", delay=1)
-        with bar, closing(execute(self.queue, bar.update)) as outcomes:
+        with bar, closing(execute(self.queue, bar.update, self.options)) as outcomes:
             for outcome in outcomes:
                 with suppress(StopIteration):
                     steps[id(outcome.job.tracker)].send(outcome)
@@ -100,7 +92,7 @@ class Runner:
             return False
         finished = [other for other in self.catalog.experiments if version in other.finished()]
         covering = [list(filter(table.lies_within, finished)) for table in tables]
-        if self.force or not all(covering):
+        if self.options.force or not all(covering):
             if self.catalog.versions[version].is_imported:
                 raise InputError(f"{self.catalog.versions[version].label} is imported, and cannot be tracked")
             return False
@@ -113,7 +105,7 @@ class TrackerRunner:
     """Takes one tracker through a command."""
 
     def __init__(self, runner: Runner, spec: TrackerSpec) -> None:
-        self._runner, self._store, self.spec = runner, runner.store, spec
+        self._runner, self._store, self._options, self.spec = runner, runner.store, runner.options, spec
         self.version: Version | None = None
         if spec.name in registry.TRACKERS:
             # This checks the settings before any work, and fetches any weights in view, with no time limit.
@@ -122,15 +114,15 @@ class TrackerRunner:
         self.answers: dict[tuple[Repeat, str], str] = {}  # A hash of each run, by repeat and sequence's id.
         self._rows, self._has_failed = Rows([], side=spec.side), False
         # What a TraX program reads is unknown, so its runs are reused only on request.
-        self._tracks_again = runner.force or (spec.name.startswith(names.TRAX) and not runner.reuse)
+        is_program = spec.name.startswith(names.TRAX)
+        self._tracks_again = self._options.force or (is_program and not self._options.reuse)
         self._stored: dict[str, Path] = {}  # The files of the version's runs, by their ids.
         self._trials: dict[tuple[str, str], Outcome] = {}  # What was tracked as a test, by `_id_of` the job.
 
     def steps(self) -> Steps[None]:
         """Load the tracker, identify its version, and make the runs that this version lacks."""
-        runner = self._runner
-        seeded = Repeat.seeded(runner.seed, runner.repeats)
-        shifted = Repeat.shifted(runner.seed, runner.repeats)
+        runner, seed, count = self._runner, self._options.seed, self._options.repeats
+        seeded, shifted = Repeat.seeded(seed, count), Repeat.shifted(seed, count)
         try:
             loaded = self.version or (yield from self._load())
             declared = loaded.setup.deterministic
@@ -138,7 +130,7 @@ class TrackerRunner:
                 seeded[0] = shifted[0]
             repeats = {True: shifted, False: seeded, None: seeded + shifted[1:]}[declared]
             self.version = yield from self._identify(loaded, self._jobs(repeats))
-            if declared is None and runner.repeats > 1:
+            if declared is None and count > 1:
                 yield from self._track(shifted[:1])
                 is_random = yield from self._depends_on_seed(shifted[0], seeded[1], shifted[1])
                 repeats = seeded[1:] if is_random else shifted[1:]
@@ -165,14 +157,14 @@ class TrackerRunner:
     def _jobs(self, repeats: list[Repeat]) -> list[Job]:
         runner, only = self._runner, self.spec.by_sequence
         return [
-            Job(self.spec, sequence, record, runner.protocol, repeat, runner.observer)
+            Job(self.spec, sequence, record, self._options.protocol, repeat, runner.observer)
             for repeat in repeats
             for sequence, record in zip(runner.sequences, runner.records, strict=True)
             if not only or (sequence.alias and sequence.annotation.id in only)
         ]
 
     def _load(self) -> Steps[Version]:
-        self._runner.queue.add([replace(self._jobs([Repeat(seed=self._runner.seed)])[0], limit=0)])
+        self._runner.queue.add([replace(self._jobs([Repeat(seed=self._options.seed)])[0], limit=0)])
         outcome = yield
         if not outcome.loaded:
             raise self._error_of(outcome)
@@ -181,7 +173,7 @@ class TrackerRunner:
     def _identify(self, loaded: Version, jobs: list[Job]) -> Steps[Version]:
         """Return the stored version that the loaded tracker is, or else a new one."""
         runner, label, reason = self._runner, self.spec.label, ""
-        if runner.debug:
+        if runner.is_debugging:  # Nothing has recorded what the tracker read, so it is a version of its own.
             loaded.dependencies = {UNRECORDED: f"it ran in the debugger #{os.urandom(8).hex()}"}
         for version in runner.catalog.versions_of(label):
             if self.spec.only_version not in ("", version.id):
@@ -207,7 +199,7 @@ class TrackerRunner:
 
     def _replay(self, version: Version, jobs: list[Job]) -> Steps[list[str]]:
         """Track the shortest stored run again, or all that this command would. Return what has changed."""
-        is_trusted = self._runner.reuse or self.spec.is_self_contained
+        is_trusted = self._options.reuse or self.spec.is_self_contained
         if is_trusted and not self._tracks_again:
             return []
         wanted = ((job, self._stored_run(job)) for job in sorted(jobs, key=lambda job: job.frames))
@@ -289,14 +281,14 @@ class TrackerRunner:
         if not outcome.loaded and not self.spec.is_self_contained:
             raise self._error_of(outcome)  # A tracker that does not load would fail on every sequence.
         if not (outcome.run and outcome.loaded and self.version):
-            repeat = f" ({job.repeat.variant})" if runner.repeats > 1 or job.repeat.seed else ""
+            repeat = f" ({job.repeat.variant})" if self._options.repeats > 1 or job.repeat.seed else ""
             what = f"{self.spec.label} on {job.sequence.alias or job.sequence.annotation.id}{repeat}"
             runner.failures[what], self._has_failed = self._error_of(outcome), True
             return
         self._save_log(outcome)
         seen = outcome.loaded.dependencies | outcome.read
         # With another seed, a tracker may rightly load other files.
-        first_load = outcome.loaded.dependencies if job.repeat.seed == runner.seed else {}
+        first_load = outcome.loaded.dependencies if job.repeat.seed == self._options.seed else {}
         known = dependencies.merged(self.version.dependencies, seen, first_load)
         if known != self.version.dependencies or not self.version.number:
             self.version.dependencies = known

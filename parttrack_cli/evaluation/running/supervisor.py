@@ -7,16 +7,17 @@ import queue
 import re
 import signal
 import sys
-import tempfile
 import threading
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from subprocess import PIPE, Popen
+from tempfile import TemporaryDirectory
 from typing import IO, Any, cast
 
 from parttrack_cli.errors import RunError
-from parttrack_cli.evaluation.running.jobs import Conditions, Job, Outcome, Progress
+from parttrack_cli.evaluation.running.jobs import Job, Outcome, Progress, RunOptions
 from parttrack_cli.evaluation.running.tracking import same_boxes
 from parttrack_cli.evaluation.store.records import Pass
 
@@ -29,9 +30,9 @@ LOG_BYTES = 1 << 20  # So much is kept of one run's output: half from its start,
 class Supervisor:
     """Gives one job after another to a worker, and replaces the worker when it cannot serve the next."""
 
-    def __init__(self, conditions: Conditions, number: int = 0) -> None:
+    def __init__(self, options: RunOptions, number: int = 0, folder: Path | None = None) -> None:
         self.stop = threading.Event()  # Set it from another thread to abandon the job.
-        self._conditions, self._number = conditions, number
+        self._new_worker = partial(Worker, options, number, folder, self.stop)
         self._worker: Worker | None = None
         self._loaded: tuple[str, int] | None = None  # The label and seed of the tracker that it keeps loaded.
         self._opening: tuple[Job, Pass] | None = None  # How that tracker began a run when it was new.
@@ -45,7 +46,7 @@ class Supervisor:
         elif self._worker and self._opening and not self._worker.repeats(*self._opening):
             notes.append(f"{job.tracker.label} is loaded for each run, since it gives other boxes once used.")
             self.close()
-        self._worker = self._worker or Worker(self._conditions, self._number, self.stop)
+        self._worker = self._worker or self._new_worker()
         outcome = self._worker.ask(job, progress)
         # Another object must repeat the opening, or one that keeps its first target for good would pass.
         is_first_use = outcome.leaves_state and not self._opening
@@ -65,10 +66,10 @@ class Supervisor:
 class Worker:
     """The process of worker.py. It ends, with all that it started, when it is closed or when we die."""
 
-    def __init__(self, conditions: Conditions, number: int, stop: threading.Event) -> None:
+    def __init__(self, options: RunOptions, number: int, folder: Path | None, stop: threading.Event) -> None:
         self.has_ended = False  # It has died or hung, and must not be asked again.
-        self._stop, self._timeout, self._log = stop, conditions.timeout, b""
-        self._patience = max(conditions.timeout, START_SECONDS)  # The seconds to wait for its next message.
+        self._stop, self._timeout, self._log = stop, options.timeout, b""
+        self._patience = max(options.timeout, START_SECONDS)  # The seconds to wait for its next message.
         # A tracker that hangs in compiled code cannot notice our death. This shell does, when its input
         # ends, and kills their common process group.
         self._guard = None
@@ -76,16 +77,15 @@ class Worker:
             watch = ["/bin/sh", "-c", "read _; kill -9 0"]
             self._guard = Popen(watch, stdin=PIPE, process_group=0)
         # The worker appends to its log, and so goes on at the start whenever we empty that file.
-        folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        with folder, Path(folder.name, "log").open("ab") as output:
+        with TemporaryDirectory(ignore_cleanup_errors=True) as logs, Path(logs, "log").open("ab") as output:
             self._log_file = Path(output.name).open("r+b", buffering=0)  # noqa: SIM115
             self._process = Popen(
-                [sys.executable, "-P", "-u", "-m", f"{__package__}.worker", str(conditions.threads)],
+                [sys.executable, "-P", "-u", "-m", f"{__package__}.worker", str(options.threads)],
                 stdin=PIPE,
                 stdout=PIPE,
                 stderr=output,
-                cwd=conditions.folder if conditions.folder.is_dir() else None,
-                env={"PYTHONHASHSEED": "0", **os.environ, **conditions.variables(number)},
+                cwd=folder,
+                env={"PYTHONHASHSEED": "0", **os.environ, **options.variables(number)},
                 process_group=self._guard.pid if self._guard else None,
             )
         self._requests = cast(IO[bytes], self._process.stdin)
