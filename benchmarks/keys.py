@@ -16,10 +16,10 @@ from parttrack_cli import load_sequence
 from parttrack_cli.geometry import Box, centres, has_area, overlap
 from parttrack_cli.live.doubts import Doubts
 from parttrack_cli.live.follow import Follower
-from parttrack_cli.live.launcher import Launcher
 from parttrack_cli.live.passes import Trackers
 from parttrack_cli.live.tracked import TrackedObject
 from parttrack_cli.media.source import open_source
+from parttrack_cli.trackers.launcher import Launcher
 
 FRAMES, EVERY = 501, 100
 

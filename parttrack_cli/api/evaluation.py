@@ -18,8 +18,7 @@ from parttrack_cli.errors import InputError, RunsFailed
 from parttrack_cli.evaluation.metrics.rules import RULES
 from parttrack_cli.evaluation.results import Results, table_of
 from parttrack_cli.evaluation.running import executors
-from parttrack_cli.evaluation.running.jobs import RunOptions
-from parttrack_cli.evaluation.running.plan import TrackerLike, TrackerSpec, tracker_specs
+from parttrack_cli.evaluation.running.plan import RunOptions, TrackerLike, TrackerSpec, tracker_specs
 from parttrack_cli.evaluation.running.runner import Runner
 from parttrack_cli.evaluation.section import Section
 from parttrack_cli.evaluation.store import Catalog, Experiment, Names, Store, experiments_of
@@ -34,8 +33,8 @@ class Options(RunOptions):
     """The options of `eval` that `evaluate` takes as keywords. docs/evaluation.md explains them."""
 
     all: bool = False
-    settings: dict[str, Any] = {}
-    sweep: dict[str, list[Any]] = {}
+    settings: dict[str, Any] = msgspec.field(default_factory=dict)
+    sweep: dict[str, list[Any]] = msgspec.field(default_factory=dict)
     rules: str | None = None
     name: str | None = None
     report: bool = True

@@ -15,13 +15,12 @@ from parttrack_cli.datasets.catalog import select
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import InputError, foreign_code
 from parttrack_cli.evaluation.running.executors import limited_threads
-from parttrack_cli.evaluation.running.jobs import THREAD_VARIABLES
+from parttrack_cli.evaluation.running.plan import THREAD_VARIABLES
 from parttrack_cli.evaluation.running.tracking import batches
 from parttrack_cli.progress import progress_bar
 from parttrack_cli.report import terminal
+from parttrack_cli.trackers.launcher import Launcher
 from parttrack_cli.trackers.names import join, split
-from parttrack_cli.trackers.registry import create
-from parttrack_cli.trackers.seeding import seed_globals
 
 
 @click.command("bench")
@@ -57,28 +56,26 @@ def command(
     Without --suite or --seq it uses the paper's sequences. --set and --config never apply to the peers.
     """
     sequences = select(suite, names, root).sequences
-    full_names = {}  # Each tracker with all its settings, by the name under which the JSON lists it.
+    timed = {}  # Each tracker with all its settings, by the name under which the JSON lists it.
     for tracker in trackers:
         name, in_name = split(tracker)
         full_name = join(name, settings | in_name)
-        full_names[full_name if tracker in peers else tracker] = full_name
-    full_names |= {peer: peer for peer in peers}
+        timed[full_name if tracker in peers else tracker] = Launcher(full_name, {})
+    timed |= {peer: Launcher(peer, {}) for peer in peers}
     lengths = [min(len(sequence.frames), limit or sys.maxsize) for sequence in sequences]
     updates = sum(lengths) - len(sequences)
     if not updates:
         raise InputError("there is no second frame to time")
     with config.environment(**dict.fromkeys(THREAD_VARIABLES, str(threads))), redirect_stdout(sys.stderr):
-        seconds = _time_updates(full_names, sequences, limit, threads, updates)
+        seconds = _time_updates(timed, sequences, limit, threads, updates)
     speeds, rows = {}, [["tracker", "frames/s", "ms/frame", f"x {peers[0]}"]]
-    for name, full_name in full_names.items():
+    for name, launcher in timed.items():
         fps, ratio = updates / seconds[name], seconds[peers[0]] / seconds[name]
         speeds[name] = {"fps": fps, "ratio": ratio}
-        rows.append([full_name, f"{fps:.0f}", f"{1000 / fps:.3f}", f"{ratio:.1f}"])
+        rows.append([launcher.name, f"{fps:.0f}", f"{1000 / fps:.3f}", f"{ratio:.1f}"])
     if as_json:
-        ids = [sequence.annotation.id for sequence in sequences]
-        click.echo(
-            terminal.as_json({"sequences": ids, "updates": updates, "peer": peers[0], "trackers": speeds})
-        )
+        about = {"sequences": [sequence.annotation.id for sequence in sequences], "updates": updates}
+        click.echo(terminal.as_json(about | {"peer": peers[0], "trackers": speeds}))
     else:
         where = "1 sequence" if len(sequences) == 1 else f"{len(sequences)} sequences"
         each = "one thread" if threads == 1 else f"{threads} threads"
@@ -86,13 +83,12 @@ def command(
 
 
 def _time_updates(
-    full_names: dict[str, str], sequences: list[Sequence], limit: int | None, threads: int, updates: int
+    timed: dict[str, Launcher], sequences: list[Sequence], limit: int | None, threads: int, updates: int
 ) -> dict[str, float]:
     """Return each tracker's seconds. They take turns, so the machine's changing load falls on all alike."""
-    seconds = dict.fromkeys(full_names, 0.0)
+    seconds = dict.fromkeys(timed, 0.0)
     with progress_bar(updates, "bench") as bar, foreign_code("a tracker failed: "), ExitStack() as stack:
-        seed_globals(0)
-        trackers = {name: stack.enter_context(closing(create(full))) for name, full in full_names.items()}
+        trackers = {name: stack.enter_context(closing(launcher.create())) for name, launcher in timed.items()}
         stack.enter_context(limited_threads(threads))
         for sequence in sequences:
             frames = islice(sequence.read(), limit)

@@ -7,8 +7,8 @@ import click
 
 from parttrack_cli.commands import options
 from parttrack_cli.commands.track import FILE, backwards_option, fps_option, source_argument
-from parttrack_cli.live.launcher import Launcher
 from parttrack_cli.live.page.server import review
+from parttrack_cli.trackers.launcher import Launcher
 
 
 @click.command()

@@ -13,8 +13,7 @@ from parttrack_cli.data_root import DataRoot
 from parttrack_cli.datasets.catalog import find_sequence
 from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.running.executors import Executor, in_process, on_workers
-from parttrack_cli.evaluation.running.jobs import RunOptions
-from parttrack_cli.evaluation.running.plan import tracker_specs
+from parttrack_cli.evaluation.running.plan import RunOptions, tracker_specs
 from parttrack_cli.evaluation.running.runner import Runner
 from parttrack_cli.evaluation.store import Catalog, Names, Store, experiments_of
 from parttrack_cli.evaluation.store.records import Run

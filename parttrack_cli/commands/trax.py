@@ -8,10 +8,10 @@ import click
 
 from parttrack_cli.commands.options import seed_option, settings_options, tracker_option
 from parttrack_cli.errors import InputError, RunError
-from parttrack_cli.live.launcher import Launcher
 from parttrack_cli.media.image_folder import ImageFrames
 from parttrack_cli.trackers.adapters.trax import from_region, import_trax, to_region
 from parttrack_cli.trackers.base import Tracker
+from parttrack_cli.trackers.launcher import Launcher
 from parttrack_cli.trackers.names import label
 
 # Unless polygons are accepted, the client's library turns them into masks, and puts those in a wrong place.

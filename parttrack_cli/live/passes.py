@@ -12,13 +12,13 @@ import numpy as np
 
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Box, Frame
-from parttrack_cli.live.launcher import Launcher
 from parttrack_cli.live.plan import PlannedPass
 from parttrack_cli.live.tracked import TrackedBox
 from parttrack_cli.masks import encode_mask, resized
 from parttrack_cli.media.frames import TimedFrame
 from parttrack_cli.trackers import names, registry
 from parttrack_cli.trackers.base import Estimate, Tracker
+from parttrack_cli.trackers.launcher import Launcher
 
 MANY = 4  # From this number of passes on, two threads share the work.
 

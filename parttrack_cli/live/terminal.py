@@ -16,11 +16,11 @@ from parttrack_cli.live.follow import Follower
 from parttrack_cli.live.formats import Masks
 from parttrack_cli.live.interrupt import Interrupt
 from parttrack_cli.live.keys import read_keys
-from parttrack_cli.live.launcher import Launcher
 from parttrack_cli.live.outputs import Destination, Outputs
 from parttrack_cli.live.passes import Results, Trackers
 from parttrack_cli.media.frames import FrameSource, StoredSource, When
 from parttrack_cli.progress import progress_bar
+from parttrack_cli.trackers.launcher import Launcher
 
 LISTED = 20  # stretches that deserve a look
 

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from parttrack_cli.datasets.sequence import Sequence
-from parttrack_cli.evaluation.running.jobs import Job
-from parttrack_cli.evaluation.running.plan import TrackerSpec
+from parttrack_cli.evaluation.running.plan import Job, TrackerSpec
 from parttrack_cli.evaluation.store.records import Snapshot
 from parttrack_cli.paper import published
 from parttrack_cli.paper.published import TRACKER

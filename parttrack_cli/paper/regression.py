@@ -13,8 +13,7 @@ from parttrack_cli.datasets.boxes.reader import format_boxes
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation import metrics
-from parttrack_cli.evaluation.running.jobs import Job, Progress, Repeat
-from parttrack_cli.evaluation.running.plan import TrackerSpec
+from parttrack_cli.evaluation.running.plan import Job, Progress, Repeat, TrackerSpec
 from parttrack_cli.evaluation.running.tracking import CachedFrames, perform
 from parttrack_cli.evaluation.store.records import SequenceRecord
 from parttrack_cli.paper import published

@@ -9,7 +9,8 @@ import pytest
 from clips import PLUGINS, box_files, launch, scene, wait_for, write_clip
 
 from parttrack_cli.datasets.catalog import DataRoot, find_sequence
-from parttrack_cli.evaluation.running.jobs import Job, record_of
+from parttrack_cli.evaluation.running.plan import Job
+from parttrack_cli.evaluation.running.runner import record_of
 from parttrack_cli.evaluation.store import Store
 from parttrack_cli.geometry import overlap
 from parttrack_cli.paper import experiments, published

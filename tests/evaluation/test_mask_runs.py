@@ -15,8 +15,8 @@ from parttrack_cli import Estimate, InputError, Tracker, load_boxes, load_result
 from parttrack_cli.datasets.catalog import DataRoot, find_sequence
 from parttrack_cli.evaluation.metrics import score
 from parttrack_cli.evaluation.results import Results, load_masks
-from parttrack_cli.evaluation.running.jobs import Job, Repeat, record_of
-from parttrack_cli.evaluation.running.plan import TrackerSpec
+from parttrack_cli.evaluation.running.plan import Job, Repeat, TrackerSpec
+from parttrack_cli.evaluation.running.runner import record_of
 from parttrack_cli.evaluation.running.tracking import same_boxes, track
 from parttrack_cli.evaluation.store import Store
 from parttrack_cli.evaluation.store.records import Setup

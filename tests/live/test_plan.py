@@ -11,12 +11,12 @@ from square_clips import square_box, square_folder
 import parttrack_cli
 from parttrack_cli.geometry import Box
 from parttrack_cli.live.doubts import Doubts
-from parttrack_cli.live.launcher import Launcher
 from parttrack_cli.live.merge import merge_span
 from parttrack_cli.live.passes import Trackers
 from parttrack_cli.live.plan import PassStart, PlannedPass, plan
 from parttrack_cli.live.tracked import TrackedBox, TrackedObject, by_frame
 from parttrack_cli.media.source import open_source
+from parttrack_cli.trackers.launcher import Launcher
 
 A, B = Box(0, 0, 20, 20), Box(5, 0, 20, 20)
 

@@ -23,7 +23,7 @@ from stored_runs import (
 
 from parttrack_cli.datasets.catalog import DataRoot, find_sequence
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.running.jobs import record_of
+from parttrack_cli.evaluation.running.runner import record_of
 from parttrack_cli.evaluation.store import Store
 from parttrack_cli.evaluation.store.locate import Locator
 from parttrack_cli.evaluation.store.records import Pass

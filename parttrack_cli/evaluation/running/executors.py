@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 from parttrack_cli import config
 from parttrack_cli.errors import InputError, RunError, foreign_code
 from parttrack_cli.evaluation.running import tracking
-from parttrack_cli.evaluation.running.jobs import Job, Outcome, Progress, RunOptions
+from parttrack_cli.evaluation.running.plan import Job, Outcome, Progress, RunOptions
 from parttrack_cli.evaluation.running.supervisor import Supervisor
 
 Outcomes = Generator[Outcome, None, None]  # In the order of finishing. More jobs may be queued after each.

@@ -14,14 +14,13 @@ import msgspec
 from parttrack_cli import files
 from parttrack_cli.data_root import DataRoot
 from parttrack_cli.datasets.boxes.reader import format_boxes
-from parttrack_cli.datasets.sequence import Sequence
+from parttrack_cli.datasets.sequence import Sequence, fingerprint_of
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.evaluation.running import dependencies, tracking
 from parttrack_cli.evaluation.running.executors import Executor, JobQueue
-from parttrack_cli.evaluation.running.jobs import Job, Observer, Outcome, Repeat, RunOptions, record_of
-from parttrack_cli.evaluation.running.plan import TrackerSpec
+from parttrack_cli.evaluation.running.plan import Job, Observer, Outcome, Repeat, RunOptions, TrackerSpec
 from parttrack_cli.evaluation.store import Catalog, Damaged, Experiment, Locator, Rows, Store, encoding
-from parttrack_cli.evaluation.store.records import UNRECORDED, Run, Version
+from parttrack_cli.evaluation.store.records import UNRECORDED, Run, SequenceRecord, Version
 from parttrack_cli.evaluation.wording import some
 from parttrack_cli.progress import progress_bar
 from parttrack_cli.trackers import names, registry
@@ -106,11 +105,11 @@ class TrackerRunner:
 
     def __init__(self, runner: Runner, spec: TrackerSpec) -> None:
         self._runner, self._store, self._options, self.spec = runner, runner.store, runner.options, spec
-        self.version: Version | None = None
-        if spec.name in registry.TRACKERS:
-            # This checks the settings before any work, and fetches any weights in view, with no time limit.
-            tracker = spec.create(0)
-            self.version = spec.describe(tracker) if spec.is_self_contained else None
+        # Making a self-contained tracker here checks its settings before any work.
+        self.version = spec.describe(spec.create(0)) if spec.is_self_contained else None
+        if spec.name in registry.TRACKERS and not spec.is_self_contained:
+            with suppress(InputError, RunError):  # A worker reports any error, since it may have another GPU.
+                spec.create(0)  # This fetches our weights in view, and with no time limit.
         self.answers: dict[tuple[Repeat, str], str] = {}  # A hash of each run, by repeat and sequence's id.
         self._rows, self._has_failed = Rows([], side=spec.side), False
         # What a TraX program reads is unknown, so its runs are reused only on request.
@@ -321,6 +320,16 @@ class TrackerRunner:
         assert outcome.error
         path = self._save_log(outcome)
         return type(outcome.error)(f"{outcome.error}; see {path}") if outcome.log else outcome.error
+
+
+def record_of(sequence: Sequence, store: Store, first_mask: bool = True) -> SequenceRecord:
+    """Make the record that a run keeps of its sequence."""
+    frames, address = sequence.frames.fingerprint(), sequence.alias or sequence.address
+    fingerprint = fingerprint_of(frames, sequence.annotation, sequence.scale)
+    nearby = store.place(address) if Path(address).is_absolute() else ""
+    first_mask = first_mask and sequence.annotation.masks is not None
+    about = sequence.id, sequence.annotation, fingerprint, sequence.scale, sequence.alias, sequence.stand_in
+    return SequenceRecord(*about, address=address, nearby=nearby, frames=frames, first_mask=first_mask)
 
 
 def _id_of(job: Job) -> tuple[str, str]:

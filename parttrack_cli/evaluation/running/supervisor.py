@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 from typing import IO, Any, cast
 
 from parttrack_cli.errors import RunError
-from parttrack_cli.evaluation.running.jobs import Job, Outcome, Progress, RunOptions
+from parttrack_cli.evaluation.running.plan import Job, Outcome, Progress, RunOptions
 from parttrack_cli.evaluation.running.tracking import same_boxes
 from parttrack_cli.evaluation.store.records import Pass
 
@@ -50,7 +50,7 @@ class Supervisor:
         outcome = self._worker.ask(job, progress)
         # Another object must repeat the opening, or one that keeps its first target for good would pass.
         is_first_use = outcome.leaves_state and not self._opening
-        if is_first_use or self._worker.has_ended:
+        if is_first_use or self._worker.has_ended or (needed and not outcome.loaded):
             self.close()
         if is_first_use and outcome.run:
             opening = Pass(outcome.run.passes[0].start, outcome.run.passes[0].boxes[:OPENING_FRAMES])

@@ -13,14 +13,14 @@ import numpy as np
 
 from parttrack_cli.datasets.sequence import Annotation, Frames
 from parttrack_cli.evaluation import protocols
-from parttrack_cli.evaluation.running.jobs import Job, Progress
+from parttrack_cli.evaluation.running.plan import Job, Progress
 from parttrack_cli.evaluation.store.records import Pass, Run, Setup, Snapshot, Version
 from parttrack_cli.geometry import Box, Floats, Frame, Mask
 from parttrack_cli.masks import decode_mask, encode_mask, encoded_overlap, filled_masks, resized
 from parttrack_cli.media.frames import in_reverse
 from parttrack_cli.media.threads import ahead
 from parttrack_cli.trackers.base import Estimate, Tracker
-from parttrack_cli.trackers.seeding import seed_globals
+from parttrack_cli.trackers.launcher import seed_globals
 
 TOLERANCE = 1e-3  # In pixels, confidence and the masks' mean overlap, between runs that count as the same.
 CACHE_BYTES = 512 << 20

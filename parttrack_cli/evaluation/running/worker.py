@@ -24,7 +24,7 @@ import cv2
 from parttrack_cli.errors import InputError, RunError, foreign_code
 from parttrack_cli.evaluation.running import tracking
 from parttrack_cli.evaluation.running.dependencies import Recorder
-from parttrack_cli.evaluation.running.jobs import Job
+from parttrack_cli.evaluation.running.plan import Job
 from parttrack_cli.evaluation.store.records import Version
 from parttrack_cli.media.image_folder import ImageFrames
 from parttrack_cli.trackers import registry

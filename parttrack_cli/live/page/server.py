@@ -22,10 +22,10 @@ from parttrack_cli.geometry import Box
 from parttrack_cli.live.formats import FORMATS
 from parttrack_cli.live.interrupt import Interrupt
 from parttrack_cli.live.keys import object_name
-from parttrack_cli.live.launcher import Launcher
 from parttrack_cli.live.page.session import Session
 from parttrack_cli.live.tracked import TrackedObject
 from parttrack_cli.media.overlay import COLOURS
+from parttrack_cli.trackers.launcher import Launcher
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'",

@@ -17,7 +17,6 @@ from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.live.doubts import Doubts
 from parttrack_cli.live.formats import FORMATS
 from parttrack_cli.live.keys import labelled
-from parttrack_cli.live.launcher import Launcher
 from parttrack_cli.live.merge import trust
 from parttrack_cli.live.outputs import Destination, write_frames
 from parttrack_cli.live.page.editor import KeysEditor
@@ -28,6 +27,7 @@ from parttrack_cli.live.plan import Span, plan
 from parttrack_cli.live.tracked import Name, TrackedBox, TrackedObject, by_frame, object_numbers
 from parttrack_cli.media.frames import StoredSource
 from parttrack_cli.media.source import open_source
+from parttrack_cli.trackers.launcher import Launcher
 
 NEARBY = 100  # frames on either side of the shown one whose boxes are sent
 COLUMNS = 1000  # the most that a timeline has

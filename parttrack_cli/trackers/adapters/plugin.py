@@ -1,27 +1,31 @@
-"""Runs a user's class as a tracker: constructs and calls it as its style expects, and checks its answers."""
+"""Runs a user's class as a tracker: gives it what its style expects, and checks what it answers."""
 
-import inspect
-import re
-import reprlib
-import sys
+import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from pathlib import Path
-from types import SimpleNamespace
+from itertools import islice
 from typing import Any, NamedTuple, cast
 
 import cv2
 import numpy as np
 
 from parttrack_cli.errors import InputError, RunError
-from parttrack_cli.geometry import Box, Frame
-from parttrack_cli.trackers.adapters import loading
-from parttrack_cli.trackers.adapters.answers import EXPECTED, estimate_from
+from parttrack_cli.geometry import Box, Frame, Mask
+from parttrack_cli.masks import mask_bounds
+from parttrack_cli.trackers.adapters.loading import construct, parameters_of
 from parttrack_cli.trackers.base import Estimate, Tracker
-from parttrack_cli.trackers.settings import as_builtins, no_such_setting, validate
 
-_SHORT = reprlib.Repr()
-_SHORT.maxother = 200
+MAX_PARTS = 1000
+# The keys of a dict that hold the box, the mask and the score. Those of pytracking come before pysot's.
+KEYS = (
+    ("target_bbox", "bbox"),
+    ("segmentation", "mask"),
+    ("object_presence_score", "best_score", "conf_score", "score", "confidence"),
+)
+EXPECTED = (
+    "four finite numbers, a mask, (ok, box), (box, score), a dict with target_bbox, bbox or segmentation, "
+    f"or an Estimate with finite boxes, at most {MAX_PARTS} parts and a confidence in [0, 1]"
+)
 
 
 def bgr_copy(frame: Frame) -> Frame:
@@ -60,12 +64,12 @@ class Plugin(Tracker[Any]):
 
     def __init__(self, kind: Callable[..., Any], settings: Mapping[str, Any], seed: int) -> None:
         self._name = getattr(kind, "__name__", type(kind).__name__)
-        self.inner, stored = _construct(self._name, kind, settings, seed)
+        self.inner, stored = construct(self._name, kind, settings, seed)
         super().__init__(stored, seed)
         self.deterministic = _declared_deterministic(kind, self.inner)
         self._style, self._origin = _style_of(self._name, self.inner), getattr(self.inner, "box_origin", 0)
         self.closes = getattr(type(self.inner), "close", Tracker.close) is not Tracker.close
-        self._takes_info = self._style == PYTRACKING and len(_parameters_of(self.inner.track)) > 1
+        self._takes_info = self._style == PYTRACKING and len(parameters_of(self.inner.track)) > 1
         if self._style == PYTRACKING:
             # These trackers load their network in this method, at their first start. Some have none, and
             # some need attributes that only `initialize` sets.
@@ -80,7 +84,7 @@ class Plugin(Tracker[Any]):
         self._last, image, mask = box, self._style.image(frame), self.init_mask
         given = self._style.box([box.x + self._origin, box.y + self._origin, box.w, box.h])
         if self._style != PYTRACKING:
-            keywords = _parameters_of(self.inner.init).keys() & {"mask", "init_mask"}
+            keywords = parameters_of(self.inner.init).keys() & {"mask", "init_mask"}
             self.inner.init(image, given, **dict.fromkeys(keywords, mask))
         elif mask is None:
             self._previous = self.inner.initialize(image, {"init_bbox": given}) or {}
@@ -94,9 +98,9 @@ class Plugin(Tracker[Any]):
         info = [{"previous_output": self._previous}] if self._takes_info else []
         self._previous = answer = getattr(self.inner, self._style.step)(self._style.image(frame), *info)
         try:
-            estimate = estimate_from(answer, self._last, frame.shape[:2], self._origin)
+            estimate = _estimate_from(answer, self._last, frame.shape[:2], self._origin)
         except (TypeError, ValueError, OverflowError):
-            shown = " ".join(_SHORT.repr(answer).split())
+            shown = " ".join(repr(answer)[:200].split())
             raise RunError(f"{self._name}.{self._style.step} gave {shown}, not {EXPECTED}") from None
         self._last = estimate.box
         return estimate
@@ -114,91 +118,75 @@ def _declared_deterministic(kind: Callable[..., Any], inner: Any) -> bool | None
     """Return whether the class says that its boxes are the same for every seed, or None if it is silent."""
     flag = getattr(inner, "is_deterministic", getattr(inner, "deterministic", None))
     if flag is None:
-        return False if "seed" in _parameters_of(kind) else None
+        return False if "seed" in parameters_of(kind) else None
     is_inherited = isinstance(inner, Tracker) and "deterministic" not in {*vars(type(inner)), *vars(inner)}
     return None if flag and is_inherited else bool(flag)
 
 
-def _construct(
-    name: str, kind: Callable[..., Any], settings: Mapping[str, Any], seed: int
-) -> tuple[Any, Any]:
-    """Return the user's object, and its settings as they are to be stored with its runs.
+def _estimate_from(answer: Any, last: Box, shape: tuple[int, ...], origin: int) -> Estimate:
+    """Check an answer for a frame of this (height, width), and raise unless it is as EXPECTED.
 
-    Settings become keywords, a `Tracker`'s `settings`, or attributes of pytracking's `params`.
+    `last` stands for the box of a tracker that has lost the target. `origin` is 1 if the answer's boxes count
+    pixels from 1. A score is kept as it is, whatever its range, since long-term measures rank by it.
     """
-    stored, accepted, keywords = as_builtins(settings, str), _parameters_of(kind), dict(settings)
-    first, positional = next(iter(accepted), ""), []
-    if isinstance(kind, type) and issubclass(kind, Tracker):
-        if first in ("settings", "args"):
-            stored = validate(name, kind.settings_type, settings)
-            positional, keywords = [stored], {}
-    elif first == "params" and hasattr(kind, "initialize"):
-        keywords = {key: settings[key] for key in settings.keys() & accepted.keys() - {"params"}}
-        if len(keywords) < len(settings) or accepted["params"].default is inspect.Parameter.empty:
-            positional = [_pytracking_params(name, kind, settings)]
-    inner = _call(name, kind, positional, keywords | ({"seed": seed} if "seed" in accepted else {}))
-    if isinstance(inner, Tracker):
-        inner.seed = seed  # Its constructor may not have passed the seed on.
-    return inner, stored
+    box, mask, score, is_lost = _unpacked(answer)
+    parts = tuple(_box(part, origin) for part in islice(getattr(answer, "parts", ()), MAX_PARTS + 1))
+    score = None if score is None else _number(score)
+    if len(parts) > MAX_PARTS or (isinstance(answer, Estimate) and not 0 <= (score or 0) <= 1):
+        raise ValueError
+    bounds = None
+    if mask is not None:
+        mask = _mask(mask, shape)
+        bounds = mask_bounds(mask)
+        is_lost = is_lost or not bounds
+    box = (bounds or last) if box is None and (bounds or is_lost) else _box(box, origin)
+    return Estimate(box, 0.0 if is_lost and score is None else score, is_lost, parts, mask)
 
 
-def _parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
-    with suppress(ValueError):  # Compiled code need not declare any.
-        return inspect.signature(function).parameters
-    return {}
+def _unpacked(answer: Any) -> tuple[Any, Any, Any, bool]:
+    """Return the answer's box, mask and score, unchecked or None, and whether it says the target is lost."""
+    if isinstance(answer, Estimate):
+        return answer.box, answer.mask, answer.confidence, bool(answer.lost)
+    if isinstance(answer, Mapping):
+        box, mask, score = (next((answer[key] for key in keys if key in answer), None) for keys in KEYS)
+        is_lost = box is not None and _box(box, 0)[2:] == (-1, -1)  # This is how pytracking says so.
+        return (None, mask, None, True) if is_lost else (box, mask, score, False)
+    region, score = answer, None
+    if isinstance(answer, tuple | list) and len(answer) == 2:
+        region, score = answer
+        if not _sides(region) and not isinstance(region, tuple | list):  # It is OpenCV's (ok, box).
+            if region not in (True, False):
+                raise ValueError
+            return (*_unpacked(answer[1])[:2], 1.0, False) if region else (None, None, None, True)
+    is_mask = len(_sides(region)) > 1 and math.prod(region.shape) > 4
+    return (None, region, score, False) if is_mask else (region, None, score, False)
 
 
-def _call(name: str, function: Callable[..., Any], positional: list[Any], keywords: dict[str, Any]) -> Any:
-    try:
-        with suppress(ValueError):
-            inspect.signature(function).bind(*positional, **keywords)
-    except TypeError as error:
-        raise InputError(f"bad settings for {name}: {error}") from None
-    return function(*positional, **keywords)
+def _sides(values: Any) -> tuple[int, ...]:
+    """Return the shape of an array or a tensor without its ones. Anything else has no sides."""
+    return tuple(side for side in getattr(values, "shape", ()) if side != 1)
 
 
-class Parameters(SimpleNamespace):
-    """Settings as attributes, with the two methods that pytracking's trackers call on their `params`."""
-
-    def get(self, name: str, *default: Any) -> Any:
-        return getattr(self, name, *default)
-
-    def has(self, name: str) -> bool:
-        return hasattr(self, name)
-
-
-def _pytracking_params(name: str, kind: Any, settings: Mapping[str, Any]) -> Any:
-    """Make `params`, perhaps from a parameter file. Settings that no function takes become its attributes."""
-    params, taken, code = settings.get("params", {}), {*_parameters_of(kind)}, _source_files(kind)
-    if isinstance(params, str | Path):
-        function = loading.load(f"{params}:parameters")
-        arguments = _parameters_of(function).keys()
-        params = _call(name, function, [], {key: settings[key] for key in settings.keys() & arguments})
-        taken |= arguments
-    elif isinstance(params, Mapping):
-        params = Parameters(**params)
-    for key in sorted(settings.keys() - taken):
-        if not hasattr(params, key) and not _is_mentioned(key, code):
-            raise no_such_setting(name, key, [*getattr(params, "__dict__", ()), *sorted(taken)])
-        setattr(params, key, settings[key])
-    with suppress(AttributeError):  # OSTrack's family reads this, and only its own runner sets it.
-        params.debug = getattr(params, "debug", 0)
-    return params
+def _mask(values: Any, shape: tuple[int, ...]) -> Mask:
+    values = values if hasattr(values, "shape") else np.asarray(values)
+    if _sides(values) != shape:
+        raise RunError(f"the tracker gave a mask of shape {tuple(values.shape)}, not the frame's {shape}")
+    if not values.min() > -0.5:
+        raise RunError("the tracker gave a mask with logits or NaN; give booleans or probabilities")
+    mask = values > 0.5
+    return np.ascontiguousarray(mask.cpu() if hasattr(mask, "cpu") else mask).reshape(shape)
 
 
-def _is_mentioned(key: str, code: list[Path]) -> bool:
-    """Tell whether a tracker may read a parameter that its file lacks, as in params.get("rate", 0.1)."""
-    use = re.compile(rf"""[."']{re.escape(key)}\b""".encode())
-    return key.isidentifier() and (not code or any(use.search(file.read_bytes()) for file in code))
+def _box(values: Any, origin: int) -> Box:
+    if isinstance(values, str | bytes | Mapping | set):
+        raise TypeError
+    if hasattr(values, "reshape"):  # It is an array or a tensor, on any device.
+        values = values.reshape(-1)[:5].tolist()
+    x, y, w, h = map(_number, islice(values, 5))
+    return Box(x - origin, y - origin, w, h)
 
 
-def _source_files(kind: type) -> list[Path]:
-    """List the imported files beside a class and in its bases' packages. A notebook's class has none."""
-    files = {
-        name: Path(getattr(module, "__file__", None) or "") for name, module in sys.modules.copy().items()
-    }
-    if kind.__module__ == "__main__" or kind.__module__ not in files:
-        return []
-    packages = {base.__module__.split(".")[0] for base in kind.mro()}
-    packages |= {sibling.stem for sibling in files[kind.__module__].parent.iterdir()}
-    return [file for name, file in files.items() if name.split(".")[0] in packages and file.suffix == ".py"]
+def _number(value: Any) -> float:
+    if _sides(value) or not math.isfinite(number := float(value.item() if hasattr(value, "item") else value)):
+        raise ValueError
+    return number
