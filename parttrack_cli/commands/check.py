@@ -6,15 +6,23 @@ import click
 
 from parttrack_cli import files
 from parttrack_cli.commands import options
-from parttrack_cli.datasets.catalog import DataRoot, load_suite, paper_copies
-from parttrack_cli.datasets.sequence import Sequence
+from parttrack_cli.datasets.catalog import DataRoot, Suite, load_suite, paper_copies
 from parttrack_cli.datasets.suites import PAPER
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.paper import published, regression
-from parttrack_cli.progress import progress_bar
+from parttrack_cli.paper.regression import STARTS
 from parttrack_cli.report import terminal
 
 FILE = click.Path(dir_okay=False, path_type=Path)
+HEADINGS = [
+    "sequence",
+    "source",
+    "tracker",
+    "ours",
+    "the paper's",
+    "against our reference",
+    "against our floor",
+]
 
 
 @click.command("check")
@@ -43,45 +51,46 @@ def command(
 ) -> None:
     """Rerun the paper's tracker, and compare it with our reference and our floors."""
     known = regression.read_reference(reference)
-    required = {key: origin for key in known if (origin := key[1].partition("/")[0]) in sets}
-    if unknown := set(sets) - set(required.values()):
+    required = [entry for entry in known if known[entry].source.partition("/")[0] in sets]
+    if unknown := set(sets) - {measured.source.partition("/")[0] for measured in known.values()}:
         raise InputError(f"the reference has no sequence from {', '.join(sorted(unknown))}")
     suite = load_suite(PAPER, root, names)
-    if write_reference:
-        with files.output(write_reference) as draft:
-            measured = _measure(
-                [copy for one in suite.sequences for copy in paper_copies(str(one.alias), root)]
-            )
-            draft.write_bytes(regression.reference_text(known | measured))
-        click.echo(terminal.table([[*key, f"{now.overlap:.3f}"] for key, now in measured.items()], left=3))
-        click.echo(f"Wrote {write_reference}, with {len(measured)} new entries. Nothing was checked.")
+    if not write_reference:
+        _check(suite, known, required)
         return
+    with files.output(write_reference) as draft:
+        copies = [copy for sequence in suite.sequences for copy in paper_copies(str(sequence.alias), root)]
+        measured = regression.measure(copies)
+        draft.write_bytes(regression.reference_text(known | measured))
+    click.echo(terminal.table([[*entry, f"{now.overlap:.3f}"] for entry, now in measured.items()], left=3))
+    click.echo(f"Wrote {write_reference}, with {len(measured)} new entries. Nothing was checked.")
 
-    rows = [
-        ["sequence", "source", "tracker", "ours", "the paper's", "against our reference", "against our floor"]
-    ]
-    stand_ins, verdicts = {sequence.alias for sequence in suite.sequences if sequence.stand_in}, {}
-    for key, now in _measure(suite.sequences).items():
-        name, source, tracker = key
-        verdicts[key] = regression.against_reference(now, known.get(key)), regression.against_floor(now)
-        figures = [f"{now.overlap:.3f}", f"{published.figures(tracker, name)['overlap']:.2f}"]
+
+def _check(suite: Suite, known: regression.Reference, required: list[tuple[str, str, str]]) -> None:
+    """Print the verdicts. Raise RunError if one is bad, if none was reached, or if a required one lacks."""
+    stand_ins = {sequence.alias for sequence in suite.sequences if sequence.stand_in}
+    rows, failed, with_reference, with_floor = [], [], [], []
+    for entry, now in regression.measure(suite.sequences).items():
+        name, source, tracker = entry
+        is_same, on_reference = regression.against_reference(now, known.get(entry))
+        is_above, on_floor = regression.against_floor(now)
+        failed += [name] if False in (is_same, is_above) else []
+        with_reference += [entry] if is_same is not None else []
+        with_floor += [entry] if is_above is not None else []
         source += " (stand-in)" if name in stand_ins else ""
-        rows.append([name, source, tracker, *figures, *(text for _, text in verdicts[key])])
-    if verdicts:
-        click.echo(
-            f"Mean overlap over {regression.STARTS} starts. Floors lie under our results, not the paper's.\n"
-        )
-        click.echo(terminal.table(rows, left=7) + "\n")
+        printed = published.figures(tracker, name)["overlap"]
+        rows.append([name, source, tracker, f"{now.overlap:.3f}", f"{printed:.2f}", on_reference, on_floor])
+    if rows:
+        click.echo(f"Mean overlap over {STARTS} starts. Floors lie under our results, not the paper's.\n")
+        click.echo(terminal.table([HEADINGS, *rows], left=7) + "\n")
     for name, reason in suite.missing.items():
         click.echo(f"Not compared: {reason if name in reason else f'{name}: {reason}'}")
-    counts = [sum(both[side][0] is not None for both in verdicts.values()) for side in (0, 1)]
-    click.echo(f"Compared {counts[0]} with our reference and {counts[1]} with our floors.")
-    if problems := list(regression.problems(verdicts, required)):
-        raise RunError("; ".join(problems))
-
-
-def _measure(sequences: list[Sequence]) -> regression.Reference:
-    frames = sum(len(sequence.frames) * len(regression.trackers_on(sequence)) for sequence in sequences)
-    with progress_bar(regression.STARTS * frames, "check") as bar:
-        found = [regression.measure(sequence, bar.update) for sequence in sequences]
-    return {key: measured for own in found for key, measured in own.items()}
+    click.echo(f"Compared {len(with_reference)} with our reference and {len(with_floor)} with our floors.")
+    lacking = dict.fromkeys(entry[0] for entry in required if entry not in with_reference)
+    problems = [
+        f"regression on {', '.join(dict.fromkeys(failed))}" if failed else "",
+        "" if with_reference or with_floor else "nothing could be compared",
+        f"required, but not compared with the reference: {', '.join(lacking)}" if lacking else "",
+    ]
+    if any(problems):
+        raise RunError("; ".join(filter(None, problems)))

@@ -66,8 +66,8 @@ def command(
     needs_worker = not debug and (registry.is_foreign(spec.name) or has_timeout)
     execute: Executor = on_workers if needs_worker else partial(in_process, debug=debug)
     if video:
-        from parttrack_cli.report import run_video  # It is slow to import.
-    with run_video.writer(video, sequence) if video else nullcontext() as write_video:
+        from parttrack_cli.report.figures.painting import run_video  # It is slow to import.
+    with run_video(video, sequence) if video else nullcontext() as write_video:
         runner.run([spec], execute, [experiment], name="")
         for error in runner.failures.values():
             raise error

@@ -1,30 +1,30 @@
-"""The chapter of the paper's sequences: its tables and figures, before those that every section gets."""
+"""Adds the paper's tables and figures to a report, in the chapter of its thirteen sequences."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from parttrack_cli.datasets.catalog import DataRoot
+from parttrack_cli.data_root import DataRoot
 from parttrack_cli.datasets.suites import PAPER
 from parttrack_cli.evaluation.results import Results
 from parttrack_cli.evaluation.section import Section
-from parttrack_cli.evaluation.store.records import SequenceRecord
 from parttrack_cli.evaluation.wording import sentences
-from parttrack_cli.paper import ablations, comparison, figures, published, tables
-from parttrack_cli.report.build import build
-from parttrack_cli.report.chapters import PICTURED, Chapter
-from parttrack_cli.report.document import PICTURES, Plot, Table
+from parttrack_cli.paper import figures, published, tables
+from parttrack_cli.paper.published import LABELLED_PARTS, NO_PARTS, ONE_STAGE, THIRTEEN, TRACKER
+from parttrack_cli.report.build import build, overview, usual_chapter
+from parttrack_cli.report.chapter import MOST_PICTURED, Chapter
+from parttrack_cli.report.figures.plots import strip
 from parttrack_cli.report.presentation import Presentation
-from parttrack_cli.report.summary import Summary
+from parttrack_cli.report.renderer import PICTURES, Plot
 from parttrack_cli.report.tables import scores
-
-_FIG1 = ("board", "fskater", "faceocc2")
+from parttrack_cli.report.tables.table import Table
 
 
 def write_report(results: Results, root: DataRoot, **options: Any) -> list[str]:
-    """Write a report as `build` does, with the paper's chapter where its sequences have runs."""
-    return build(results, root, _chapters, favourites(results), **options)
+    """Write a report as `build` does, with the paper's chapter if its sequences have runs."""
+    return build(results, root, _chapter_of, favourites=favourites(results), **options)
 
 
 def favourites(results: Results) -> tuple[str, ...]:
@@ -32,59 +32,105 @@ def favourites(results: Results) -> tuple[str, ...]:
     return published.PICTURED if any(section.title == PAPER for section in results.sections) else ()
 
 
-def _chapters(sections: list[Section], presentation: Presentation) -> list[Chapter]:
-    return [
-        (PaperChapter if section.title == PAPER else Chapter)(section, presentation) for section in sections
-    ]
-
-
 class PaperChapter(Chapter):
-    """The side experiments, and the comparison with the printed figures, ignore the user's choices."""
+    """It pictures the trackers that the paper does, and keeps its pictures under the paper's names."""
 
-    title = "Yao et al. (CVPR 2013), rebuilt from our runs"
+    heading = "Yao et al. (CVPR 2013), rebuilt from our runs"
+    article = "the paper's"
 
-    def usual_labels(self) -> list[str]:
-        """Put the paper's trackers first, and leave out variants that ran only for a side experiment."""
-        versions, first = self.stored.versions, published.columns()
-        labels = [label for label in versions if not self.stored.rows(label).side] or list(versions)
-        return sorted(labels, key=lambda label: [*first, versions[label].label].index(versions[label].label))
-
-    def items(self) -> list[Table | Plot]:
-        summary, section, stored = self.summary, self.section, self.stored
-        # The paper's figures know a tracker by its bare name, which here is its latest version with a mean.
-        latest = stored.only({label: stored.versions[label].label for label in stored.latest})
-        side = Summary(latest, latest.trackers, Presentation(usual_colours=self.presentation.usual_colours))
-        older = [version for label, version in latest.versions.items() if label not in stored.latest]
-        aliases = sentences(*(f"Here {version.label} is {version.numbered}." for version in older))
-        labels, keys = list(section.versions), list(filter(section.records.get, tables.THIRTEEN.values()))
-        over_time = partial(figures.over_time, summary)
-        unprinted = [measure for measure in section.rules.headline if measure not in tables.MEASURES]
-        return [
-            *(tables.main_table(summary, measure) for measure in tables.MEASURES),
-            tables.challenges(summary),
-            *comparison.tables(side, aliases),
-            over_time("fig16_centre_error", "Supplement, Fig. 16", "centre_error", labels, keys),
-            over_time("fig17_overlap", "Supplement, Fig. 17", "overlap", labels, keys),
-            *self._strips(),
-            *ablations.items(side, aliases),
-            *self.overview(),
-            *(scores.by_sequence(summary, measure) for measure in unprinted),
-        ]
-
-    def _strips(self) -> Iterator[Plot]:
-        """Yield Fig. 1, and the supplement's Figs. 3 to 15."""
-        found = {name: key for name, key in tables.THIRTEEN.items() if key in self.section.records}
-        if names := list(filter(found.get, _FIG1)):
-            keys = [found[name] for name in names]
-            yield self.strip("fig1_frames", f"Fig. 1: frames of {', '.join(names)}", keys)
-        for name, key in found.items():
-            yield replace(self.strip(f"strip_{name}", f"Frames of {name}", [key]), folded=True)
-
-    def pictured(self, key: str) -> list[str]:
+    def pictured(self, sequence: str) -> list[str]:
+        trackers = self.drawable(sequence)
         first = map(self.presentation.name, (*self.presentation.highlighted, *published.PICTURED))
-        labels = self.aligned(key)
-        preferred = [label for label in first if label in labels and not self.presentation.trackers]
-        return list(dict.fromkeys(preferred + labels))[:PICTURED]
+        preferred = [tracker for tracker in first if tracker in trackers and not self.presentation.trackers]
+        return list(dict.fromkeys(preferred + trackers))[:MOST_PICTURED]
 
-    def picture_name(self, kind: str, source: SequenceRecord) -> str:
-        return f"{PICTURES}/{kind}/{source.alias}"
+    def picture_name(self, kind: str, sequence: str) -> str:
+        return f"{PICTURES}/{kind}/{self.section.records[sequence].alias}"
+
+
+def _chapter_of(section: Section, presentation: Presentation) -> Chapter:
+    if section.title != PAPER:
+        return usual_chapter(section, presentation)
+    # The paper's trackers come first, and variants that ran only for a side experiment are left out.
+    versions, first = section.versions, published.columns()
+    usual = [tracker for tracker in versions if not section.rows(tracker).side] or list(versions)
+    usual.sort(key=lambda tracker: [*first, versions[tracker].label].index(versions[tracker].label))
+    chapter = PaperChapter(section, presentation, usual)
+    chapter.items = list(_items(chapter)) if chapter.has_scores else []
+    return chapter
+
+
+def _items(chapter: Chapter) -> Iterator[Table | Plot]:
+    # The comparison and the side experiments ignore the user's choices. They know a tracker by its bare name,
+    # which stands for its latest version with a mean.
+    stored, section = chapter.stored, chapter.section
+    bare = stored.only({tracker: stored.versions[tracker].label for tracker in stored.latest})
+    usual = Presentation(chapter.presentation.results, published.PICTURED)
+    fixed = PaperChapter(bare, usual, bare.trackers, with_earlier=True)
+    older = [version for tracker, version in bare.versions.items() if tracker not in stored.latest]
+    versions_note = sentences(*(f"Here {version.label} is {version.numbered}." for version in older))
+
+    yield from (tables.main_table(chapter, measure) for measure in tables.MEASURES)
+    yield tables.challenges(chapter)
+    yield from tables.comparison(fixed, versions_note)
+    found = {name: sequence for name, sequence in THIRTEEN.items() if sequence in section.records}
+    over_time = partial(
+        figures.over_time, chapter, {name: name for name in section.versions}, [*found.values()]
+    )
+    yield over_time("fig16_centre_error", "Supplement, Fig. 16", "centre_error")
+    yield over_time("fig17_overlap", "Supplement, Fig. 17", "overlap")
+    if names := list(filter(found.get, ("board", "fskater", "faceocc2"))):
+        yield strip(
+            chapter, "fig1_frames", f"Fig. 1: frames of {', '.join(names)}", [found[n] for n in names]
+        )
+    for name, sequence in found.items():  # These are the supplement's Figs. 3 to 15.
+        yield replace(strip(chapter, f"strip_{name}", f"Frames of {name}", [sequence]), folded=True)
+    yield from _side_experiments(fixed, versions_note)
+    yield from overview(chapter)
+    unprinted = [measure for measure in section.rules.headline if measure not in tables.MEASURES]
+    yield from (scores.by_sequence(chapter, measure) for measure in unprinted)
+
+
+def _side_experiments(chapter: Chapter, versions_note: str) -> Iterator[Table | Plot]:
+    """Yield the tables and figures that set variants of the tracker against it, where their runs exist."""
+    section, printed = chapter.section, published.PRINTED
+    table = partial(tables.variants, chapter, versions_note)
+    if ids := _shared(section, NO_PARTS):
+        names = {"struck-linear": "linear Struck", NO_PARTS: "without parts", TRACKER: "with parts"}
+        names = {tracker: name for tracker, name in names.items() if tracker in section.trackers}
+        title, note = "with and without parts", tables.parts_note(section)
+        yield table(names, ids, printed["parts"], "supp_table2_parts", f"Supplement, Table 2: {title}", note)
+        shown = [own for own in ids if section.records[own].alias in printed["parts"][TRACKER]] or ids
+        over_time = partial(figures.over_time, chapter, {name: name for name in reversed(names)}, shown)
+        yield over_time("fig4_parts", f"Fig. 4, {title}", "centre_error")
+        yield over_time("supp_fig1_parts", f"Supplement, Fig. 1, {title}", "overlap")
+    if ids := _shared(section, LABELLED_PARTS):
+        names, title = (
+            {TRACKER: "automatic parts", LABELLED_PARTS: "model-labelled parts"},
+            "part initialisation",
+        )
+        note = "Our chosen parts are model-labelled; the paper's figures are for its authors' own parts."
+        theirs = {
+            TRACKER: printed["initialisation"]["automatic"],
+            LABELLED_PARTS: printed["initialisation"]["manual"],
+        }
+        yield table(names, ids, theirs, "supp_table3_initialisation", f"Supplement, Table 3: {title}", note)
+        yield figures.first_parts(chapter, names, ids)
+        over_time = partial(figures.over_time, chapter, names, ids)
+        yield over_time("fig5_initialisation", f"Fig. 5, {title}", "centre_error")
+        yield over_time("supp_fig2_initialisation", f"Supplement, Fig. 2, {title}", "overlap")
+    if ids := _shared(section, ONE_STAGE):
+        names = {ONE_STAGE: "one stage", TRACKER: "two stages"}
+        theirs = {tracker: {"david": [math.nan, math.nan, printed["training"][tracker]]} for tracker in names}
+        note = "For this experiment the paper prints only the success rates on david."
+        yield table(names, ids, theirs, "training", "One-stage against two-stage training", note)
+        yield from figures.training(chapter)
+    yield from figures.weights(chapter)
+
+
+def _shared(section: Section, variant: str) -> list[str]:
+    """List the sequences on which both the variant and the paper's tracker have run, with the same code."""
+    pair = (variant, TRACKER)
+    if len({section.versions[name].setup.code_version for name in pair if name in section.versions}) > 1:
+        return []
+    return [own for own in THIRTEEN.values() if all((name, own) in section.runs for name in pair)]

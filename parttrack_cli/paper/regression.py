@@ -1,8 +1,8 @@
 """Reruns the paper's tracker, and compares it with our reference and with floors under its overlap."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from importlib.resources import files as package_files
+from itertools import product
 from pathlib import Path
 
 import msgspec
@@ -13,50 +13,55 @@ from parttrack_cli.datasets.boxes.reader import format_boxes
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation import metrics
-from parttrack_cli.evaluation.running.plan import Job, Progress, Repeat, TrackerSpec
+from parttrack_cli.evaluation.running.plan import Job, Repeat, TrackerSpec
 from parttrack_cli.evaluation.running.tracking import CachedFrames, perform
 from parttrack_cli.evaluation.store.records import SequenceRecord
-from parttrack_cli.paper import published
+from parttrack_cli.paper.published import AS_PAPER, PRINTED, TRACKER
+from parttrack_cli.progress import progress_bar
 
 STARTS = 5
 
 
 class Measured(msgspec.Struct, frozen=True):
-    """The tracker on one source of a sequence, from each of the five starts."""
+    """The tracker on one copy of a sequence, from each of the five starts."""
 
-    source: str
-    fingerprint: str  # of the decoded pixels and the truth
-    boxes: str  # a hash of them all, as the boxes themselves would repeat the annotation's first row
+    source: str  # The copy's set/name.
+    fingerprint: str  # A hash of the decoded pixels and the truth.
+    boxes: str  # A hash of them all, as the boxes themselves would repeat the annotation's first row.
     overlaps: list[float]
-    tracker: str = published.TRACKER
+    tracker: str = TRACKER
 
     @property
     def overlap(self) -> float:
         return float(np.mean(self.overlaps))
 
 
-Key = tuple[str, str, str]  # the paper's name for a sequence, its source, and the tracker
-Reference = dict[Key, Measured]
-Verdict = tuple[bool | None, str]  # whether it passed, or None if it was not compared; and the words for that
+Reference = dict[
+    tuple[str, str, str], Measured
+]  # By the paper's name for a sequence, its copy and the tracker.
+Verdict = tuple[
+    bool | None, str
+]  # Whether it passed, or None if it was not compared; and the words for that.
 
 
-def trackers_on(sequence: Sequence) -> list[str]:
-    """List our configurations, which differ only where the paper's tracker has no parts."""
-    return published.columns()[: 2 if sequence.alias in published.printed()["without_parts"] else 1]
-
-
-def measure(sequence: Sequence, progress: Progress) -> Reference:
-    """Track in this process, with each configuration from each start."""
-    source, found = SequenceRecord(sequence.id, sequence.annotation, scale=sequence.scale), {}
-    sequence = replace(sequence, frames=CachedFrames(sequence.frames))
-    repeats = Repeat.shifted(0, STARTS)
-    for name in trackers_on(sequence):
-        jobs = (Job(TrackerSpec(name, {}, name), sequence, source, repeat=repeat) for repeat in repeats)
-        runs = [perform(job, progress)[1] for job in jobs]
-        boxes = files.digest(*(format_boxes(run.passes[0].boxes).encode() for run in runs))
-        overlaps = [round(metrics.score(run)["overlap"], 6) for run in runs]
-        measured = Measured(sequence.annotation.id, sequence.pixel_fingerprint(), boxes, overlaps, name)
-        found[str(sequence.alias), sequence.annotation.id, name] = measured
+def measure(sequences: list[Sequence]) -> Reference:
+    """Track in this process, from each start. AS_PAPER runs only where it differs from TRACKER."""
+    pairs = [
+        (sequence, tracker)
+        for sequence, tracker in product(sequences, (TRACKER, AS_PAPER))
+        if tracker == TRACKER or sequence.alias in PRINTED["without_parts"]
+    ]
+    found = {}
+    with progress_bar(STARTS * sum(len(sequence.frames) for sequence, _ in pairs), "check") as bar:
+        for sequence, tracker in pairs:
+            record = SequenceRecord(sequence.id, sequence.annotation, scale=sequence.scale)
+            cached = replace(sequence, frames=CachedFrames(sequence.frames))
+            job = Job(TrackerSpec(tracker, {}, tracker), cached, record)
+            runs = [perform(replace(job, repeat=start), bar.update)[1] for start in Repeat.shifted(0, STARTS)]
+            boxes = files.digest(*(format_boxes(run.passes[0].boxes).encode() for run in runs))
+            overlaps = [round(metrics.score(run)["overlap"], 6) for run in runs]
+            measured = Measured(record.origin, cached.pixel_fingerprint(), boxes, overlaps, tracker)
+            found[str(sequence.alias), record.origin, tracker] = measured
     return found
 
 
@@ -90,17 +95,7 @@ def against_reference(now: Measured, reference: Measured | None) -> Verdict:
 
 def against_floor(now: Measured) -> Verdict:
     """Compare with a floor a little under our own result, which holds even on other decoded pixels."""
-    if (floor := config.shipped("paper/floors")[now.tracker].get(now.source)) is None:
+    floor = config.shipped("paper/floors")[now.tracker].get(now.source)
+    if floor is None:
         return None, "not compared: this source has never been measured"
     return (True, f"above {floor:.2f}") if now.overlap >= floor else (False, f"REGRESSION: below {floor:.2f}")
-
-
-def problems(verdicts: dict[Key, tuple[Verdict, Verdict]], required: Iterable[Key]) -> Iterator[str]:
-    """Say why the check fails, if it does. `verdicts` are against the reference and against the floor."""
-    outcomes = {key: [passed for passed, _ in both] for key, both in verdicts.items()}
-    if failed := {key[0]: None for key in outcomes if False in outcomes[key]}:
-        yield f"regression on {', '.join(failed)}"
-    if all(both == [None, None] for both in outcomes.values()):
-        yield "nothing could be compared"
-    if lacking := {key[0]: None for key in required if outcomes.get(key, [None])[0] is None}:
-        yield f"required, but not compared with the reference: {', '.join(lacking)}"

@@ -9,25 +9,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parttrack_cli.datasets.catalog import DataRoot, find_sequence
+from parttrack_cli.data_root import DataRoot
+from parttrack_cli.datasets.catalog import find_sequence
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.results import Results
 from parttrack_cli.evaluation.section import Section
 from parttrack_cli.evaluation.store import Locator
-from parttrack_cli.evaluation.store.records import SequenceRecord
 from parttrack_cli.evaluation.wording import sentences, some
 from parttrack_cli.geometry import has_area, overlap
-from parttrack_cli.report.document import TUNED
-from parttrack_cli.report.figures import elements, strips, video
+from parttrack_cli.report.figures import elements, painting, strips
 from parttrack_cli.report.figures.layers import Layer, Scene, evenly, frame_at
 from parttrack_cli.report.figures.styles import TRUTH, short
 from parttrack_cli.report.presentation import Presentation
+from parttrack_cli.report.tables.table import TUNED
 
 FIGURES = (".pdf", ".png", ".jpg", ".svg")
-ACROSS = 5  # The most frames in a row of a figure.
-MOST_FRAMES = 120  # The most frames in a figure.
-_RANGES = r"\d{1,9}(?:-\d{1,9})?(?:,\d{1,9}(?:-\d{1,9})?)*"
+MOST_FRAMES = 120  # A figure holds no more.
+_RANGES = r"\d{1,9}(?:-\d{1,9})?(?:,\d{1,9}(?:-\d{1,9})?)*"  # Such as 20,100-200.
 
 
 class Pick(NamedTuple):
@@ -36,7 +35,7 @@ class Pick(NamedTuple):
     name: str
     sequence: Sequence
     layers: list[Layer]
-    spans: list[range]  # Of rows. There are none if the user chose no frames.
+    spans: list[range]  # These are rows. There are none if the user chose no frames.
     tuned: list[str]  # The trackers that were tuned on it.
 
     def is_interpolated(self, rows: list[int] | range) -> bool:
@@ -49,44 +48,48 @@ def picks(
     results: Results, texts: Iterable[str], root: DataRoot, truth: bool, parts: bool, **choices: Any
 ) -> list[Pick]:
     """Read each text as NAME or NAME:FRAMES. A sequence's trackers may come from several sections."""
-    presentation = Presentation.of(results, **choices)
-    sections = [section for section in presentation.chosen(results.sections) if section.protocol == "ope"]
+    presentation = Presentation(results, **choices)
+    sections = [section for section in presentation.chosen_sections() if section.protocol == "ope"]
     sections.sort(key=lambda section: -section.experiment.used)
-    hidden = {label for section in sections for label in section.earlier if not presentation.trackers}
-    locator, found = Locator(root, results.store.folder), []
+    hidden = {tracker for section in sections for tracker in section.earlier if not presentation.trackers}
+    locator, found, present = Locator(root, results.store.folder), [], list[str]()
     for text in texts:
         name, frames = re.findall(rf"^(.*?)(?::({_RANGES}))?$", text, re.DOTALL)[0]
         sequence = _sequence(name, sections, locator, root)
-        found.append((sequence, frames, *_runs_on(sequence, sections)))
-    present = dict.fromkeys(label for *_, runs, _ in found for label in runs if label not in hidden)
+        runs, tuned = _runs_on(sequence, sections)
+        found.append((sequence, frames, runs, tuned))
+        present += [tracker for tracker in runs if tracker not in hidden]
     names = presentation.names(present)
     styles, made = presentation.styles(names), []
     for sequence, frames, runs, tuned in found:
-        name, count = sequence.alias or sequence.annotation.name, len(sequence.frames)
-        labels = [label for label in names if label in runs]
-        for wanted in presentation.trackers:
-            if wanted not in labels:
-                raise InputError(f"{wanted} has no one-pass run on {name}; those that have are {some(runs)}")
+        name, length = sequence.alias or sequence.annotation.name, len(sequence.frames)
+        if absent := [tracker for tracker in presentation.trackers if tracker not in runs]:
+            raise InputError(f"{absent[0]} has no one-pass run on {name}; those that have are {some(runs)}")
         layers = [Layer.of_truth(sequence.annotation)] if truth else []  # It is dashed, so it can lie on top.
-        layers += [Layer.of(styles[label], runs[label].load(), parts).last(count) for label in labels]
-        ours = [names[label] for label in labels if label in tuned]
-        made.append(Pick(name, sequence, layers, _spans(frames, name, count), ours))
+        layers += [
+            Layer.of(styles[own], runs[own].load(), parts).last(length) for own in names if own in runs
+        ]
+        marked = [shown for tracker, shown in names.items() if tracker in tuned]
+        made.append(Pick(name, sequence, layers, _spans(frames, name, length), marked))
     return made
 
 
 def write_figure(path: Path, chosen: list[Pick], width: float) -> None:
-    """Write a row for each sequence, which goes on in the next after ACROSS frames. `width` is in inches."""
+    """Write a row of frames for each sequence, or several if it has many. `width` is in inches."""
     if sum(len(span) for pick in chosen for span in pick.spans) > MOST_FRAMES:
         raise InputError(f"a figure holds at most {MOST_FRAMES} frames; choose fewer, or write a video")
-    across, rows, frames, is_interpolated = ACROSS if width > elements.WIDTH * 0.7 else 3, [], [], False
+    across = 5 if width > elements.WIDTH * 0.7 else 3
+    rows, frames, is_interpolated = [], [], False
     for pick in chosen:
-        shown = [row for span in pick.spans for row in span] or _evenly(pick.sequence, min(across, 4))
-        scenes = Scene.row(pick.layers, shown, short(pick.name) + (TUNED if pick.tuned else ""))
+        labelled = np.flatnonzero(has_area(pick.sequence.annotation.truth))
+        usable = labelled if len(labelled) > min(across, 4) else np.arange(len(pick.sequence.frames))
+        shown = [row for span in pick.spans for row in span] or evenly(usable, min(across, 4))
+        scenes = Scene.each(pick.layers, shown, short(pick.name) + (TUNED if pick.tuned else ""))
         step = math.ceil(len(scenes) / math.ceil(len(scenes) / across))  # The rows are equally long.
         rows += [scenes[start : start + step] for start in range(0, len(scenes), step)]
         frames += [frame_at(pick.sequence, row) for row in shown]
         is_interpolated |= pick.is_interpolated(shown)
-    tuned = dict.fromkeys(label for pick in chosen for label in pick.tuned)
+    tuned = dict.fromkeys(tracker for pick in chosen for tracker in pick.tuned)
     note = sentences(
         f"{TUNED} Among the sequences used to tune {some(tuned, 3)}." if tuned else "",
         "The truth is interpolated between labelled frames." if is_interpolated else "",
@@ -96,20 +99,21 @@ def write_figure(path: Path, chosen: list[Pick], width: float) -> None:
 
 
 def write_video(path: Path, chosen: list[Pick]) -> None:
-    clips = []
+    """Write the chosen stretches one after another, or all of a sequence that has none."""
+    excerpts = []
     for pick in chosen:
         for span in pick.spans or [range(len(pick.sequence.frames))]:
             title = pick.name + (" (truth interpolated)" if pick.is_interpolated(span) else "")
-            clips.append(video.Clip(pick.sequence, pick.layers, span, title))
-    video.write(path, clips, quick=False)
+            excerpts.append(painting.Excerpt(pick.sequence, pick.layers, span, title))
+    painting.write_video(path, excerpts)
 
 
 def _sequence(name: str, sections: list[Section], locator: Locator, root: DataRoot) -> Sequence:
     """Find the frames that a name stands for."""
-    stored = [source for section in sections for source in section.records.values()]
-    named = [source for source in stored if name in (source.name, source.key, source.origin, source.address)]
-    named = named or [source for source in stored if name.casefold() == source.name.casefold()]
-    located = {source.key: sequence for source in named if (sequence := locator.find(source))}
+    stored = [record for section in sections for record in section.records.values()]
+    named = [record for record in stored if name in (record.name, record.key, record.origin, record.address)]
+    named = named or [record for record in stored if name.casefold() == record.name.casefold()]
+    located = {record.key: sequence for record in named if (sequence := locator.find(record))}
     if len({sequence.annotation.id for sequence in located.values()}) > 1:
         raise InputError(f"{name} stands for several sequences; choose one of {some(located)}")
     try:  # Imported boxes know no frames, so the name may have to lead to them.
@@ -117,44 +121,38 @@ def _sequence(name: str, sections: list[Section], locator: Locator, root: DataRo
     except InputError:
         if named:
             raise InputError(f"the frames of {name} were not found; give their folder as --seq") from None
-        known = some(dict.fromkeys(source.name for source in stored)) or "none"
+        known = some(dict.fromkeys(record.name for record in stored)) or "none"
         raise InputError(f"no one-pass run is stored for {name}; there are some for {known}") from None
 
 
 def _runs_on(sequence: Sequence, sections: list[Section]) -> tuple[dict[str, Any], set[str]]:
     """Return each tracker's first run on a sequence, and the trackers that were tuned on it."""
-    runs, tuned = dict[str, Any](), set()
+    name, truth = sequence.annotation.name, sequence.annotation.truth
+    runs, tuned, labelled = dict[str, Any](), set(), has_area(truth)
     for section in sections:
-        for (label, key), rows in section.runs.items():
-            if label not in runs and _is_on(section.records[key], rows[0].record, sequence):
-                runs[label] = rows[0]
-                tuned |= {label} if key in section.tuned.get(label, ()) else set()
+        for (tracker, listed), (run, *_) in section.runs.items():
+            if tracker in runs or section.records[listed].annotation.name.casefold() != name.casefold():
+                continue
+            # Two data sets may use one name, so the truth must agree. Imported boxes may start earlier.
+            theirs = run.record.annotation.truth[-len(truth) :]
+            if (
+                len(theirs) == len(truth)
+                and labelled.any()
+                and np.median(overlap(theirs, truth)[labelled]) > 0.8
+            ):
+                runs[tracker] = run
+                tuned |= {tracker} if listed in section.tuned.get(tracker, ()) else set()
     if not runs:
-        raise InputError(f"no one-pass run is stored for the frames of {sequence.annotation.name}")
+        raise InputError(f"no one-pass run is stored for the frames of {name}")
     return runs, tuned
 
 
-def _is_on(listed: SequenceRecord, tracked: SequenceRecord, sequence: Sequence) -> bool:
-    """Tell whether a run's last rows are this sequence's frames. Two data sets may use one name."""
-    own, theirs = sequence.annotation.truth, tracked.annotation.truth
-    if listed.annotation.name.casefold() != sequence.annotation.name.casefold() or len(theirs) < len(own):
-        return False
-    labelled = has_area(own)
-    return bool(labelled.any() and np.median(overlap(theirs[-len(own) :], own)[labelled]) > 0.8)
-
-
-def _spans(text: str, name: str, count: int) -> list[range]:
+def _spans(text: str, name: str, length: int) -> list[range]:
     spans = []
     for piece in filter(None, text.split(",")):
         first, _, last = piece.partition("-")
         span = range(int(first) - 1, int(last or first))
-        if not 0 <= span.start < span.stop <= count:
-            raise InputError(f"{name} has the frames 1 to {count}, so {piece} cannot be drawn")
+        if not 0 <= span.start < span.stop <= length:
+            raise InputError(f"{name} has the frames 1 to {length}, so {piece} cannot be drawn")
         spans.append(span)
     return spans
-
-
-def _evenly(sequence: Sequence, count: int) -> list[int]:
-    """Spread rows over those that have a true box, or over all if few have one."""
-    rows = np.flatnonzero(has_area(sequence.annotation.truth))
-    return evenly(count, rows if len(rows) > count else np.arange(len(sequence.frames)))

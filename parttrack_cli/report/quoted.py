@@ -3,8 +3,10 @@
 import csv
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
+from parttrack_cli import config
 from parttrack_cli.datasets.boxes.delimited import Delimited, parse_number
 from parttrack_cli.datasets.coverage import Benchmark
 from parttrack_cli.datasets.suites import data_sets, named_suites, suite_called
@@ -15,23 +17,8 @@ from parttrack_cli.evaluation.section import Section
 
 KEPT = "quoted.csv"  # The output folder's copy of the file, which every later report reads.
 COLUMNS = ("tracker", "benchmark", "measure", "value", "source")
-# The main table's headings, where they are shorter than the measures' names.
-SHORT_NAMES = {
-    "success AUC": "AUC",
-    "mean overlap": "overlap",
-    "centre error (px)": "error (px)",
-    "success rate": "success",
-    "normalised precision": "norm. precision",
-}
-# What papers call the measures, besides their keys and our own names.
-_SPELLINGS = {
-    "precision": ["P", "prec"],
-    "normalised_precision": ["P norm", "norm P", "NP", "normalized precision"],
-    "success": ["SR", "SR 0.50", "SR 50"],
-    "success_75": ["SR 75"],
-    "accuracy": ["A"],
-    "robustness": ["R"],
-}
+QUOTABLE = [*(measure for measure in MEASURES if not measure.endswith("_sd")), "fps"]
+HEADINGS = config.shipped("report/measures")["headings"]
 
 
 class Mean(NamedTuple):
@@ -99,9 +86,9 @@ def _figure(row: dict[str, str], sections: list[Section]) -> Mean:
         raise InputError(f"the {missing[0]} is missing")
     if "\N{REPLACEMENT CHARACTER}" in "".join(row.values()):
         raise InputError("not UTF-8 text; save the file as UTF-8 CSV")
-    measure = _MEASURES.get(_plain(row["measure"]))
+    measure = _measures().get(_plain(row["measure"]))
     if not measure:
-        raise InputError(f"no measure is called {row['measure']}; choose from {', '.join(_KEYS)}")
+        raise InputError(f"no measure is called {row['measure']}; choose from {', '.join(QUOTABLE)}")
     benchmark, rules = _home(row["benchmark"], measure, sections)
     if _plain(row["measure"]) == "success" and rules.headline[0] == "auc":
         if "success" in rules.headline:
@@ -155,10 +142,12 @@ def _plain(text: str) -> str:
     return re.sub(r"[\W_]", "", text.lower())
 
 
-_KEYS = [*(measure for measure in MEASURES if not measure.endswith("_sd")), "fps"]
-_MEASURES = {
-    _plain(spelling): key
-    for key in _KEYS
-    for name in {measure_name(key, rules) for rules in RULES.values()}
-    for spelling in (key, name, SHORT_NAMES.get(name, name), *_SPELLINGS.get(key, ()))
-}
+@cache
+def _measures() -> dict[str, str]:
+    """Map every `_plain` spelling of a measure to its key."""
+    found, others = {}, config.shipped("report/measures")["spellings"]
+    for measure in QUOTABLE:
+        names = {measure_name(measure, rules) for rules in RULES.values()}
+        spellings = [measure, *names, *(HEADINGS.get(name, name) for name in names), *others.get(measure, ())]
+        found |= dict.fromkeys(map(_plain, spellings), measure)
+    return found

@@ -4,142 +4,132 @@ import multiprocessing
 import os
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib
 import msgspec
 import numpy as np
+from matplotlib.figure import Figure
 
 from parttrack_cli import files
-from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.running.executors import limited_threads
 from parttrack_cli.evaluation.store import Locator
 from parttrack_cli.evaluation.store.records import SequenceRecord
 from parttrack_cli.evaluation.wording import some
-from parttrack_cli.report.document import Plot
-from parttrack_cli.report.figures import elements, thumbnails, video
-from parttrack_cli.report.figures.layers import Layer, Scene, frame_at
+from parttrack_cli.report.figures import elements
+from parttrack_cli.report.figures.layers import frame_at
 
-Layers = Callable[[], list[Layer]]  # They are read only when needed, to keep memory flat.
-_adopted: list["Renderer"] = []  # In a fork, the renderer that it works for.
+PICTURES = "pictures"  # The folder of all files that show a data set's frames.
 
 
-class _Task(NamedTuple):
+class Order(NamedTuple):
+    """Files to make. All that decides their looks must be in the arguments of `make`, or in the frames."""
+
     names: list[str]
-    recipe: str
-    make: Callable[[list[Path]], object]  # It is given a path to write for each name.
-    cost: float  # Roughly, in frames of video. The dearest go first.
+    make: partial[list[bytes]]  # It returns the content of each file.
+    records: Sequence[SequenceRecord] = ()  # Their sequences are passed to `make` as its last arguments.
+    keep_only: bool = False  # If so, files that are up to date are kept, but none is made.
 
 
-class Renderer:
-    """`plot`, `sheet` and `video` order files, and `finish` makes all that were ordered.
+@dataclass(frozen=True)
+class Plot:
+    """A figure that is yet to be drawn. Its first fields are those of a `Table`."""
 
-    Without a locator it makes nothing that shows a frame. Frames that are gone or damaged cost only their
-    picture, so the ledger tells afterwards which files exist.
+    name: str
+    title: str
+    caption: str
+    draw: partial[Figure]
+    stills: Sequence[tuple[SequenceRecord, int]] = ()  # The sequence and the row of each of `draw`'s frames.
+    folded: bool = False
+    on_page: bool = True  # Otherwise there is only the PDF, which takes half the time.
+
+    @property
+    def image(self) -> str:
+        """The name of the file that the page shows."""
+        return f"{self.name}.jpg" if self.stills else f"{self.name}.png"
+
+    def order(self) -> Order:
+        names = [self.image, f"{self.name}.pdf"] if self.on_page else [f"{self.name}.pdf"]
+        make = partial(_figure, self.draw, names, [row for _, row in self.stills])
+        return Order(names, make, [record for record, _ in self.stills])
+
+
+def _figure(draw: partial[Figure], names: list[str], rows: list[int], *sequences: Any) -> list[bytes]:
+    if rows:
+        draw = partial(draw, frames=list(map(frame_at, sequences, rows)))
+    return elements.render(draw, [Path(name).suffix[1:] for name in names])
+
+
+def make_files(orders: list[Order], ledger: files.Ledger, locator: Locator, jobs: int) -> list[str]:
+    """Make the files that are not up to date, on up to `jobs` cores.
+
+    Frames that are gone or damaged cost only their picture. Return a line about each that is left out.
     """
-
-    def __init__(self, ledger: files.Ledger, locator: Locator | None) -> None:
-        self._ledger, self._locator = ledger, locator
-        self._tasks: list[_Task] = []
-        self._frameless: dict[str, None] = {}  # The sequences whose frames were not found.
-        self.names: list[str] = []  # The files that `finish` will write.
-
-    def plot(self, plot: Plot) -> None:
-        def make(sequences: list[Sequence], paths: list[Path]) -> None:
-            draw = partial(plot.draw, frames=list(map(frame_at, sequences, rows))) if rows else plot.draw
-            contents = elements.render(draw, [path.suffix[1:] for path in paths])
-            for path, content in zip(paths, contents, strict=True):
-                path.write_bytes(content)
-
-        sources, rows = [source for source, _ in plot.stills], [row for _, row in plot.stills]
-        names = [plot.image, f"{plot.name}.pdf"] if plot.on_page else [f"{plot.name}.pdf"]
-        self._order(names, (plot.draw.func.__name__, plot.draw.args, rows), sources, make, 200)
-
-    def sheet(self, name: str, source: SequenceRecord, tiles: list[tuple[int, Scene]]) -> None:
-        def make(sequences: list[Sequence], paths: list[Path]) -> None:
-            paths[0].write_bytes(thumbnails.contact_sheet(sequences[0], tiles))
-
-        self._order([name], tiles, [source], make, len(tiles))
-
-    def video(self, name: str, source: SequenceRecord, layers: Layers, encode: bool) -> None:
-        """Order a video. Without `encode`, only keep an earlier one while it is up to date."""
-
-        def make(sequences: list[Sequence], paths: list[Path]) -> None:
-            video.write(paths[0], [video.Clip(sequences[0], layers(), range(frames))])
-
-        frames = len(source.annotation.truth)
-        if encode or (self._ledger.folder / name).exists():
-            self._order([name], layers(), [source], make if encode else None, frames)
-
-    def finish(self, jobs: int) -> list[str]:
-        """Make the files on up to `jobs` cores. Return a line about each picture that is left out."""
-        self._tasks.sort(key=lambda task: -task.cost)
-        numbers, count = range(len(self._tasks)), min(jobs, len(self._tasks) // 2)
-        if count < 2 or sys.platform != "linux":  # Forks need no pickling, but only Linux's are safe.
-            errors = list(map(self.make, numbers))
+    code = [path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
+    version = [files.digest(*code), matplotlib.__version__, elements.LOOK]
+    due, calls, frameless = [], [], list[str]()
+    for order in orders:
+        frames = [record.fingerprint or record.key for record in order.records]
+        inputs = msgspec.to_builtins([version, order.make, frames], enc_hook=_describe)
+        recipe = files.digest(ascii(inputs).encode())
+        if ledger.keep(order.names, recipe) or order.keep_only:
+            continue
+        if lost := [record.alias or record.origin for record in order.records if not locator.find(record)]:
+            frameless += lost
         else:
-            pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _adopt, (self,))
-            with limited_threads(1), pool:  # A fork would wait for OpenCV's threads, which it does not have.
-                errors = list(pool.map(_make, numbers))
-        for task in (task for task, error in zip(self._tasks, errors, strict=True) if not error):
-            for name in task.names:
-                self._ledger.enter(name, self._ledger.folder / name, task.recipe)
-        lost = f"No pictures of {some(self._frameless)}: the frames were not found, or have changed."
-        return ([lost] if self._frameless else []) + list(dict.fromkeys(filter(None, errors)))
+            due.append((order.names, recipe))
+            calls.append(partial(order.make, *map(locator.find, order.records)))
 
-    def make(self, number: int) -> str:
-        """Carry out one task. Return a note if a frame could not be read."""
-        task = self._tasks[number]
-        try:
-            with ExitStack() as stack:
-                task.make([stack.enter_context(self._ledger.draft(name, task.recipe)) for name in task.names])
-        except InputError as error:
-            return f"A picture was left out: {error}"
-        return ""
-
-    def _order(
-        self, names: list[str], inputs: Any, sources: list[SequenceRecord], make: Any, cost: float
-    ) -> None:
-        """Order files, unless their recipe is unchanged: a hash of their inputs and of the report's code."""
-        frames = [source.fingerprint or source.key for source in sources]
-        made_from = ascii(msgspec.to_builtins([inputs, frames], enc_hook=_plain))
-        recipe = files.digest(_code().encode(), made_from.encode())
-        if (sources and not self._locator) or self._ledger.keep(names, recipe) or not make:
-            return
-        sequences = [self._locator and self._locator.find(source) for source in sources]
-        lost = (source for source, found in zip(sources, sequences, strict=True) if not found)
-        self._frameless |= dict.fromkeys(source.alias or source.origin for source in lost)
-        if all(sequences):
-            self._tasks.append(_Task(names, recipe, partial(make, sequences), cost))
-            self.names += names
+    lost_note = (
+        f"No pictures of {some(dict.fromkeys(frameless))}: the frames were not found, or have changed."
+    )
+    notes = [lost_note] if frameless else []
+    for (names, recipe), contents in zip(due, _call_all(calls, jobs), strict=True):
+        if isinstance(contents, InputError):
+            notes.append(f"A picture was left out: {contents}")
+            continue
+        for name, content in zip(names, contents, strict=True):
+            with ledger.draft(name, recipe) as draft:
+                draft.write_bytes(content)
+    return list(dict.fromkeys(notes))
 
 
-def _adopt(renderer: Renderer) -> None:
-    def end_with_parent() -> None:
-        """Exit with the command, since a fork that outlived it would hold the output folder's lock."""
+def _describe(value: Any) -> Any:
+    """Stand in for the arguments that msgspec cannot describe: functions, arrays and NumPy's scalars."""
+    if isinstance(value, partial):
+        return [value.func.__name__, value.args, value.keywords]
+    return files.digest(value.tobytes()) if isinstance(value, np.ndarray) else value.item()
+
+
+def _call_all(calls: list[partial[list[bytes]]], jobs: int) -> Iterator[list[bytes] | InputError]:
+    count = min(jobs, len(calls) // 2)
+    if count < 2 or sys.platform != "linux":  # Forks start at once, but only Linux's are safe.
+        yield from map(_call, calls)
+        return
+    pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _end_with_parent)
+    with limited_threads(1), pool:  # A fork would wait for OpenCV's threads, which it does not have.
+        yield from pool.map(_call, calls)
+
+
+def _call(call: partial[list[bytes]]) -> list[bytes] | InputError:
+    try:
+        return call()
+    except InputError as error:
+        return error
+
+
+def _end_with_parent() -> None:
+    """Exit with the command, since a fork that outlived it would hold the output folder's lock."""
+
+    def wait() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
         os._exit(1)
 
-    _adopted.append(renderer)
-    threading.Thread(target=end_with_parent, daemon=True).start()
-
-
-def _make(number: int) -> str:
-    return _adopted[0].make(number)
-
-
-def _plain(value: np.ndarray | np.generic) -> Any:
-    return files.digest(value.tobytes()) if isinstance(value, np.ndarray) else value.item()
-
-
-@cache
-def _code() -> str:
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
-    return files.digest(matplotlib.__version__.encode(), *(path.read_bytes() for path in sources))
+    threading.Thread(target=wait, daemon=True).start()

@@ -86,7 +86,7 @@ def test_the_report_shows_masks(tracked, cli, sketched, monkeypatch):
         (TRUTH.bgr, True),
         (RED, True),
     ]
-    assert '"tiles": ["#' in (OUT / "report.html").read_text("utf-8")
+    assert '"captions": ["#' in (OUT / "report.html").read_text("utf-8")
 
     cli("report")
     found = {label: list(row.values())[1:5] for label, row in table(OUT / "benchmarks.csv").items()}

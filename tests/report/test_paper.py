@@ -24,7 +24,7 @@ from stored_runs import (
 from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.store.locate import Locator
 from parttrack_cli.evaluation.store.records import Pass, Snapshot
-from parttrack_cli.paper import published, tracker_internals
+from parttrack_cli.paper import figures, published
 from parttrack_cli.report.figures import charts
 
 SIDE = ["parttrack-noparts", "parttrack-pegasos", published.LABELLED_PARTS]
@@ -63,7 +63,7 @@ def out(tmp_path, sketched):
 def test_a_table_has_the_thirteen_rows_and_the_papers_order_of_trackers(out):
     overlap = table(out / "table1_overlap.csv")
     labels = ["parttrack", "struck", "mine"]
-    assert list(overlap) == [*published.sequences(), "Average"]
+    assert list(overlap) == [*published.THIRTEEN, "Average"]
     assert list(overlap["david"]) == [
         "sequence",
         *labels,
@@ -161,14 +161,12 @@ def test_figures_are_given_the_runs_values(out, sketched):
     panels, measure, _ = drawn[charts.over_time]
     assert measure == "centre_error"
     assert [panel.title for panel in panels] == ["faceocc2", "david", "coke†"]
-    lines = {line.style.label: line for line in panels[1].lines}
+    lines = {line.style.name: line for line in panels[1].lines}
     assert list(lines) == ["parttrack", "struck", "mine"]
     assert lines["struck"].x.tolist() == list(range(1, FRAMES + 1))
     assert lines["struck"].y.tolist() == [0] * 10 + [30] * 10
-    assert [ranking.overlaps.tolist() for ranking in drawn[tracker_internals.training][0]] == [
-        [0.5, 1, 0]
-    ] * 2
-    assert [part.tolist() for part in drawn[tracker_internals.weights][2]] == [[3, -4], [1, 0]]
+    assert [ranking.overlaps.tolist() for ranking in drawn[figures.draw_training][0]] == [[0.5, 1, 0]] * 2
+    assert [part.tolist() for part in drawn[figures.draw_weights][2].values()] == [[3, -4], [1, 0]]
 
 
 def test_a_variant_alone_gets_the_tables(tmp_path, sketched):

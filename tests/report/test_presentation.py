@@ -66,7 +66,7 @@ def test_choices_reach_tables_and_plots_and_leave_the_runs_alone(out, cli, sketc
     assert "fair" not in summary and "interval" not in summary and ", 50.0]" not in summary
     assert r"\caption{Results on Set 1. 2 sequences" in summary
     ours, poor = sketched[0].args[0]
-    assert (ours.style.label, ours.style.bold, poor.style.colour, ours.y.max()) == (
+    assert (ours.style.name.split()[0], ours.style.bold, poor.style.colour, ours.y.max()) == (
         "Ours",
         True,
         "#ff0000",

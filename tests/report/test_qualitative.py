@@ -31,7 +31,7 @@ def test_a_figure_has_the_chosen_frames_trackers_and_truth(draw, sketched):
     (scenes,), _, frames, _ = sketched[0].args
     assert [scene.caption for scene in scenes] == ["A #15", "#3", "#4"]
     assert [frame[0, 0] for frame in frames] == [140, 20, 30]
-    assert {shapes.style.label: shapes.box.tolist() for shapes in scenes[0].shapes} == {
+    assert {shapes.style.name: shapes.box.tolist() for shapes in scenes[0].shapes} == {
         "Ours": boxes(30)[14].tolist(),
         "truth": TRUTH[14].tolist(),
     }

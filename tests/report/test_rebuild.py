@@ -28,7 +28,7 @@ from parttrack_cli.evaluation.store import Store
 from parttrack_cli.evaluation.store.locate import Locator
 from parttrack_cli.evaluation.store.records import Pass
 from parttrack_cli.report.build import LEDGER
-from parttrack_cli.report.figures import elements, thumbnails
+from parttrack_cli.report.figures import elements, painting
 
 A = source("A")
 
@@ -157,7 +157,7 @@ def test_thumbnails_show_the_frame_of_each_first_failure(tmp_path, sketched, mon
     store(tmp_path, [late, run("holds", A, 10), early])
     report(tmp_path)
     sheet = cv2.imread(str(tmp_path / "pictures/sections/suite-ope/failures/set/A.jpg"), cv2.IMREAD_GRAYSCALE)
-    assert sheet.shape == (thumbnails.TILE[1], 2 * thumbnails.TILE[0])
+    assert sheet.shape == (painting.TILE[1], 2 * painting.TILE[0])
     assert [np.median(tile) for tile in np.hsplit(sheet, 2)] == pytest.approx([150, 40], abs=2)
 
 

@@ -12,7 +12,7 @@ from stored_runs import AWKWARD, TRUTH, boxes, report, rows, run, source, store,
 
 from parttrack_cli.evaluation.store.records import Pass
 from parttrack_cli.report.figures import charts, elements
-from parttrack_cli.report.figures.styles import styles_for
+from parttrack_cli.report.figures.styles import short, styles_for
 
 A, B = source("A", attributes=("OCC", "IV")), source("B", attributes=("OCC",))
 
@@ -137,13 +137,13 @@ def test_attributes_get_a_radar_chart_and_a_success_plot_each(tmp_path, sketched
     assert spokes == ["IV (1)", "OCC (2)", "a/b (1)"]
     assert line.y == pytest.approx([float(row["one"]) for row in by_attribute.values()], abs=1e-6)
     (line,) = drawn["Success with OCC (2 sequences) on suite"].args[0]
-    assert (line.y[10], line.score) == (0.75, "0.714")
+    assert (line.y[10], line.style.name) == (0.75, "one [0.714]")
 
 
 @pytest.mark.parametrize("name", ["t{}", "a_tracker[with=some,long=settings,seed={}]"])
 def test_a_plot_with_its_legend_fits_one_column(name):
-    styles = styles_for([name.format(number) for number in range(16)], {}, {}).values()
-    lines = [charts.Line(style, np.arange(2.0), np.zeros(2), "0.123") for style in styles]
+    styles = styles_for([f"{short(name.format(number))} [0.123]" for number in range(16)], {}, {}).values()
+    lines = [charts.Line(style, np.arange(2.0), np.zeros(2)) for style in styles]
     texts = charts.Texts(
         "Normalised precision on UAV123@10fps (2 of 123 sequences)", "x", "y", "A note. " * 20
     )

@@ -51,6 +51,6 @@ def test_a_colour_is_the_same_everywhere_and_outlasts_edits(tmp_path, sketched, 
     cli("draw", tmp_path, "--seq", "B:2", "--tracker", "w", "--tracker", "x", "--to", "f.pdf")
     *plots, strip = sketched
     drawn = [line for plot in plots for line in plot.args[0]] + strip.args[0][0][0].shapes[1:]
-    colours = {(item.style.label, item.style.colour) for item in drawn}
+    colours = {(item.style.name.split()[0], item.style.colour) for item in drawn}
     assert colours == set(zip([*"zyxw", "z@1"], COLOURS, strict=False))
     assert f'["w", "{COLOURS[3]}"' in (tmp_path / "report.html").read_text("utf-8")

@@ -22,11 +22,12 @@ _ERROR_TICKS = (0, 5, 20, 50, 100, 150, 200, 300, 500, 1000, 2000, 5000)
 
 
 class Line(NamedTuple):
+    """One tracker's line in a plot."""
+
     style: Style
     x: Floats
     y: Floats
-    score: str = ""  # It follows the name in the legend.
-    dot: tuple[float, float] | None = None  # A point to mark.
+    dot: tuple[float, ...] = ()  # The x and y of a point to mark.
 
 
 class Texts(NamedTuple):
@@ -46,14 +47,6 @@ class Panel(NamedTuple):
     lines: list[Line]
 
 
-class Point(NamedTuple):
-    style: Style
-    x: float
-    y: float
-    low: float  # The interval of y, or NaN.
-    high: float
-
-
 def over_time(panels: list[Panel], measure: str, note: str = "") -> Figure:
     """Draw a panel for each sequence, with a line for each tracker, and the note in small print below."""
     figure = elements.blank()
@@ -63,22 +56,20 @@ def over_time(panels: list[Panel], measure: str, note: str = "") -> Figure:
     height = 2.4 if len(panels) == 1 else 1.25
     for index, panel in enumerate(panels):
         row, column = divmod(index, columns)
-        axes = elements.place(figure, column * step, row * (height + 0.4), step - 0.38, height)
+        axes = elements.add_axes(figure, column * step, row * (height + 0.4), step - 0.38, height)
         time_panel(axes, panel, measure, 0.75 if len(styles) > CROWD else 0.9)
-        if column:
-            axes.set_ylabel("")
-        if index + columns < len(panels):
-            axes.set_xlabel("")
+        axes.yaxis.label.set_visible(column == 0)
+        axes.xaxis.label.set_visible(index + columns >= len(panels))
     elements.legend_above(figure, styles, elements.WIDTH - 0.38)
     elements.small_print(figure, 0, (row + 1) * (height + 0.4), note, elements.WIDTH - 0.38)
     return figure
 
 
 def time_panel(axes: Axes, panel: Panel, measure: str, width: float) -> None:
+    """Draw one sequence's "overlap" or "centre_error", in lines of this `width`."""
     for line in reversed(panel.lines):
         axes.plot(line.x, line.y, **elements.stroke(line.style, width))
-    axes.set_title(short(panel.title), loc="left", fontweight="bold")
-    axes.set(xlim=(0, panel.frames), xlabel="frame")
+    axes.set(title=short(panel.title), xlim=(0, panel.frames), xlabel="frame")
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 2.5, 5, 10]))
     if measure == "overlap":
         axes.set(ylim=(-0.02, 1.02), yticks=[0, 0.5, 1], ylabel="overlap")
@@ -124,8 +115,8 @@ def radar(lines: list[Line], texts: Texts, spokes: list[str]) -> Figure:
 
 def _with_legend(figure: Figure, lines: list[Line], note: str, top: float) -> Figure:
     """Add the legend and the note below a small plot, where they hide no line."""
-    entries = [(line.style, f"{short(line.style.label)} [{line.score}]") for line in lines]
-    legend = elements.legend(figure, entries, elements.COLUMN - 0.1, "upper left", (-_MARGIN, -top))
+    styles = [line.style for line in lines]
+    legend = elements.legend(figure, styles, elements.COLUMN - 0.1, "upper left", (-_MARGIN, -top))
     below = 0.06 - legend.get_window_extent().y0 / figure.dpi
     elements.small_print(figure, -_MARGIN, below, note, _MARGIN + _INNER)
     return figure
@@ -133,21 +124,21 @@ def _with_legend(figure: Figure, lines: list[Line], note: str, top: float) -> Fi
 
 def _small_plot(texts: Texts, height: float) -> tuple[Figure, Axes]:
     figure = elements.blank()
-    axes = elements.place(figure, 0, 0, _INNER, height)
-    axes.set_title(_TITLE.fill(texts.title), loc="left", fontweight="bold", pad=5)
+    axes = elements.add_axes(figure, 0, 0, _INNER, height)
+    axes.set_title(_TITLE.fill(texts.title), pad=5)
     axes.set(xlabel=texts.across, ylabel=texts.up)
     return figure, axes
 
 
-def scatter(points: list[Point], texts: Texts, top: float, logarithmic: bool) -> Figure:
-    """Draw points with their trackers' names, and bars for their intervals. No y is above `top`."""
-    height = 2.2 + 0.08 * max(0, len(points) - 8)
+def scatter(bars: list[Line], texts: Texts, top: float, logarithmic: bool) -> Figure:
+    """Draw each tracker's dot with its name, on a bar for its interval. No y is above `top`."""
+    height = 2.2 + 0.08 * max(0, len(bars) - 8)
     figure, axes = _small_plot(texts, height)
     elements.small_print(figure, -_MARGIN, height + 0.38, texts.note, _MARGIN + _INNER)
-    for point in points:
-        axes.plot([point.x] * 2, [point.low, point.high], color=point.style.colour, linewidth=0.8, alpha=0.4)
-        axes.plot(point.x, point.y, "o", color=point.style.colour, mec="white", mew=0.5, ms=6, zorder=3)
-    least, most = min(point.x for point in points), max(point.x for point in points)
+    for bar in bars:
+        axes.plot(bar.x, bar.y, color=bar.style.colour, linewidth=0.8, alpha=0.4)
+        axes.plot(*bar.dot, "o", color=bar.style.colour, mec="white", mew=0.5, ms=6, zorder=3)
+    least, most = min(bar.x[0] for bar in bars), max(bar.x[0] for bar in bars)
     if logarithmic:
         axes.set(xscale="log", xlim=(least / 4, most * 3))
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if most / least < 30 else (1,)))
@@ -158,18 +149,18 @@ def scatter(points: list[Point], texts: Texts, top: float, logarithmic: bool) ->
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=most > 2))
     axes.margins(y=0.1)
     axes.set_ylim(*np.clip(axes.get_ylim(), -0.02 * top, 1.02 * top))
-    _name_points(axes, points)
+    _name_dots(axes, bars)
     return figure
 
 
-def _name_points(axes: Axes, points: list[Point]) -> None:
-    """Put each name on the side of its point where it covers the fewest others."""
-    unit = elements.DPI / 72
-    spots = axes.transData.transform([(point.x, point.y) for point in points])
+def _name_dots(axes: Axes, bars: list[Line]) -> None:
+    """Put each name on the side of its dot where it covers the fewest others."""
+    unit = elements.DPI / 72  # The pixels in a typographic point.
+    spots = axes.transData.transform([bar.dot for bar in bars])
     taken = [Bbox.from_bounds(x - 3 * unit, y - 3 * unit, 6 * unit, 6 * unit) for x, y in spots]
-    for point, (x, y) in zip(points, spots, strict=True):
-        text = axes.text(0, 0, short(point.style.label), fontsize=7, ha="left", va="bottom", zorder=5)
-        text.set_fontweight("bold" if point.style.bold else "normal")
+    for bar, (x, y) in zip(bars, spots, strict=True):
+        text = axes.text(0, 0, bar.style.name, fontsize=7, ha="left", va="bottom", zorder=5)
+        text.set_fontweight("bold" if bar.style.bold else "normal")
         width, height = text.get_window_extent().size
         gap = 4.5 * unit
         beside = [(dx, -height * share) for share in (0.5, 0, 1, -0.5, 1.5) for dx in (gap, -gap - width)]

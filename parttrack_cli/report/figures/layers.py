@@ -11,7 +11,6 @@ from parttrack_cli.evaluation.metrics.rules import RULES
 from parttrack_cli.evaluation.store.records import Run
 from parttrack_cli.geometry import Floats, Frame, has_area
 from parttrack_cli.masks import mask_pixels
-from parttrack_cli.media import overlay
 from parttrack_cli.report.figures.styles import TRUTH, Style
 
 
@@ -74,12 +73,13 @@ class Scene(NamedTuple):
 
     caption: str
     shapes: list[Shapes]
+    row: int = 0  # The frame, from 0.
     around: Floats | None = None  # A box to show in close-up, in place of the whole frame.
 
     @classmethod
-    def row(cls, layers: list[Layer], rows: Iterable[int], name: str = "") -> list["Scene"]:
+    def each(cls, layers: list[Layer], rows: Iterable[int], name: str = "") -> list["Scene"]:
         """Make a scene for each of these frames, with its number. The first has the name too."""
-        first, *others = (cls(f"#{row + 1}", [layer.at(row) for layer in layers]) for row in rows)
+        first, *others = (cls(f"#{row + 1}", [layer.at(row) for layer in layers], row) for row in rows)
         return [first._replace(caption=f"{name} {first.caption}".strip()), *others]
 
     @property
@@ -87,21 +87,8 @@ class Scene(NamedTuple):
         """Choose the first tracker's mask as the only one to fill, as more would hide the target."""
         return next((shapes for shapes in self.shapes if shapes.mask and shapes.style != TRUTH), None)
 
-    def paint(self, view: Frame, scale: float, corner: Floats) -> None:
-        """Draw in place on a frame that was cut at `corner` and then resized."""
-        for shapes in reversed(self.shapes):
-            colour = shapes.style.bgr
-            box, *parts = (np.vstack([shapes.box, shapes.parts]) - (*corner, 0, 0)) * scale
-            outlines = [((points + 0.5 - corner) * scale).astype(np.int32) for points in shapes.outlines()]
-            if shapes is self.tinted:
-                filled = cv2.fillPoly(np.zeros(view.shape[:2], np.uint8), outlines, (1,))
-                overlay.tint(view, filled.view(bool), colour)
-            cv2.polylines(view, outlines, True, colour, 2 if view.shape[1] > 200 else 1)
-            if not outlines:
-                overlay.draw(view, box, colour, parts=parts)
 
-
-def evenly(count: int, rows: np.ndarray) -> list[int]:
+def evenly(rows: np.ndarray, count: int = 4) -> list[int]:
     """Pick up to `count` of the rows, evenly spread between the first and the last."""
     return np.unique(rows[np.linspace(0, len(rows) - 1, count + 2)[1:-1].round().astype(int)]).tolist()
 

@@ -1,4 +1,4 @@
-"""The plots that every section gets, by its benchmark's rules."""
+"""Decides what each of a section's plots shows, by its benchmark's rules. charts.py draws them."""
 
 import math
 from dataclasses import replace
@@ -7,15 +7,15 @@ from functools import partial
 import numpy as np
 
 from parttrack_cli.evaluation import metrics
-from parttrack_cli.evaluation.metrics import Score
 from parttrack_cli.evaluation.wording import capital, counted, sentences, some
 from parttrack_cli.files import safe_name
-from parttrack_cli.report.document import Plot
-from parttrack_cli.report.figures import charts
+from parttrack_cli.report.chapter import Chapter
+from parttrack_cli.report.figures import charts, strips
+from parttrack_cli.report.figures.layers import Scene, evenly
 from parttrack_cli.report.figures.styles import Style, short
-from parttrack_cli.report.summary import Summary
+from parttrack_cli.report.renderer import PICTURES, Plot
 
-MOST = 16  # The trackers in a plot, unless the user chooses them.
+MOST_TRACKERS = 16  # A plot shows no more, unless the user chooses them.
 
 # Each curve's title, and the labels of its axes.
 _CURVES = {
@@ -27,127 +27,145 @@ _CURVES = {
 }
 
 
-def overview(summary: Summary) -> list[Plot]:
+def overview(chapter: Chapter) -> list[Plot]:
     """Plot the benchmark's curves, and accuracy against speed."""
-    rules = summary.section.rules
+    rules = chapter.section.rules
     if rules.protocol == "longterm":
-        plots = _curves(summary, "precision_recall", "f_score")
+        plots = _curves(chapter, "precision_recall", "f_score")
     elif rules.protocol:
         across = "failures" if "failures" in rules.headline else "robustness"
-        plots = _curves(summary, "eao", "eao") + _scatter(summary, f"accuracy_{across}", across, "accuracy")
+        plots = _curves(chapter, "eao", "eao") + _scatter(chapter, f"accuracy_{across}", across, "accuracy")
     else:
-        plots = _curves(summary, "success", _lead(summary)) + _curves(summary, "precision", "precision")
+        plots = _curves(chapter, "success", _lead(chapter)) + _curves(chapter, "precision", "precision")
         if "normalised_precision" in rules.headline:
-            plots += _curves(summary, "normalised_precision", "normalised_precision")
-    if sum(total.seconds > 0 for total in summary.totals.values()) > 1:
-        plots += _scatter(summary, "speed", "fps", rules.headline[0])
+            plots += _curves(chapter, "normalised_precision", "normalised_precision")
+    if sum(total.seconds > 0 for total in chapter.totals.values()) > 1:
+        plots += _scatter(chapter, "speed", "fps", rules.headline[0])
     return plots
 
 
-def by_attribute(summary: Summary) -> list[Plot]:
-    """Plot a radar chart of the attributes, and a success plot for each. VOT's protocols have none."""
-    attributes = summary.section.attributes
-    plots = _radar(summary) if len(attributes) > 2 else []
-    for attribute in () if summary.section.rules.protocol else attributes:
-        name = f"{summary.folder}/attributes/success_{safe_name(attribute)}"
-        curves = _curves(summary, "success", _lead(summary), attribute)
+def by_attribute(chapter: Chapter) -> list[Plot]:
+    """Plot a radar chart of the attributes and, except under VOT's protocols, a success plot for each."""
+    attributes = chapter.section.attributes
+    plots = _radar(chapter) if len(attributes) > 2 else []
+    for attribute in () if chapter.section.rules.protocol else attributes:
+        name = f"{chapter.folder}/attributes/success_{safe_name(attribute)}"
+        curves = _curves(chapter, "success", _lead(chapter), attribute)
         plots += [replace(plot, name=name, on_page=False) for plot in curves]
     return plots
 
 
-def _lead(summary: Summary) -> str:
+def strip(chapter: Chapter, name: str, title: str, ids: list[str]) -> Plot:
+    """Make a figure with a row of evenly spaced frames for each sequence."""
+    rows, stills = [], []
+    for sequence in ids:
+        trackers, shown = chapter.pictured(sequence), evenly(np.arange(chapter.length(sequence)))
+        rows.append(Scene.each(chapter.layers(sequence), shown, chapter.marked(trackers, sequence)))
+        stills += [(chapter.section.records[sequence], row) for row in shown]
+    caption = "Evenly spaced frames. The first tracker's parts are numbered, and its mask is tinted."
+    draw = partial(strips.draw, rows, chapter.small_print(trackers, ids))
+    return Plot(f"{PICTURES}/{name}", title, caption, draw, stills)
+
+
+def _lead(chapter: Chapter) -> str:
     """Name the measure that sums up a success curve, or under VOT's protocols the main one."""
-    headline = summary.section.rules.headline
+    headline = chapter.section.rules.headline
     return "auc" if "auc" in headline else headline[0]
 
 
-def _curves(summary: Summary, name: str, measure: str, attribute: str = "") -> list[Plot]:
+def _curves(chapter: Chapter, name: str, measure: str, attribute: str = "") -> list[Plot]:
     """Plot a curve over all sequences, or those of an attribute. The legend ranks trackers by `measure`."""
-    section, unit, (title, across, up) = summary.section, summary.unit(measure), _CURVES[name]
-    totals, lines, has_dots = _drawn(summary, measure), [], name == "precision_recall"
+    section, unit, has_dots = chapter.section, chapter.unit(measure), name == "precision_recall"
+    title, across, up = _CURVES[name]
+    totals, lines = _drawn(chapter, measure), []
+    if not totals:
+        return []
     if attribute:
-        keys = section.attributes[attribute]
-        totals = {label: section.total(label, keys) or totals[label] for label in totals}
-        title = f"{title} with {short(attribute)} ({counted(len(keys), 'sequence')})"
-    for label, total in sorted(totals.items(), key=lambda item: -item[1][measure]):
-        score = str(summary.number(measure, total[measure]))
+        ids = section.attributes[attribute]
+        totals = {tracker: section.total(tracker, ids) or totals[tracker] for tracker in totals}
+        title = f"{title} with {short(attribute)} ({counted(len(ids), 'sequence')})"
+    for tracker, total in sorted(totals.items(), key=lambda item: -item[1][measure]):
         if has_dots:
             x, y = total.curves["tracking_recall"] * unit, total.curves["tracking_precision"]
-            dot = (total["recall"] * unit, total["precision"] * unit)
+            dot: tuple[float, ...] = (total["recall"] * unit, total["precision"] * unit)
         else:
-            x, y, dot = metrics.thresholds(section.rules)[name], total.curves[name], None
-        lines.append(charts.Line(_style(summary, label), x, y * unit, score, dot))
-    if not lines:
-        return []
+            x, y, dot = metrics.thresholds(section.rules)[name], total.curves[name], ()
+        lines.append(charts.Line(_style(chapter, tracker, measure, total), x, y * unit, dot))
     percent = " (%)" if unit > 1 else ""
-    texts = _texts(summary, title, across + (percent if has_dots else ""), up + percent, totals, measure)
+    texts = _texts(chapter, title, across + (percent if has_dots else ""), up + percent, totals, measure)
     window = section.rules.eao_window if name == "eao" else None
     caption = sentences(
         "EAO is the mean over the shaded lengths." if window else "",
         "A dot marks the confidence threshold with the best F-score." if has_dots else "",
     )
     draw = partial(charts.curves, lines, texts, (unit if has_dots else float(x[-1]), unit), window)
-    return [Plot(f"{summary.folder}/{name}", title if caption else f"{title} plot", caption, draw)]
+    return [Plot(f"{chapter.folder}/{name}", title if caption else f"{title} plot", caption, draw)]
 
 
-def _radar(summary: Summary) -> list[Plot]:
-    section, measure = summary.section, _lead(summary)
-    totals, lines = _drawn(summary, measure), []
+def _radar(chapter: Chapter) -> list[Plot]:
+    section, measure = chapter.section, _lead(chapter)
+    totals, lines = _drawn(chapter, measure), []
     angles = np.linspace(0, 2 * np.pi, len(section.attributes), endpoint=False)
-    for label, total in totals.items():
-        means = np.array([section.mean(label, keys, measure) for keys in section.attributes.values()])
-        score = str(summary.number(measure, total[measure]))
-        lines.append(charts.Line(_style(summary, label), angles, means * summary.unit(measure), score))
-    spokes = [f"{short(attribute)} ({len(keys)})" for attribute, keys in section.attributes.items()]
-    title = f"{capital(summary.measure(measure))} by attribute"
-    draw = partial(charts.radar, lines, _texts(summary, title, "", "", totals, measure), spokes)
+    for tracker, total in totals.items():
+        means = np.array([section.mean(tracker, ids, measure) for ids in section.attributes.values()])
+        lines.append(
+            charts.Line(_style(chapter, tracker, measure, total), angles, means * chapter.unit(measure))
+        )
+    spokes = [f"{short(attribute)} ({len(ids)})" for attribute, ids in section.attributes.items()]
+    title = f"{capital(chapter.measure_name(measure))} by attribute"
+    draw = partial(charts.radar, lines, _texts(chapter, title, "", "", totals, measure), spokes)
     caption = "Each spoke has the number of its sequences. The folder attributes/ has their success plots."
-    return [Plot(f"{summary.folder}/attributes/radar", "Attributes", caption, draw)] if lines else []
+    return [Plot(f"{chapter.folder}/attributes/radar", "Attributes", caption, draw)] if lines else []
 
 
-def _scatter(summary: Summary, name: str, across: str, up: str) -> list[Plot]:
-    totals, points = _drawn(summary, across, up), []
-    for label, total in totals.items():
-        span = summary.interval(label, up) if summary.has_intervals else (math.nan, math.nan)
-        heights = (height * summary.unit(up) for height in (total[up], *span))
-        points.append(charts.Point(_style(summary, label), total[across] * summary.unit(across), *heights))
-
-    def axis(measure: str) -> str:
-        remark = " (fewer is better)" if summary.section.rules.lower_is_better(measure) else ""
-        return summary.measure(measure) + (" (%)" if summary.unit(measure) > 1 else remark)
-
-    untimed = [label for label, total in summary.totals.items() if math.isnan(total[across])]
+def _scatter(chapter: Chapter, name: str, across: str, up: str) -> list[Plot]:
+    """Plot the measure `up`, with its interval, against the measure `across`."""
+    totals, bars, labels = _drawn(chapter, across, up), [], []
+    for tracker, total in totals.items():
+        x, y = total[across] * chapter.unit(across), total[up] * chapter.unit(up)
+        ends = np.array(chapter.interval(tracker, up) if chapter.has_intervals else [math.nan] * 2)
+        style = chapter.styles[tracker]._replace(name=short(str(chapter.tracker(tracker))))
+        bars.append(charts.Line(style, np.full(2, x), ends * chapter.unit(up), (x, y)))
+    for measure in (across, up):
+        remark = " (fewer is better)" if chapter.section.rules.lower_is_better(measure) else ""
+        labels.append(chapter.measure_name(measure) + (" (%)" if chapter.unit(measure) > 1 else remark))
+    untimed = [tracker for tracker, total in chapter.totals.items() if math.isnan(total[across])]
     caption = sentences(
-        "Bars are 95% intervals." if summary.has_intervals else "",
+        "Bars are 95% intervals." if chapter.has_intervals else "",
         f"Left out, as they have no times: {some(untimed)}." if untimed else "",
     )
     title = f"Accuracy against {name.removeprefix('accuracy_')}"
-    texts = _texts(summary, title, axis(across), axis(up), totals)
-    draw = partial(charts.scatter, points, texts, summary.unit(up), across == "fps")
-    return [Plot(f"{summary.folder}/{name}", title, caption, draw)] if points else []
+    texts = _texts(chapter, title, labels[0], labels[1], totals)
+    draw = partial(charts.scatter, bars, texts, chapter.unit(up), logarithmic=across == "fps")
+    return [Plot(f"{chapter.folder}/{name}", title, caption, draw)] if bars else []
 
 
-def _drawn(summary: Summary, *measures: str) -> dict[str, Score]:
+def _drawn(chapter: Chapter, *measures: str) -> dict[str, metrics.Score]:
     """Return the means of the trackers that have these measures; of many, only the foremost."""
-    totals = {label: summary.totals[label] for label in summary.foremost if label in summary.totals}
-    labels = [label for label in totals if not np.isnan([totals[label][key] for key in measures]).any()]
-    return {label: totals[label] for label in (labels if summary.presentation.trackers else labels[:MOST])}
+    totals = {tracker: chapter.totals[tracker] for tracker in chapter.foremost if tracker in chapter.totals}
+    known = [tracker for tracker in totals if not any(math.isnan(totals[tracker][m]) for m in measures)]
+    return {
+        tracker: totals[tracker]
+        for tracker in known[: None if chapter.presentation.trackers else MOST_TRACKERS]
+    }
 
 
-def _style(summary: Summary, label: str) -> Style:
-    return summary.styles[label]._replace(label=str(summary.tracker(label)))
+def _style(chapter: Chapter, tracker: str, measure: str, total: metrics.Score) -> Style:
+    """Return a tracker's style, under a name that has its marks and its score."""
+    name = f"{short(str(chapter.tracker(tracker)))} [{chapter.number(measure, total[measure])}]"
+    return chapter.styles[tracker]._replace(name=name)
 
 
 def _texts(
-    summary: Summary, title: str, across: str, up: str, drawn: dict[str, Score], bracketed: str = ""
+    chapter: Chapter, title: str, across: str, up: str, drawn: dict[str, metrics.Score], bracketed: str = ""
 ) -> charts.Texts:
-    count = len(summary.totals)
+    count = len(chapter.totals)
     note = sentences(
-        f"In brackets, {summary.measure(bracketed)}." if bracketed else "",
-        f"From {summary.coverage}.",
+        f"In brackets, {chapter.measure_name(bracketed)}." if bracketed else "",
+        f"From {chapter.coverage}.",
         f"{len(drawn)} of {count} trackers are shown." if len(drawn) < count else "",
-        summary.section.repeats_note,
-        summary.tuning(drawn, most=1),
+        chapter.section.repeats_note,
+        chapter.tuning_note(drawn, most=1),
     )
-    share = summary.share.replace(" ", "\xa0").replace("\xa0", " ", 1)  # It stays on one line.
-    return charts.Texts(f"{title} on {short(summary.benchmark)}{share}", across, up, note)
+    share = chapter.share.replace(" ", "\xa0").replace("\xa0", " ", 1)  # It stays on one line.
+    return charts.Texts(f"{title} on {short(chapter.benchmark)}{share}", across, up, note)

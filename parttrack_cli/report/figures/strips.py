@@ -1,16 +1,15 @@
 """Figures of frames with trackers' boxes and masks on them. In a report, they go under pictures/ only."""
 
+from collections.abc import Sequence
 from itertools import cycle
 
 import cv2
 import numpy as np
-from matplotlib.colors import to_rgba
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.image import BboxImage
 from matplotlib.patches import Patch, PathPatch, Rectangle
 from matplotlib.path import Path
 from matplotlib.patheffects import withStroke
-from matplotlib.transforms import Bbox, BboxTransform, TransformedBbox
 
 from parttrack_cli.geometry import Frame, has_area
 from parttrack_cli.media import overlay
@@ -32,7 +31,7 @@ def draw(
     for scenes in rows:
         for column, (scene, frame) in enumerate(zip(scenes, remaining, strict=False)):
             height = min((step - GAP) * frame.shape[0] / frame.shape[1], 2.5)
-            show(figure, (column * step, top, step - GAP, height), scene, frame)
+            show(elements.add_axes(figure, column * step, top, step - GAP, height), scene, frame)
             styles |= dict.fromkeys(shapes.style for shapes in scene.shapes)
         top += height + GAP
     elements.legend_above(figure, list(styles), step * across, gap=GAP)
@@ -40,52 +39,32 @@ def draw(
     return figure
 
 
-def show(
-    figure: Figure, room: tuple[float, ...], scene: Scene, frame: Frame | None, colours: tuple[str, ...] = ()
-) -> None:
-    """Draw a scene in `room`: left, top, width and height, as `elements.place` takes them.
-
-    Without a frame, draw its boxes alone. Parts take the `colours` in turn, or else their tracker's.
-    This makes no axes, which would cost more than all the rest.
-    """
-    corner, window = _window(scene, frame)
-    (left, top), (width, height) = room[:2], window * (room[2:] / window).min()
-    area = TransformedBbox(Bbox.from_bounds(left, -top - height, width, height), figure.transFigure)
-    (x, y), (right, bottom) = corner, corner + window
-    if frame is not None:
-        size = np.ceil(area.size).astype(int).tolist()
-        method = cv2.INTER_AREA if size[0] < window[0] else cv2.INTER_CUBIC
-        picture = cv2.resize(overlay.canvas(frame[y:bottom, x:right]), size, interpolation=method)
-        figure.add_artist(image := BboxImage(area, interpolation="nearest"))
-        image.set_data(cv2.cvtColor(picture, cv2.COLOR_BGR2RGBA))
-    pixels = BboxTransform(Bbox([(x, bottom), (right, y)]), area)
+def show(axes: Axes, scene: Scene, frame: Frame | None, colours: Sequence[str] = ()) -> None:
+    """Draw a scene, on its frame if there is one. Parts take the `colours`, or else their tracker's."""
+    axes.set(aspect=1, anchor="NW", yinverted=True, xmargin=0.02, ymargin=0.02)
+    axes.set_axis_off()
     for shapes in reversed(scene.shapes):
         for patch in _patches(shapes, scene, colours):
             edge = withStroke(linewidth=patch.get_linewidth() + 0.4, foreground="white", alpha=0.5)
-            patch.set(transform=pixels, path_effects=[] if patch.get_fill() else [edge])
-            figure.add_artist(patch).set(clip_box=area, clip_on=True)
-        for number, spot in enumerate(pixels.transform(shapes.parts[:, :2]), 1):
-            if area.contains(*spot):
-                x, y = spot / figure.dpi + np.array([1.5, -1.5]) / 72
-                edge = withStroke(linewidth=1.2, foreground="black")
-                text = figure.text(x, y, str(number), va="top", color="white", path_effects=[edge], zorder=8)
-                text.set_fontsize(5 if scene.around is None else 7)
+            axes.add_patch(patch).set_path_effects([] if patch.get_fill() else [edge])
+        for number, (x, y, _, _) in enumerate(shapes.parts, 1):
+            text = axes.annotate(str(number), (x, y), (1.5, -1.5), textcoords="offset points", va="top")
+            edge = withStroke(linewidth=1.2, foreground="black")
+            text.set(size=5 if scene.around is None else 7, color="white", path_effects=[edge], zorder=8)
+    axes.autoscale()
+    if frame is not None:
+        size = np.array(frame.shape[1::-1])
+        (x, y), (width, height) = (
+            ((0, 0), size) if scene.around is None else close_up(scene.around, size, size)
+        )
+        picture = cv2.cvtColor(overlay.canvas(frame[y : y + height, x : x + width]), cv2.COLOR_BGR2RGB)
+        axes.imshow(picture, extent=(x, x + width, y + height, y))
+    caption = axes.annotate(scene.caption, (0, 1), (1.2, -1.2), "axes fraction", "offset points", va="top")
     ground = {"facecolor": "black", "alpha": 0.65, "linewidth": 0, "pad": 1.2}
-    x, y = left + 1.2 / 72, -top - 1.2 / 72
-    figure.text(x, y, scene.caption, va="top", color="white", fontsize=6.5, bbox=ground, zorder=9)
+    caption.set(size=6.5, color="white", bbox=ground, zorder=9)
 
 
-def _window(scene: Scene, frame: Frame | None) -> tuple[np.ndarray, np.ndarray]:
-    """Return the corner and the size of what is shown, in the frame's pixels."""
-    if frame is None:
-        boxes = np.vstack([box for shapes in scene.shapes for box in (shapes.box, shapes.parts)])
-        corner = np.nanmin(boxes[:, :2], axis=0) - 2
-        return corner, np.nanmax(boxes[:, :2] + boxes[:, 2:], axis=0) + 2 - corner
-    size = np.array(frame.shape[1::-1])
-    return (np.zeros(2, int), size) if scene.around is None else close_up(scene.around, size, size)
-
-
-def _patches(shapes: Shapes, scene: Scene, colours: tuple[str, ...]) -> list[Patch]:
+def _patches(shapes: Shapes, scene: Scene, colours: Sequence[str]) -> list[Patch]:
     """Make the parts, and the mask's outline or else the box."""
     style, patches = shapes.style, list[Patch]()
     for part, colour in zip(shapes.parts, cycle(colours or [style.colour])):
@@ -95,7 +74,7 @@ def _patches(shapes: Shapes, scene: Scene, colours: tuple[str, ...]) -> list[Pat
         loops = (Path(np.vstack([points, points[0]]) + 0.5, closed=True) for points in outlines)
         path = Path.make_compound_path(*loops)
         if shapes is scene.tinted:
-            patches.append(PathPatch(path, facecolor=to_rgba(style.colour, 0.3), linewidth=0, zorder=2))
+            patches.append(PathPatch(path, facecolor=style.colour, alpha=0.3, linewidth=0, zorder=2))
         patches.append(PathPatch(path, fill=False, joinstyle="round", **elements.stroke(style, 0.7)))
     elif has_area(shapes.box):
         x, y, w, h = shapes.box

@@ -33,7 +33,7 @@ LONGEST = 40  # The characters of a name in a figure.
 class Style(NamedTuple):
     """How one tracker is drawn, and what the legend calls it."""
 
-    label: str
+    name: str
     colour: str
     dash: tuple[float, ...] = ()
     bold: bool = False
@@ -48,18 +48,18 @@ TRUTH = Style("truth", "#00dd00", (2.5, 1.5))
 
 
 def styles_for(
-    labels: Collection[str], given: Mapping[str, str], usual: Mapping[str, str]
+    names: Collection[str], given: Mapping[str, str], usual: Mapping[str, str]
 ) -> dict[str, Style]:
-    """Choose styles for trackers that are drawn together. Earlier labels choose first.
+    """Choose styles for trackers that are drawn together. Earlier names choose first.
 
     A `given` colour is always used. A `usual` one is kept unless it looks like one that is taken.
     """
     chosen = [TRUTH]
-    for label in sorted(labels, key=lambda label: label not in given):
-        options = [usual.get(label, COLOURS[0]), *COLOURS]
-        colour = given.get(label) or _freest(options, [style.colour for style in chosen])
-        chosen.append(Style(label, colour, _freest_dash(colour, chosen)))
-    return {style.label: style for style in chosen[1:]}
+    for name in sorted(names, key=lambda name: name not in given):
+        options = [usual.get(name, COLOURS[0]), *COLOURS]
+        colour = given.get(name) or _freest(options, [style.colour for style in chosen])
+        chosen.append(Style(name, colour, _freest_dash(colour, chosen)))
+    return {style.name: style for style in chosen[1:]}
 
 
 def _freest(options: Iterable[str], taken: list[str]) -> str:

@@ -1,9 +1,8 @@
 "use strict";
 // Names reach the page through text nodes only, so they are never read as markup.
-const data = JSON.parse(document.getElementById("data").textContent);
+const { TILE, FULL, NO_VALUE } = JSON.parse(document.getElementById("data").textContent);
 const dialog = document.querySelector("dialog");
 const byId = (id) => document.getElementById(id);
-const [FULL, NO_VALUE] = data.levels;
 const PLOT = { left: 46, top: 8, width: 1054, height: 240 };
 const LINES = 12; // These are shown at first, and the others have a box to tick.
 let chapter, views, styles, current; // They belong to the open view.
@@ -34,8 +33,8 @@ function sortBy(heading) {
   body.append(...keyed.map(({ row }) => row));
 }
 
-function stroke(label) {
-  const { colour, dash, bold } = styles.get(label);
+function stroke(name) {
+  const { colour, dash, bold } = styles.get(name);
   const width = bold ? 2.4 : 1.5;
   return { stroke: colour, "stroke-width": width, "stroke-dasharray": dash.map((step) => step * width).join(" ") };
 }
@@ -64,13 +63,13 @@ function line(view, tracker) {
   const points = [];
   [...atob(tracker.overlaps)].forEach((sign, bin) => {
     const value = sign.charCodeAt(0);
-    const frame = Math.min(bin * view.width + (view.width + 1) / 2, view.frames);
+    const frame = Math.min(bin * view.step + (view.step + 1) / 2, view.frames);
     if (value !== NO_VALUE) points.push(`${across(view, frame).toFixed(1)} ${down(value / FULL).toFixed(1)}`);
   });
-  const path = svg("path", { d: points.length ? `M${points.join("L")}` : "", ...stroke(tracker.label) });
-  const group = svg("g", {}, svg("title", {}, tracker.label), path);
+  const path = svg("path", { d: points.length ? `M${points.join("L")}` : "", ...stroke(tracker.name) });
+  const group = svg("g", {}, svg("title", {}, tracker.name), path);
   if (tracker.failure) {
-    group.append(svg("circle", { cx: across(view, tracker.failure), cy: down(0), r: 4, fill: styles.get(tracker.label).colour }));
+    group.append(svg("circle", { cx: across(view, tracker.failure), cy: down(0), r: 4, fill: styles.get(tracker.name).colour }));
   }
   return group;
 }
@@ -80,19 +79,18 @@ function scoreRow(tracker, group, shown) {
   box.checked = shown;
   box.onchange = () => (group.style.display = box.checked ? "" : "none");
   box.onchange();
-  const sample = svg("svg", { width: 34, height: 8 }, svg("path", { d: "M0 4H34", ...stroke(tracker.label) }));
+  const sample = svg("svg", { width: 34, height: 8 }, svg("path", { d: "M0 4H34", ...stroke(tracker.name) }));
   const numbers = [...tracker.scores, tracker.failure ?? ""].map((text) => html("td", { class: "n", "data-v": text }, text));
-  const row = html("tr", {}, html("td", {}, html("label", {}, box, sample, tracker.label)), ...numbers);
+  const row = html("tr", {}, html("td", {}, html("label", {}, box, sample, tracker.name)), ...numbers);
   row.onmouseenter = () => group.classList.add("chosen");
   row.onmouseleave = () => group.classList.remove("chosen");
   return row;
 }
 
 function thumbnail(view, caption, index) {
-  const [width, height, perRow] = data.tile;
+  const [width, height] = TILE;
   const tile = html("div", { role: "img", "aria-label": caption });
-  const place = `${-(index % perRow) * width}px ${-Math.floor(index / perRow) * height}px`;
-  Object.assign(tile.style, { width: `${width}px`, height: `${height}px`, background: `url(${view.sheet}) ${place}` });
+  Object.assign(tile.style, { width: `${width}px`, height: `${height}px`, background: `url(${view.sheet}) ${-index * width}px 0` });
   return html("figure", {}, tile, html("figcaption", {}, caption));
 }
 
@@ -113,7 +111,7 @@ function show(index) {
   byId("scores").tBodies[0].replaceChildren(...view.trackers.map((tracker, row) => scoreRow(tracker, lines[row], row < LINES)));
   byId("about").textContent = `Point at a row to pick out its line. A dot marks the first failure: ${view.failure}.`
     + (view.sheet ? " In the thumbnails, the truth is green, and each tracker has the colour of its line." : "");
-  byId("thumbnails").replaceChildren(...(view.sheet ? view.tiles : []).map((caption, tile) => thumbnail(view, caption, tile)));
+  byId("thumbnails").replaceChildren(...(view.sheet ? view.captions : []).map((caption, tile) => thumbnail(view, caption, tile)));
   if (!dialog.open) dialog.showModal();
 }
 
@@ -124,7 +122,7 @@ function follow() {
   if (stored && anchor !== chapter) {
     const parsed = JSON.parse(stored.textContent);
     [chapter, views] = [anchor, parsed.views];
-    styles = new Map(parsed.styles.map(([label, colour, dash, bold]) => [label, { colour, dash, bold }]));
+    styles = new Map(parsed.styles.map(([name, colour, dash, bold]) => [name, { colour, dash, bold }]));
   }
   if (stored && views[index]) show(Number(index));
   else dialog.close();
