@@ -65,7 +65,8 @@ def _install_latin_font() -> TemporaryDirectory[str]:
             cutter = subset.Subsetter(options)
             cutter.populate(unicodes=range(32, 127), text="\xa0±·†‡…−")
             cutter.subset(font)
-            font["name"].getName(1, 3, 1).string = LOOK["font.family"][0]  # This record names the family.
+            for number in (1, 16):  # These records of a TrueType font name its family.
+                font["name"].setName(LOOK["font.family"][0], number, 3, 1, 0x409)
             font.save(Path(folder.name, name))
         fontManager.addfont(Path(folder.name, name))
     return folder
