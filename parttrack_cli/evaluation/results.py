@@ -58,8 +58,8 @@ class Results:
     @cached_property
     def sections(self) -> list[Section]:
         """A section for each experiment, by title. Those of sequences that go by aliases come first."""
-        sections = map(self.section, self.catalog.experiments)
-        return sorted(sections, key=lambda section: (not section.experiment.is_aliased, section.title))
+        sections = sorted(map(self.section, self.catalog.experiments), key=lambda section: section.title)
+        return sorted(sections, key=lambda own: not any(record.alias for record in own.records.values()))
 
     def section(self, experiment: Experiment, only: Iterable[str] = ()) -> Section:
         """Score an experiment's runs, or `only` those of the versions with these ids."""

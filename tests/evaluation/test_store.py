@@ -1,5 +1,6 @@
 import errno
 import itertools
+import json
 import math
 import os
 import shutil
@@ -13,8 +14,7 @@ from clips import make_run
 from msgspec.structs import replace
 
 from parttrack_cli import InputError
-from parttrack_cli.evaluation.store import Store, encoding
-from parttrack_cli.evaluation.store.encoding import Damaged
+from parttrack_cli.evaluation.store import Damaged, Store, encoding
 from parttrack_cli.evaluation.store.records import Setup
 
 TRUTH = [[1, 2, 30, 40], [np.nan] * 4, [1 / 3, 2, 30, 40]]
@@ -38,7 +38,7 @@ def test_arrays_come_back_exactly():
         values = rng.normal(0, 10.0 ** rng.integers(-3, 18), shape).round(rng.integers(12))
         values[rng.random(shape) < rng.choice([0, 0.1])] = rng.choice(odd)
         for array in (values, values.T, values > 0, rng.integers(-(2**63), 2**63, shape)):
-            back = encoding.from_members(encoding.to_members(array), np.ndarray)
+            back = encoding.unpack(json.loads(encoding.encode({"array": array}))["array"])
             np.testing.assert_array_equal(back, array, strict=True)
 
 

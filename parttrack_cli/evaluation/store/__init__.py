@@ -1,9 +1,8 @@
 """The output folder: runs that never change, the trackers' versions, and experiments that list runs."""
 
 from parttrack_cli.evaluation.store.catalog import Catalog
-from parttrack_cli.evaluation.store.encoding import Damaged
 from parttrack_cli.evaluation.store.experiment import Experiment, Rows, experiments_of
-from parttrack_cli.evaluation.store.folder import Store
+from parttrack_cli.evaluation.store.folder import Damaged, Store
 from parttrack_cli.evaluation.store.locate import Locator
 from parttrack_cli.evaluation.store.names import Names
 

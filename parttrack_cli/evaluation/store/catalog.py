@@ -2,14 +2,16 @@
 
 import json
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from parttrack_cli import files
 from parttrack_cli.evaluation.store import old_formats
-from parttrack_cli.evaluation.store.experiment import Experiment, joined
+from parttrack_cli.evaluation.store.experiment import Experiment
 from parttrack_cli.evaluation.store.folder import Store
 from parttrack_cli.evaluation.store.records import Version
 
@@ -31,16 +33,17 @@ class Catalog:
     def editing(cls, store: Store) -> Iterator["Catalog"]:
         """Yield the catalog as it is now, and store what the block changed if it ends well."""
         with store.locked(briefly=True):
-            yield (catalog := cls(store))
+            catalog = cls(store)
+            yield catalog
             catalog._save()
 
     def now(self) -> float:
         """Return a time that is later than any in the folder, even if the clock has been set back."""
         return max([time.time(), *(version.last_used + 0.001 for version in self.versions.values())])
 
-    def versions_of(self, label: str) -> list[Version]:
+    def versions_of(self, tracker: str) -> list[Version]:
         """List a tracker's versions, the one last used first."""
-        own = (version for version in self.versions.values() if version.label == label)
+        own = (version for version in self.versions.values() if version.label == tracker)
         return sorted(own, key=lambda version: -version.last_used)
 
     def last_evaluated(self) -> dict[str, Version]:
@@ -73,7 +76,9 @@ class Catalog:
     def give_name(self, version_id: str, name: str) -> None:
         """Name a version. Another that had this name goes by its number again."""
         for version in self.versions.values():
-            version.name = name if version.id == version_id else "" if version.name == name else version.name
+            if version.name == name:
+                version.name = ""
+        self.versions[version_id].name = name
 
     def add(self, new: Experiment) -> Experiment:
         """Enter a command's runs, and return the experiment that holds them.
@@ -81,19 +86,37 @@ class Catalog:
         An earlier experiment gives way only to one that has all of its runs and all of its means.
         """
         namesakes = self._namesakes(new)
-        number = 1 + max((other.number for other in namesakes), default=0)
         earlier = next((other for other in namesakes if _may_join(other, new)), None)
-        home = joined(earlier or new, new)
-        home.number = number
+        home = (earlier or new).joined(new)
+        home.number = 1 + max((other.number for other in namesakes), default=0)
         if earlier and earlier.lies_within(home) and set(earlier.finished()) <= set(home.finished()):
             home.number, home.used = earlier.number, max(earlier.used, new.used)
             self.experiments.remove(earlier)
-        for other in self.experiments:
-            home.borrow(other)
-        for other in self.experiments:
-            other.borrow(home)
+        # A version that has finished one experiment also joins those that have only sequences from it.
+        for other in filter(home.lies_within, self.experiments):
+            home.take(other, other.finished())
+        for other in (other for other in self.experiments if other.lies_within(home)):
+            other.take(home, home.finished())
         self.experiments.append(home)
         return home
+
+    def files_by_version(self) -> dict[str, set[Path]]:
+        """Find the files of each version's runs, those of a killed command included."""
+        found = defaultdict(set)
+        for path in (path for path in self.store.run_files() if "@" in path.name):
+            found[path.name.rpartition("@")[2].partition(".")[0]].add(path)
+        for experiment in self.experiments:
+            for version, rows in experiment.trackers.items():
+                found[version].update(self.store.runs_folder / file for file in rows.listed)
+        return found
+
+    def forget(self, version: str) -> None:
+        """Take a version out of every experiment. It keeps its number, but loses its other names."""
+        if version in self.versions:
+            self.versions[version].finished, self.versions[version].name = 0, ""
+        for experiment in self.experiments:
+            experiment.trackers.pop(version, None)
+        self.experiments = [experiment for experiment in self.experiments if experiment.trackers]
 
     def name_of(self, experiment: Experiment) -> str:
         """Return the experiment's name, with its number added if another of that name ranks higher."""
@@ -109,6 +132,7 @@ class Catalog:
         return self.name_of(experiment) + ("" if experiment.protocol == "ope" else f"-{experiment.protocol}")
 
     def _namesakes(self, experiment: Experiment) -> list[Experiment]:
+        """List the experiments of the same name and protocol, the one that keeps the name first."""
         alike = (experiment.name, experiment.protocol)
         namesakes = (other for other in self.experiments if (other.name, other.protocol) == alike)
         return sorted(namesakes, key=_rank)
@@ -132,6 +156,7 @@ def _rank(experiment: Experiment) -> tuple[float, ...]:
 
 
 def _may_join(earlier: Experiment, new: Experiment) -> bool:
+    """Tell whether two namesakes have the same rules, and the same sequences unless they grow."""
     if (earlier.by_run, earlier.rules) != (new.by_run, new.rules):
         return False
     return new.grows or (len(earlier.sequences) == len(new.sequences) and new.lies_within(earlier))

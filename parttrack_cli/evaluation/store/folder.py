@@ -1,21 +1,29 @@
 """Reads and writes the files of an output folder. docs/formats.md has the layout."""
 
+import json
 import os
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
+from msgspec import ValidationError, convert
 from msgspec.structs import asdict, replace
 
 from parttrack_cli import files
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.store import encoding, old_formats
-from parttrack_cli.evaluation.store.encoding import Damaged, Record
 from parttrack_cli.evaluation.store.experiment import Experiment
 from parttrack_cli.evaluation.store.records import FORMAT, Protocol, Run, SequenceRecord, Setup, Version
+
+Record = TypeVar("Record")
+
+
+class Damaged(InputError):
+    """A stored file that cannot be read back."""
 
 
 class Store:
@@ -42,9 +50,9 @@ class Store:
         """Read every stored run with its boxes. Return them, and a line about each damaged one."""
         return self.read_all(self.run_files(), Run)
 
-    def versions(self, label: str = "") -> tuple[list[Version], list[str]]:
+    def versions(self, tracker: str = "") -> tuple[list[Version], list[str]]:
         """Read the versions of one tracker, or of all."""
-        pattern = f"{files.safe_name(label) if label else '*'}/[!.]*.version"
+        pattern = f"{files.safe_name(tracker) if tracker else '*'}/[!.]*.version"
         return self.read_all(sorted(self.runs_folder.glob(pattern)), Version)
 
     def experiments(self) -> tuple[list[Experiment], list[str]]:
@@ -56,10 +64,10 @@ class Store:
         paths = self.runs_folder.glob(f"{pattern}.json")
         return sorted(path for path in paths if path.parent.name.partition("-")[0] in get_args(Protocol))
 
-    def path(self, label: str, key: str, protocol: str, variant: str, ending: str) -> Path:
+    def path(self, tracker: str, sequence_id: str, protocol: str, repeat: str, ending: str) -> Path:
         """Name a file about a run. The folders are for people; only the ending of a run's name counts."""
-        group, _, name = key.rpartition("/")
-        parts = map(files.safe_name, (label, group, f"{protocol}-{variant}", name))
+        group, _, name = sequence_id.rpartition("/")
+        parts = map(files.safe_name, (tracker, group, f"{protocol}-{repeat}", name))
         return self.runs_folder / ("/".join(parts) + ending)
 
     def path_of(self, record: Run | Version | Experiment) -> Path:
@@ -84,11 +92,27 @@ class Store:
 
     def read(self, path: Path, kind: type[Record]) -> Record:
         """Read one file. Raise Damaged if it is damaged or missing, and InputError for a later format."""
-        with encoding.reading(path) as members:
-            for source in [members.get("source"), *members.get("sequences", {}).values()]:
-                if isinstance(source, dict) and isinstance(source.get("annotation"), str):
-                    source["annotation"] = self._annotation(source["annotation"])
-            return encoding.from_members(old_formats.upgraded(members.get("content", members), members), kind)
+        try:
+            content = path.read_bytes()
+            members = json.loads(content)
+            version = members.get("format") if isinstance(members, dict) else None
+            if not isinstance(version, int) or version <= FORMAT:
+                return self._decode(content, members, kind)
+        except (FileNotFoundError, NotADirectoryError):
+            raise Damaged(f"{path} is missing") from None
+        except (ValueError, KeyError, RecursionError, ValidationError, zlib.error) as error:
+            raise Damaged(f"{path} is damaged: {error}") from None
+        raise InputError(f"{path} has format {version}, and this parttrack reads up to {FORMAT}; upgrade it")
+
+    def _decode(self, content: bytes, members: dict[str, Any], kind: type[Record]) -> Record:
+        if content.rstrip() != encoding.with_checksum(content.rpartition(encoding.CHECKSUM)[0]):
+            raise ValueError("it does not match its checksum")
+        for record in [members.get("source"), *members.get("sequences", {}).values()]:
+            if isinstance(record, dict) and isinstance(record.get("annotation"), str):
+                record["annotation"] = self._annotation(record["annotation"])
+        for pass_ in members.get("passes", ()):
+            encoding.expand_masks(pass_)
+        return convert(members.get("content", members), kind, dec_hook=old_formats.unpack_any_format)
 
     def read_all(self, paths: Iterable[Path], kind: type[Record]) -> tuple[list[Record], list[str]]:
         """Return the records in these files, and a line about each file that is damaged or missing."""
@@ -104,7 +128,7 @@ class Store:
         """Store a record. A run that is there already, and sound, stays as it is."""
         path, members = self.path_of(record), asdict(record)
         if isinstance(record, Experiment):
-            members["sequences"] = {key: self._shared(source) for key, source in record.sequences.items()}
+            members["sequences"] = {name: self._shared(own) for name, own in record.sequences.items()}
         if isinstance(record, Run):
             members["source"] = self._shared(record.source)
             if self.read_all([path], Run)[0]:
@@ -112,6 +136,15 @@ class Store:
             members["passes"] = list(map(encoding.compact, record.passes))
         files.write(path, encoding.encode(members))
         return path
+
+    def remove(self, path: Path) -> None:
+        """Delete a run's file. The box file and the log go with the last run that they are about."""
+        if path.resolve().is_relative_to(self.runs_folder.resolve()):
+            files.remove(path, self.runs_folder)
+            name = path.stem.rpartition("@")[0] or path.stem
+            if not any(path.parent.glob(f"{name}[.@~]*json")):
+                files.remove(path.with_name(f"{name}.txt"), self.runs_folder)
+                files.remove(path.with_name(f"{name}.log"), self.runs_folder)
 
     @contextmanager
     def locked(self, briefly: bool = False) -> Iterator[None]:
@@ -134,13 +167,13 @@ class Store:
         with held:
             yield
 
-    def _shared(self, source: SequenceRecord) -> Any:
-        """Store the source's annotation in a file of its own, and put that file's name in its place."""
-        if source.annotation not in self._annotation_files:
-            content = encoding.encode({"format": FORMAT, "content": source.annotation})
-            name = self._annotation_files[source.annotation] = files.digest(content)
+    def _shared(self, record: SequenceRecord) -> Any:
+        """Store the record's annotation in a file of its own, and put that file's name in its place."""
+        if record.annotation not in self._annotation_files:
+            content = encoding.encode({"format": FORMAT, "content": record.annotation})
+            name = self._annotation_files[record.annotation] = files.digest(content)
             files.write(self.runs_folder / ".shared" / name, content)
-        return replace(source, annotation=self._annotation_files[source.annotation])
+        return replace(record, annotation=self._annotation_files[record.annotation])
 
     def _annotation(self, name: str) -> Annotation:
         if name not in self._annotations:

@@ -16,19 +16,20 @@ class Locator:
 
     def __init__(self, root: DataRoot, out: Path) -> None:
         self._root, self._out = DataRoot(root.path, offline=True), out.resolve()
-        self._find = cache(self._load)
+        self._found = cache(self._search)
 
-    def find(self, source: SequenceRecord) -> Sequence | None:
+    def find(self, record: SequenceRecord) -> Sequence | None:
         """Return the frames with the stored truth, or None if they are gone or are not those tracked."""
-        return self._find(source)
+        return self._found(record)
 
-    def _load(self, source: SequenceRecord) -> Sequence | None:
-        places = filter(None, [source.address or source.place, source.nearby and self._out / source.nearby])
-        names = [str(place if source.address else Path(place, source.annotation.name)) for place in places]
-        for name in [*names, source.key]:
+    def _search(self, record: SequenceRecord) -> Sequence | None:
+        paths = filter(None, [record.address or record.place, record.nearby and self._out / record.nearby])
+        # An imported run knows only the folder of its whole truth.
+        names = [str(path if record.address else Path(path, record.annotation.name)) for path in paths]
+        for name in [*names, record.key]:
             with suppress(InputError):
-                sequence = replace(find_sequence(name, self._root), annotation=source.annotation)
-                fits = len(sequence.frames) == len(source.annotation.truth)
-                if fits and (not source.fingerprint or source.fingerprint == sequence.fingerprint()):
+                sequence = replace(find_sequence(name, self._root), annotation=record.annotation)
+                fits = len(sequence.frames) == len(record.annotation.truth)
+                if fits and (not record.fingerprint or record.fingerprint == sequence.fingerprint()):
                     return sequence
         return None

@@ -15,15 +15,15 @@ from parttrack_cli.trackers import names, registry
 
 
 class Names:
-    """A tracker's label means its version last evaluated, and LABEL@N any version. Some have a given name."""
+    """A tracker's bare name means its version last evaluated, and NAME@N any version. --name adds a third."""
 
     def __init__(self, catalog: Catalog) -> None:
-        self._folder, self.place = catalog.store.folder.resolve(), catalog.store.place
+        self._store, self.latest = catalog.store, catalog.last_evaluated()
         self._versions = sorted(catalog.versions.values(), key=attrgetter("finished", "number"))
-        self.latest = catalog.last_evaluated()
         self.exact = {version.numbered: version for version in self._versions}
         self.exact |= {version.name: version for version in self._versions if version.name}
-        self._places: dict[str, set[str]] = defaultdict(set)  # By label, without its settings.
+        # Where the file of each tracker has been, by its name without settings.
+        self._places: dict[str, set[str]] = defaultdict(set)
         for version in self._versions:
             self._places[names.split(version.label)[0]].update(version.places)
 
@@ -35,15 +35,17 @@ class Names:
     def find(self, text: str) -> Version | None:
         """Find the version that any of its names means, the one typed for `eval` or `score` included."""
         known = self.latest | self.exact
+        if text in known:
+            return known[text]
         typed, number = re.findall(r"^(.*?)(@\d+)?$", text, re.DOTALL)[0]
         name, settings = names.split(typed)
-        imported = (version for version in self._versions if version.is_imported)
-        labels = [typed, *(version.label for version in imported if self.place(name) in version.places)]
+        folder = self._store.place(name)
+        meant = [own.label for own in self._versions if own.is_imported and folder in own.places]
         try:
-            labels += [] if text in known else [self.label_for(name, settings)]
+            meant.append(self.label_for(name, settings))
         except InputError:  # It names no file that is there.
-            labels += [names.join(name, settings), names.join(names.label(name), settings)]
-        return next((known[label + number] for label in labels if label + number in known), None)
+            meant += [names.join(name, settings), names.join(names.label(name), settings)]
+        return next((known[tracker + number] for tracker in meant if tracker + number in known), None)
 
     def need(self, text: str) -> Version:
         """Find a version as `find` does, but refuse a name that means nothing here."""
@@ -59,34 +61,34 @@ class Names:
             raise InputError(f"--name {name}: a tracker is called that; choose another name")
 
     def place_of(self, name: str) -> str:
-        """Return what tells a tracker from another of its label: its file, or its TraX command."""
+        """Return what tells a tracker from another of its name: its file, or its TraX command."""
         if name in registry.TRACKERS or name.startswith(names.TRAX):
             return name
-        return self.place(registry.file_of(name) or name)
+        return self._store.place(registry.file_of(name) or name)
 
     def label_for(self, name: str, settings: Mapping[str, Any], place: str = "") -> str:
-        """Choose a tracker's label: its short name, or a longer one while another tracker has that."""
+        """Choose a tracker's name in this folder: a short one, or a longer one while another has that."""
         if name in registry.TRACKERS and not place:
             return names.join(name, settings)
         place = place or self.place_of(name)
-        stems = [names.label(name), name, f"{place}:{names.label(name)}"]
-        own = [stem for stem in stems if place in self._places[stem]]
-        stem = next(chain(own, filterfalse(self._is_taken, stems)), stems[-1])
-        self._places[stem].add(place)
-        return names.join(stem, settings)
+        choices = [names.label(name), name, f"{place}:{names.label(name)}"]
+        used_before = [choice for choice in choices if place in self._places[choice]]
+        chosen = next(chain(used_before, filterfalse(self._is_taken, choices)), choices[-1])
+        self._places[chosen].add(place)
+        return names.join(chosen, settings)
 
-    def command_of(self, stem: str) -> str:
-        """Return the name that loads the tracker with this label, or the label itself if there is none."""
+    def command_of(self, name: str) -> str:
+        """Return what loads the tracker that has this name here, or the name itself if none has."""
         for version in reversed(self._versions):
-            if names.split(version.label)[0] == stem and not version.is_imported:
+            if names.split(version.label)[0] == name and not version.is_imported:
                 file, _, kind = version.setup.tracker.rpartition(":")
                 if file.endswith(".py") and not file.startswith(names.TRAX):
-                    return f"{(self._folder / version.places[-1]).resolve()}:{kind}"
+                    return f"{(self._store.folder / version.places[-1]).resolve()}:{kind}"
                 return version.setup.tracker
-        return stem
+        return name
 
-    def _is_taken(self, stem: str) -> bool:
-        """Tell whether a label belongs to a tracker that is still in its place, and so was not just moved."""
-        places = self._places[stem]
-        is_there = any(place.startswith(names.TRAX) or (self._folder / place).exists() for place in places)
-        return is_there or stem in registry.TRACKERS or stem in self.exact
+    def _is_taken(self, name: str) -> bool:
+        """Tell whether a name belongs to a tracker whose file is still there, and so was not just moved."""
+        folder, places = self._store.folder.resolve(), self._places[name]
+        is_there = any(place.startswith(names.TRAX) or (folder / place).exists() for place in places)
+        return is_there or name in registry.TRACKERS or name in self.exact

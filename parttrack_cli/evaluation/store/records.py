@@ -69,24 +69,24 @@ class Version(msgspec.Struct):
         return self.setup.code_version == IMPORTED
 
     def moved_to(self, place: str) -> None:
-        """Make this the last of its places."""
+        """Note that its file or folder is now here."""
         self.places = [*(other for other in self.places if other != place), place]
 
 
 class SequenceRecord(msgspec.Struct, frozen=True):
     """The sequence of a run. It holds the truth, so that reports need no data set."""
 
-    key: str  # set/name
+    key: str  # Its id, set/name.
     annotation: Annotation
-    fingerprint: str | None = None  # of frames and truth; None for imported boxes, whose frames we never saw
-    scale: float = 1.0  # the tracker saw the frames resized by this factor
-    alias: str | None = None  # the paper's name for it
-    stand_in: bool = False
-    address: str | None = None  # the --seq that finds its frames again
-    place: str = ""  # where the truth was read from, if there is no address
-    nearby: str = ""  # the address or the place as a path from the output folder, in case both are moved
-    frames: str = ""  # a hash of the frames alone
-    first_mask: bool = False  # whether the tracker is started with the true mask as well as the box
+    fingerprint: str | None = None  # A hash of frames and truth. Imported boxes, without frames, have none.
+    scale: float = 1.0  # The tracker saw the frames resized by this factor.
+    alias: str | None = None  # The paper's name for it.
+    stand_in: bool = False  # Whether it replaces the clip that the paper used.
+    address: str | None = None  # The --seq that finds its frames again.
+    place: str = ""  # The folder that the truth was read from, if there is no address.
+    nearby: str = ""  # The address or that folder as a path from the output folder, in case both are moved.
+    frames: str = ""  # A hash of the frames alone.
+    first_mask: bool = False  # Whether the tracker is started with the true mask as well as the box.
 
     @property
     def name(self) -> str:
@@ -102,12 +102,12 @@ class SequenceRecord(msgspec.Struct, frozen=True):
         """A hash of the truth's content and its rules."""
         return _truth_id(self.annotation)
 
-    def run_id(self, protocol: str, variant: str, seed: int) -> str:
+    def run_id(self, protocol: str, repeat: str, seed: int) -> str:
         """Hash all that names a run besides its version. No path, name or attribute is part of it."""
         truth = (self.truth_id, self.annotation.origin, self.annotation.omit)
         # Nothing is added for a run from the box, so that its id is the same in all releases.
         start = ["first mask"] if self.first_mask else []
-        described = (self.frames, *truth, float(self.scale), *start, protocol, variant, seed)
+        described = (self.frames, *truth, float(self.scale), *start, protocol, repeat, seed)
         return digest(repr(described).encode())
 
     def is_like(self, other: "SequenceRecord") -> bool:
@@ -124,7 +124,7 @@ class SequenceRecord(msgspec.Struct, frozen=True):
 @lru_cache(maxsize=1024)
 def _truth_id(annotation: Annotation) -> str:
     arrays = {name: value for name, value in vars(annotation).items() if isinstance(value, np.ndarray)}
-    if "lead_in" in arrays:  # toolkits start on different rows of this one truth
+    if "lead_in" in arrays:  # Toolkits start on different rows of this one truth.
         arrays["truth"] = np.vstack([arrays.pop("lead_in"), annotation.truth])
     # NaN and zero each have several bit patterns.
     contents = (np.where(np.isnan(array), np.nan, array + 0.0).astype("<f8") for array in arrays.values())
@@ -135,19 +135,18 @@ def _truth_id(annotation: Annotation) -> str:
 class Pass(msgspec.Struct, frozen=True):
     """The frames from one start of the tracker. Boxes have the annotation's size and origin."""
 
-    start: int  # the row of the truth on which the tracker was started
-    boxes: Floats  # (frames, 4) of x, y, w, h in running order, the given box first
-    seconds: Floats | None = None  # (frames,); the first is `init`
+    start: int  # The row of the truth on which the tracker was started.
+    boxes: Floats  # (frames, 4) of x, y, w, h in running order, the given box first.
+    seconds: Floats | None = None  # (frames,), of which the first is the time of `init`.
     confidence: Floats | None = None  # (frames,)
     lost: NDArray[np.bool_] | None = None  # (frames,)
-    parts: Floats | None = None  # (frames, parts, 4); NaN where there is none
-    rescale: float = 1.0  # SRE: the start box was this many times the true size
-    failed: bool = False  # reset protocol: the last box has left the target
-    backward: bool = False  # anchor protocol: it ran towards the first frame
-    polygons: Floats | None = None  # (frames, 8), where `boxes` were derived from rotated ones
-    # One for each box, as in `Annotation.masks`, or None from a tracker that gives only boxes
-    masks: tuple[str, ...] | None = None
-    only_masks: bool = False  # the boxes are the bounds of imported masks
+    parts: Floats | None = None  # (frames, parts, 4), with NaN where there is none.
+    rescale: float = 1.0  # Under SRE, the start box was this many times the true size.
+    failed: bool = False  # Under resets, the last box has left the target.
+    backward: bool = False  # Under anchors, it ran towards the first frame.
+    polygons: Floats | None = None  # (frames, 8), where `boxes` were derived from rotated ones.
+    masks: tuple[str, ...] | None = None  # One for each box, as in `Annotation.masks`.
+    only_masks: bool = False  # The boxes are only the bounds of imported masks.
 
     @property
     def rows(self) -> NDArray[np.intp]:
@@ -171,21 +170,20 @@ class Run(msgspec.Struct, frozen=True):
     source: SequenceRecord
     protocol: Protocol
     passes: list[Pass]
-    variant: str  # tells repeats apart
+    variant: str  # The name of the repeat.
     seed: int = 0
-    shift: tuple[int, int] = (0, 0)  # of the start box, in the tracker's pixels
+    shift: tuple[int, int] = (0, 0)  # Of the start box, in the tracker's pixels.
     snapshot: Snapshot | None = None
     format: int = FORMAT
     package_version: str = VERSION
-    created: float = msgspec.field(default_factory=time.time)  # seconds since 1970
+    created: float = msgspec.field(default_factory=time.time)  # In seconds since 1970.
 
     def __post_init__(self) -> None:
         rows = len(self.source.annotation.truth)
         for pass_ in self.passes:
             room = pass_.start + 1 if pass_.backward else rows - pass_.start
-            if not (
-                pass_.boxes.shape[1:] == (4,) and 0 <= pass_.start < rows and 0 < len(pass_.boxes) <= room
-            ):
+            fits = 0 <= pass_.start < rows and 0 < len(pass_.boxes) <= room
+            if not fits or pass_.boxes.shape[1:] != (4,):
                 raise ValueError("the boxes do not fit the truth")
         if not self.passes:
             raise ValueError("it has no boxes")
