@@ -3,7 +3,7 @@
 import math
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,8 @@ import msgspec
 import pandas as pd
 
 from parttrack_cli import files
-from parttrack_cli.datasets.catalog import DataRoot, Suite, select
+from parttrack_cli.data_root import DataRoot
+from parttrack_cli.datasets.catalog import Suite, select
 from parttrack_cli.datasets.suites import PAPER
 from parttrack_cli.errors import InputError, RunsFailed
 from parttrack_cli.evaluation.metrics.rules import RULES
@@ -26,7 +27,7 @@ from parttrack_cli.paper import experiments, published
 from parttrack_cli.trackers.settings import as_builtins
 
 OURS = ("parttrack", "plus")  # They run where no tracker is named, except on the paper's sequences.
-MAX_GRID = 1000  # Points of a sweep.
+MAX_GRID = 1000  # A sweep may have this many points.
 
 
 class Options(RunOptions):
@@ -71,7 +72,11 @@ def evaluate(
     >>> (runs.groupby("tracker").auc.mean() > 0.5).to_dict()
     {'frag': True, 'plus': True}
     """
-    chosen, asked, members = _checked(options), _listed(trackers), list(map(os.fspath, _listed(sequences)))
+    try:
+        chosen = msgspec.convert(as_builtins(options), Options)
+    except (msgspec.ValidationError, TypeError) as error:
+        raise InputError(f"bad option for evaluate: {str(error).replace('$.', '')}") from None
+    asked, members = _listed(trackers), list(map(os.fspath, _listed(sequences)))
     _refuse_contradictions(chosen, asked, suite, members)
     store, root = Store(Path(out).expanduser()), DataRoot(data, chosen.offline)
     with files.guard(), root.exported():
@@ -91,13 +96,6 @@ def evaluate(
 
 def _listed(items: Any) -> list[Any]:
     return [items] if isinstance(items, str | os.PathLike) or not isinstance(items, Iterable) else list(items)
-
-
-def _checked(options: Mapping[str, Any]) -> Options:
-    try:
-        return msgspec.convert(as_builtins(options), Options)
-    except (msgspec.ValidationError, TypeError) as error:
-        raise InputError(f"bad option for evaluate: {str(error).replace('$.', '')}") from None
 
 
 def _refuse_contradictions(
@@ -143,23 +141,18 @@ def _run(
     runner.run(specs, execute, tables, options.name or "")
     if runner.misuse and not any(table.trackers for table in tables):
         raise runner.misuse
-    _say(*runner.notes, *(f"Failed: {what}: {error}" for what, error in runner.failures.items()))
-    _say(f"{runner.tracked} tracked, {runner.reused} reused, {len(runner.failures)} failed")
+    failed = [f"Failed: {what}: {error}" for what, error in runner.failures.items()]
+    counts = f"{runner.tracked} tracked, {runner.reused} reused, {len(failed)} failed"
+    print(*runner.notes, *failed, counts, sep="\n", file=sys.stderr)
     return runner, tables
 
 
 def _report(results: Results, root: DataRoot, options: Options) -> None:
     from parttrack_cli.paper.chapter import write_report  # It loads matplotlib.
 
+    videos = [PAPER] if options.all else []
     try:
-        write_report(
-            results, root, videos=[PAPER] if options.all else [], jobs=options.jobs or executors.cores()
-        )
+        write_report(results, root, videos=videos, jobs=options.jobs or executors.cores())
     except InputError as error:
         raise InputError(f"{error} (to `parttrack report`, as the runs are stored)") from None
-    _say(*results.damaged, f"Report: {results.store.folder / 'report.html'}")
-
-
-def _say(*lines: str) -> None:
-    for line in lines:
-        print(line, file=sys.stderr)
+    print(*results.damaged, f"Report: {results.store.folder / 'report.html'}", sep="\n", file=sys.stderr)

@@ -1,15 +1,16 @@
 """parttrack compare"""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from parttrack_cli import files
 from parttrack_cli.commands import options
-from parttrack_cli.datasets.catalog import DataRoot
+from parttrack_cli.data_root import DataRoot
 from parttrack_cli.evaluation.comparison import Comparison
 from parttrack_cli.evaluation.results import Results
-from parttrack_cli.evaluation.store.locate import Locator
+from parttrack_cli.evaluation.store import Locator
 from parttrack_cli.report import terminal
 
 
@@ -27,26 +28,18 @@ from parttrack_cli.report import terminal
 @options.force_option
 @options.json_option
 @options.data_options
-def command(
-    old: str,
-    new: str,
-    suite: str | None,
-    measure: str | None,
-    out: Path,
-    to: Path | None,
-    as_json: bool,
-    root: DataRoot,
-) -> None:
+def command(out: Path, to: Path | None, as_json: bool, root: DataRoot, **asked: Any) -> None:
     """Show what changed between two stored trackers or versions, such as Mine@1 and Mine.
 
     Nothing is tracked. The sequences that got worst come first, and the page has pictures of them.
     """
-    comparison = Comparison.of(Results.of(out), old, new, suite, measure)
+    comparison = Comparison(Results.of(out), **asked)
     rows = comparison.table.to_dict("records")
     click.echo(terminal.as_json(rows) if as_json else terminal.comparison_text(comparison))
 
-    from parttrack_cli.report import compare  # loads matplotlib
+    from parttrack_cli.report import compare  # It loads matplotlib.
 
-    with files.output(to := to or out / "compare.html") as draft:
+    to = to or out / "compare.html"
+    with files.output(to) as draft:
         draft.write_text(compare.page_of(comparison, Locator(root, out)), "utf-8", "replace")
     click.echo(f"Page: {to}", err=True)

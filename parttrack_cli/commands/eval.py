@@ -1,6 +1,5 @@
 """parttrack eval"""
 
-from pathlib import Path
 from typing import Any, get_args
 
 import click
@@ -8,9 +7,9 @@ import click
 from parttrack_cli.api.evaluation import evaluate
 from parttrack_cli.commands import options
 from parttrack_cli.commands.run import first_mask_option
-from parttrack_cli.datasets.catalog import DataRoot
+from parttrack_cli.commands.score import rules_option
+from parttrack_cli.data_root import DataRoot
 from parttrack_cli.errors import InputError, RunsFailed
-from parttrack_cli.evaluation.metrics.rules import RULES
 from parttrack_cli.evaluation.section import Section
 from parttrack_cli.evaluation.store.records import Protocol
 from parttrack_cli.report import terminal
@@ -21,7 +20,8 @@ def _grid(ctx: click.Context, option: click.Parameter, texts: tuple[str, ...]) -
     grid: dict[str, list[Any]] = {}
     for text in texts:
         key, values = typed.key_and_text(text)
-        if not (items := typed.items(values)) or not all(map(str.strip, items)):
+        items = typed.items(values)
+        if not items or not all(map(str.strip, items)):
             raise InputError(f"--sweep {text}: write it as key=a,b,c")
         grid.setdefault(key, []).extend(map(typed.value_of, items))
     return grid
@@ -46,11 +46,7 @@ def _grid(ctx: click.Context, option: click.Parameter, texts: tuple[str, ...]) -
     default="ope",
     help="One pass; OTB's temporal or spatial robustness runs; VOT's resets, anchors or long-term pass.",
 )
-@click.option(
-    "--rules",
-    type=click.Choice(list(RULES), case_sensitive=False),
-    help="Score by this benchmark's rules. Default: the data set's own.",
-)
+@rules_option
 @click.option(
     "--repeats",
     type=click.IntRange(1, 1000),
@@ -70,26 +66,12 @@ def _grid(ctx: click.Context, option: click.Parameter, texts: tuple[str, ...]) -
 @options.timeout_option
 @options.out_option
 @click.option("--name", help="Give this version of the tracker a name, which tables then show.")
-@click.option(
-    "--reuse",
-    is_flag=True,
-    help="Reuse stored runs if the files and settings are the same, without a replay.",
-)
-@click.option(
-    "--force", is_flag=True, help="Track again even what is stored. Other boxes make a new version."
-)
+@click.option("--reuse", is_flag=True, help="Skip the replay, if the files and settings are the same.")
+@click.option("--force", is_flag=True, help="Track stored runs again too. Other boxes make a new version.")
 @click.option("--report/--no-report", default=True, help="Write the tables, figures and report.html.")
 @options.json_option
 @options.data_options
-def command(
-    suite: str | None,
-    names: tuple[str, ...],
-    trackers: tuple[str, ...],
-    out: Path,
-    as_json: bool,
-    root: DataRoot,
-    **others: Any,
-) -> None:
+def command(names: tuple[str, ...], as_json: bool, root: DataRoot, **others: Any) -> None:
     """Run trackers on a suite, and report. Stored runs are reused, so it resumes.
 
     --tracker and --seq may be repeated. Without --tracker, the paper's sequences get the trackers of its
@@ -105,8 +87,6 @@ def command(
             click.echo("\n\n".join(terminal.section_text(section, swept) for section in sections))
 
     try:
-        evaluate(
-            trackers, suite, out, sequences=names, data=root.path, offline=root.offline, show=show, **others
-        )
+        evaluate(sequences=names, data=root.path, offline=root.offline, show=show, **others)
     except RunsFailed as error:
         raise SystemExit(2 if error.is_misuse else 1) from None

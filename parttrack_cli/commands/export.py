@@ -9,7 +9,6 @@ from parttrack_cli.commands import options
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.exchange import exporting
 from parttrack_cli.evaluation.results import Results
-from parttrack_cli.evaluation.wording import some
 
 
 @click.command("export")
@@ -37,24 +36,18 @@ def command(destination: Path, form: str, suite: str | None, tracker: str | None
         raise InputError(f"{out} holds no {runs}; run `parttrack eval` first")
     section = results.section(stored[_only("--suite", sorted(stored))])
     results.refuse_damage()
-    with_masks = [label for label in section.latest if label in section.with_masks]
-    labels = with_masks if form == "davis" and with_masks else section.latest
-    if tracker:
-        labels = [results.names.of(results.names.need(tracker))]
-        if labels[0] not in section.versions:
-            raise InputError(
-                f"{labels[0]} has no run on {section.title}; those that have are {some(section.versions)}"
-            )
+    chosen = [results.names.of(results.names.need(tracker))] if tracker else section.latest
+    if form == "davis":  # Trackers that give only boxes are passed over, unless there is no other.
+        chosen = [name for name in chosen if name in section.with_masks] or chosen
     if form in exporting.SERVERS:
-        labels = [_only("--tracker", labels)]
+        chosen = [_only("--tracker", chosen)]
     # Part of a tracker's runs would be scored elsewhere as if it were all of them.
-    complete = [label for label in labels if label in section.complete]
-    for label in labels:
-        if label not in complete:
-            lack = f"{label} is not exported, as it {section.lack(label)}"
-            if not complete:
-                raise InputError(lack)
-            click.echo(lack, err=True)
+    complete = [name for name in chosen if name in section.complete]
+    for name in (name for name in chosen if name not in complete):
+        lack = f"{name} is not exported, as it {section.lack(name)}"
+        if not complete:
+            raise InputError(lack)
+        click.echo(lack, err=True)
     if form in exporting.SERVERS:
         click.echo(exporting.to_zip(section, complete[0], form, destination))
     else:

@@ -7,7 +7,8 @@ import click
 
 from parttrack_cli import files
 from parttrack_cli.commands import options
-from parttrack_cli.datasets.catalog import DataRoot, read_truth
+from parttrack_cli.data_root import DataRoot
+from parttrack_cli.datasets.catalog import read_truth
 from parttrack_cli.evaluation.exchange.importing import Importer
 from parttrack_cli.evaluation.exchange.result_folders import find_results
 from parttrack_cli.evaluation.metrics.rules import RULES
@@ -15,15 +16,17 @@ from parttrack_cli.evaluation.store import Catalog, Store
 from parttrack_cli.evaluation.store.records import Protocol
 from parttrack_cli.report import terminal
 
-
-@click.command("score")
-@click.argument("results", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
-@click.option("--truth", required=True, metavar="FOLDER", help="The annotations, or the name of a suite.")
-@click.option(
+rules_option = click.option(
     "--rules",
     type=click.Choice(list(RULES), case_sensitive=False),
     help="Whose measures apply. Default: those of the benchmark that the truth is from, or else plain.",
 )
+
+
+@click.command("score")
+@click.argument("results", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.option("--truth", required=True, metavar="FOLDER", help="The annotations, or the name of a suite.")
+@rules_option
 @click.option(
     "--protocol",
     type=click.Choice(["ope", "reset", "anchors", "longterm"], case_sensitive=False),

@@ -17,18 +17,19 @@ from parttrack_cli.geometry import Floats, has_area
 from parttrack_cli.masks import encoded_overlap
 
 TRE_STARTS = 20
-TRE_SHORTEST = 20  # frames that the last start leaves
-ANCHOR_SPACING = 50  # frames between VOT's anchors
+TRE_SHORTEST = 20  # The last start leaves this many frames.
+SRE_SCALES = (0.8, 0.9, 1.1, 1.2)
+ANCHOR_SPACING = 50  # The frames between VOT's anchors.
 
 
 class Start(NamedTuple):
     """Where one pass begins."""
 
     row: int
-    box: Floats  # in the annotation's coordinates
-    rescale: float = 1.0  # the box is this many times the true size
-    until_failure: bool = False  # the pass ends at the first frame for which `has_failed`
-    backward: bool = False  # the pass runs towards the first frame
+    box: Floats  # In the annotation's coordinates.
+    rescale: float = 1.0  # The box is this many times the true size.
+    until_failure: bool = False  # The pass ends at the first frame for which `has_failed`.
+    backward: bool = False  # The pass runs towards the first frame.
 
     def rows(self, length: int) -> range:
         """List the rows that the pass covers, in running order, in a sequence of this length."""
@@ -57,9 +58,7 @@ def starts(protocol: Protocol, annotation: Annotation) -> list[Start]:
         return [Start(row, annotation.truth[row]) for row in temporal_rows(annotation)]
     if protocol == "sre":
         return spatial_starts(annotation)
-    if protocol == "anchors":
-        return anchor_starts(annotation)
-    return [Start(0, annotation.truth[0])]
+    return anchor_starts(annotation) if protocol == "anchors" else [Start(0, annotation.truth[0])]
 
 
 def has_failed(box: ArrayLike, mask: str | None, annotation: Annotation, row: int) -> bool:
@@ -103,24 +102,18 @@ def spatial_starts(annotation: Annotation) -> list[Start]:
     """List four shifts, four corners pushed out and four scales, to the pixel as in OTB's shiftInitBB.m."""
     x, y, w, h = annotation.truth[0]
     dx, dy = math.ceil(0.1 * w), math.ceil(0.1 * h)
-    boxes: list[tuple[float, ...]] = [
-        (x - dx, y, w, h),
-        (x + dx, y, w, h),
-        (x, y - dy, w, h),
-        (x, y + dy, w, h),
-    ]
+    boxes = [[x - dx, y, w, h], [x + dx, y, w, h], [x, y - dy, w, h], [x, y + dy, w, h]]
     for top, height in _pushed_out(y, h):
-        boxes += [(left, top, width, height) for left, width in _pushed_out(x, w)]
-    scales = (0.8, 0.9, 1.1, 1.2)
-    boxes += [
-        tuple(map(_nearest, (x + w / 2 - s * w / 2, y + h / 2 - s * h / 2, s * w, s * h))) for s in scales
-    ]
+        boxes += [[left, top, width, height] for left, width in _pushed_out(x, w)]
+    for scale in SRE_SCALES:
+        scaled = (x + w / 2 - scale * w / 2, y + h / 2 - scale * h / 2, scale * w, scale * h)
+        boxes.append(list(map(_nearest, scaled)))
     # A box moves in from the left and top edges with its size, and is cut at the other two.
     exact = np.array(boxes, float)
     corners = np.maximum(exact[:, :2], annotation.origin)
     sizes = np.minimum(exact[:, 2:], np.add(annotation.frame_size or np.inf, annotation.origin) - corners)
     inside = np.hstack([corners, np.maximum(sizes, 1)])
-    return [Start(0, box, scale) for box, scale in zip(inside, (1.0,) * 8 + scales, strict=True)]
+    return [Start(0, box, scale) for box, scale in zip(inside, (1.0,) * 8 + SRE_SCALES, strict=True)]
 
 
 def _pushed_out(first: float, side: float) -> list[tuple[float, float]]:
@@ -138,6 +131,7 @@ def shifts(count: int) -> list[tuple[int, int]]:
 
 
 def _startable(annotation: Annotation) -> NDArray[np.intp]:
+    """List the rows that show the target with a box of at least a pixel."""
     usable = (annotation.truth[:, 2:] >= 1).all(axis=1) & has_area(annotation.truth)
     if annotation.visible is not None:
         usable[1:] &= annotation.visible[1:]

@@ -8,16 +8,15 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from msgspec.structs import replace
 
 from parttrack_cli.datasets.suites import suite_called
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation import metrics
+from parttrack_cli.evaluation.metrics.frames import pass_scores
 from parttrack_cli.evaluation.section import Section
 from parttrack_cli.evaluation.store import Catalog, Damaged, Experiment, Names, Rows, Store
-from parttrack_cli.evaluation.store.records import Pass, Run, Version
+from parttrack_cli.evaluation.store.records import Run, Version
 from parttrack_cli.evaluation.wording import some, unknown
 from parttrack_cli.geometry import Mask
 from parttrack_cli.masks import decode_mask
@@ -187,9 +186,18 @@ def load_boxes(folder: str | os.PathLike[str], tracker: str, sequence: str, **wh
     >>> load_boxes("trial", "plus", "demo").loc[0, ["frame", "overlap"]].values.astype(float)
     array([1., 1.])
     """
-    run = _find_run(Results.of(folder), tracker, sequence, which)
-    passes = (pd.DataFrame(_frames(run, pass_) | {"pass": number}) for number, pass_ in enumerate(run.passes))
-    return pd.concat(passes, ignore_index=True)
+    run, tables = _find_run(folder, tracker, sequence, which), []
+    for number, pass_ in enumerate(run.passes):
+        table = pd.DataFrame(pass_.boxes, pass_.rows, list("xywh"))  # It is indexed by the truth's rows.
+        table.insert(0, "frame", pass_.rows + 1)
+        table["confidence"] = math.nan if pass_.confidence is None else pass_.confidence
+        table["lost"] = False if pass_.lost is None else pass_.lost
+        table["seconds"] = math.nan if pass_.seconds is None else pass_.seconds
+        table[["truth_x", "truth_y", "truth_w", "truth_h"]] = run.source.annotation.truth[pass_.rows]
+        scored = pd.DataFrame(pass_scores(run, pass_)[0]._asdict()).set_index("rows")
+        tables.append(table.join(scored.loc[scored.labelled, ["overlap", "centre_error"]]))
+        tables[-1]["pass"] = number
+    return pd.concat(tables, ignore_index=True)
 
 
 def load_masks(folder: str | os.PathLike[str], tracker: str, sequence: str, **which: Any) -> Iterator[Mask]:
@@ -205,33 +213,31 @@ def load_masks(folder: str | os.PathLike[str], tracker: str, sequence: str, **wh
     >>> next(load_masks("outlined", "Bright", "demo")).shape
     (240, 320)
     """
-    run = _find_run(Results.of(folder), tracker, sequence, which)
-    masks, size = (
-        [mask for pass_ in run.passes for mask in pass_.masks or ()],
-        run.source.annotation.frame_size,
-    )
+    run = _find_run(folder, tracker, sequence, which)
+    masks = [mask for pass_ in run.passes for mask in pass_.masks or ()]
+    size = run.source.annotation.frame_size
     if not (masks and size):
         raise InputError(f"the run of {tracker} on {sequence} has no {'frame size' if masks else 'masks'}")
     return (decode_mask(mask, size[::-1]) for mask in masks)
 
 
-def _find_run(results: Results, tracker: str, sequence: str, which: dict[str, Any]) -> Run:
+def _find_run(folder: str | os.PathLike[str], tracker: str, sequence: str, which: dict[str, Any]) -> Run:
     if strays := which.keys() - set(SELECTORS):
         raise TypeError(f"unexpected argument {min(strays)!r}; a run is chosen by {', '.join(SELECTORS)}")
+    results = Results.of(folder)
     listed = _listed_runs(results.catalog, results.names.need(tracker))
-    runs = listed[
-        listed.key == sequence if sequence in set(listed.key) else listed.name == Path(sequence).name
-    ]
+    is_id = sequence in set(listed.id)
+    runs = listed[listed.id == sequence if is_id else listed.name == Path(sequence).name]
     if runs.empty:
         raise InputError(f"{tracker} has no run on {sequence!r}; it has {some(sorted(set(listed.name)))}")
     which["protocol"] = which.get("protocol") or ("ope" if runs.protocol.nunique() > 1 else None)
     for column in (column for column in SELECTORS if which.get(column) is not None):
-        if which[column] not in (values := set(runs[column])):
-            offered = some(sorted(map(str, values)))
+        if which[column] not in set(runs[column]):
+            offered = some(sorted(set(map(str, runs[column]))))
             raise InputError(f"for {tracker} on {sequence}, pass {column}= with one of {offered}")
         runs = runs[runs[column] == which[column]]
-    if runs.drop_duplicates("key").file.nunique() > 1:
-        raise InputError(f"{sequence!r} is several sequences; pass one of {some(sorted(set(runs.key)))}")
+    if runs.drop_duplicates("id").file.nunique() > 1:
+        raise InputError(f"{sequence!r} is several sequences; pass one of {some(sorted(set(runs.id)))}")
     return results.store.load(results.store.runs_folder / runs.file.iloc[0])
 
 
@@ -240,26 +246,9 @@ def _listed_runs(catalog: Catalog, version: Version) -> pd.DataFrame:
     found = []
     for experiment in sorted(catalog.experiments, key=lambda experiment: -experiment.used):
         rows = experiment.trackers.get(version.id, Rows([]))
-        for key, files in rows.files.items():
-            source = experiment.sequences[key]
+        for sequence_id, files in rows.files.items():
+            record = experiment.sequences[sequence_id]
             for repeat in filter(files.get, dict.fromkeys([*rows.repeats, *files])):
-                selectors = (experiment.protocol, repeat.split()[0], source.truth_id, source.first_mask)
-                found.append((key, source.name, files[repeat], *selectors))
-    return pd.DataFrame(found, columns=["key", "name", "file", *SELECTORS])
-
-
-def _frames(run: Run, pass_: Pass) -> dict[str, Any]:
-    scored = metrics.frame_scores(replace(run, passes=[pass_]))
-    measured = np.full((2, len(run.source.annotation.truth)), np.nan)
-    measured[:, scored.rows] = np.where(scored.labelled, [scored.overlap, scored.centre_error], np.nan)
-    true = run.source.annotation.truth[pass_.rows]
-    return {
-        "frame": pass_.rows + 1,
-        **dict(zip("xywh", pass_.boxes.T, strict=True)),
-        "confidence": math.nan if pass_.confidence is None else pass_.confidence,
-        "lost": False if pass_.lost is None else pass_.lost,
-        "seconds": math.nan if pass_.seconds is None else pass_.seconds,
-        **{f"truth_{side}": column for side, column in zip("xywh", true.T, strict=True)},
-        "overlap": measured[0, pass_.rows],
-        "centre_error": measured[1, pass_.rows],
-    }
+                selectors = (experiment.protocol, repeat.split()[0], record.truth_id, record.first_mask)
+                found.append((sequence_id, record.name, files[repeat], *selectors))
+    return pd.DataFrame(found, columns=["id", "name", "file", *SELECTORS])

@@ -73,9 +73,8 @@ class Experiment(msgspec.Struct):
         for theirs, record in other.sequences.items() if other.protocol == self.protocol else ():
             by_name[record.name].append(theirs)
         for ours, record in self.sequences.items():
-            if alike := [
-                theirs for theirs in by_name[record.name] if other.sequences[theirs].is_like(record)
-            ]:
+            alike = [theirs for theirs in by_name[record.name] if other.sequences[theirs].is_like(record)]
+            if alike:
                 found[ours] = ours if ours in alike else alike[0]
         return found
 
