@@ -28,6 +28,7 @@ class Score:
     measures: dict[str, float]  # By the keys of docs/measures.md.
     curves: dict[str, Floats]  # Over `thresholds`, or for the long-term ones over falling confidence.
     frames: int  # How many were scored.
+    weight: float  # Of this sequence in a mean over sequences.
     updates: float  # How many were timed.
     seconds: float  # How long those updates took.
     rules: Rules
@@ -77,7 +78,8 @@ def score(run: Run) -> Score:
     if tallies:
         pooled_measures, pooled_curves = vot.pool([tallies], rules)
         measures, curves = measures | pooled_measures, curves | pooled_curves
-    return Score(measures, curves, len(scored.rows), *_speed(run.passes, rules), rules, tallies, with_masks)
+    count, weight = len(scored.rows), len(scored.rows) if rules.pooled else 1
+    return Score(measures, curves, count, weight, *_speed(run.passes, rules), rules, tallies, with_masks)
 
 
 def score_boxes(

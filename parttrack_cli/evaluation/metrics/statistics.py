@@ -27,8 +27,9 @@ def over_repeats(scores: Sequence[Score]) -> Score:
 
 def over_sequences(scores: Sequence[Score]) -> Score:
     """Combine sequences as the benchmark does: by a mean, or VOT's pooling. Speed pools all timed frames."""
-    frames, updates, seconds = np.array([(score.frames, score.updates, score.seconds) for score in scores]).T
-    mean = _combined(scores, _weights(scores), [score.tallies for score in scores])
+    counts = [(score.frames, score.weight, score.updates, score.seconds) for score in scores]
+    frames, weights, updates, seconds = np.array(counts, float).T
+    mean = _combined(scores, weights, [score.tallies for score in scores])
     return replace(mean, frames=int(frames.sum()), updates=updates.sum(), seconds=seconds.sum(), tallies=())
 
 
@@ -62,10 +63,6 @@ def _combined(scores: Sequence[Score], weights: Floats, tallies: vot.Tallies) ->
     return replace(first, measures=measures, curves=curves, mask_overlap=mask_overlap)
 
 
-def _weights(scores: Sequence[Score]) -> Floats:
-    return np.array([score.frames if score.rules.pooled else 1 for score in scores], float)
-
-
 @np.errstate(invalid="ignore")
 def _weighted(values: Floats, weights: Floats) -> Floats:
     """Average over the first axis. A sequence with nothing to score (NaN) has no weight."""
@@ -84,7 +81,7 @@ def _resampled(scores: Sequence[Score], measure: str) -> Floats:
         if measure in pooled:
             return pooled[measure]
     values = np.array([score[measure] for score in scores], float)
-    weights = _weights(scores) * np.isfinite(values)
+    weights = np.array([score.weight for score in scores], float) * np.isfinite(values)
     # For so small a product, waking the threads of BLAS would cost more than the sums.
     sums = np.einsum("rs,ks->kr", counts, [np.where(weights, values * weights, 0), weights])
     return np.asarray(sums[0] / sums[1])
