@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from parttrack_cli import config, files
+from parttrack_cli import files
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.version import VERSION
 
@@ -53,12 +53,10 @@ class Commands(click.Group):
             return None
         module = f"parttrack_cli.commands.{name}"
         if module not in sys.modules:
-            # OpenBLAS's threads spin as they start, and these commands set the number themselves.
-            threads = {"OPENBLAS_NUM_THREADS": "1"} if name in ("run", "eval") else {}
-            gc.disable()  # imports make many objects, which live to the end
+            # Imports make many objects that live to the end. Collecting none saves a tenth of a short run.
+            gc.disable()
             try:
-                with config.environment(**threads):
-                    import_module(module)
+                import_module(module)
             finally:
                 gc.freeze()
                 gc.enable()
@@ -66,7 +64,7 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
-            sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not be UTF-8
+            sys.stdout.reconfigure(errors="backslashreplace")  # A file's name need not be UTF-8.
         try:
             with files.guard():
                 return super().invoke(ctx)

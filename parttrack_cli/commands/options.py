@@ -17,13 +17,6 @@ from parttrack_cli.trackers.registry import TRACKERS
 
 Command = Callable[..., Any]
 
-TRACKER_HELP = (
-    "A name from `parttrack list`, module:Class, file.py:Class or trax:COMMAND, with any settings as in "
-    "'plus[cells=9]'. Of ours, only "
-    + ", ".join(name for name, entry in TRACKERS.items() if entry.resizes)
-    + " follow changes of size; the others keep a fixed size."
-)
-
 SEQ_HELP = "A name from the paper (david), set/Name (otb/David), a folder, or demo."
 
 suite_option = click.option(
@@ -58,8 +51,8 @@ threads_option = click.option(
 
 
 def _devices(ctx: click.Context, option: click.Parameter, text: str | None) -> tuple[str, ...]:
-    devices = () if text is None else tuple(one.strip() for one in text.split(","))
-    if not all(re.fullmatch(r"\d+|(GPU|MIG)-[\w/-]+", one) for one in devices):
+    devices = () if text is None else tuple(device.strip() for device in text.split(","))
+    if not all(re.fullmatch(r"\d+|(GPU|MIG)-[\w/-]+", device) for device in devices):
         raise InputError(f"--gpus {text}: write it as device numbers or UUIDs, such as 0,1")
     return devices
 
@@ -81,19 +74,21 @@ force_option = click.option(
 
 
 def tracker_option(*aliases: str, **details: Any) -> Callable[[Command], Command]:
-    """--tracker, as in `@tracker_option(default="plus")`."""
+    """Make --tracker, as in `@tracker_option(default="plus")`."""
+    resizing = ", ".join(name for name, entry in TRACKERS.items() if entry.resizes)
     return click.option(
         "--tracker",
         *aliases,
         metavar="NAME",
-        help=TRACKER_HELP,
+        help="A name from `parttrack list`, module:Class, file.py:Class or trax:COMMAND, with any settings "
+        f"as in 'plus[cells=9]'. Of ours, only {resizing} follow changes of size; others keep a fixed size.",
         shell_complete=lambda ctx, param, start: [name for name in TRACKERS if name.startswith(start)],
         **details,
     )
 
 
 def data_options(command: Command) -> Command:
-    """Adds --data and --offline, and passes them on as `root`."""
+    """Add --data and --offline, and pass them on as `root`."""
 
     @click.option(
         "--data",
@@ -110,7 +105,7 @@ def data_options(command: Command) -> Command:
 
 
 def settings_options(command: Command) -> Command:
-    """Adds --set and --config, and passes them on as `settings`."""
+    """Add --set and --config, and pass them on as `settings`."""
 
     @click.option("--set", "pairs", multiple=True, metavar="KEY=VALUE", help="Override a tracker setting.")
     @click.option(

@@ -126,7 +126,7 @@ def command(
     destination = choose_destination(**outputs)
     source, launcher = open_source(name, fps, timeout), Launcher(tracker, settings, seed)
     if not boxes and not keys:
-        boxes, keys = draw_boxes(name, fps, source, launcher, start, backwards, labels)
+        boxes, keys = draw_boxes(name, source, launcher, start, fps=fps, backwards=backwards, labels=labels)
         source, start = open_source(name, fps, timeout), 0 if backwards else start
     keyed = read_keys(keys) if keys else []
     if keys and not keyed:

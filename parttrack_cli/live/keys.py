@@ -114,9 +114,7 @@ def _rows(file: Delimited) -> Iterator[_Row]:
         has_labels = any(letter.isalpha() for row in rows for letter in "".join(row.fields[6:7]))
         header = Header(COLUMNS if has_labels else COLUMNS[:6], ("x", "y", "w", "h"))
     if missing := {"frame", "object"} - set(header.names):
-        raise InputError(
-            f"{file.path}: its header has no column {min(missing)}; it needs frame,object,x,y,w,h"
-        )
+        raise InputError(f"{file.path}: its header has no column {min(missing)}, as in frame,object,x,y,w,h")
     table = [dict(zip(header.names, row.fields, strict=False)) for row in rows]
     sides = [
         Row(row.line, [cells.get(column) or "nan" for column in header.shape])

@@ -30,7 +30,7 @@ class Writer(ExitStack):
     """One format. It gets the frames in order, and is then closed, also if the tracking stopped early."""
 
     suffix: ClassVar[str]
-    members: ClassVar[tuple[str, ...]] = ()  # A folder is written as a zip of files with these patterns.
+    members: ClassVar[tuple[str, ...]] = ()  # the patterns of a folder's files; it writes them into a zip
     has_images: ClassVar[bool] = False
     whole_bytes: int | None = None  # In a format of lines, this much of the file is valid by itself.
 

@@ -5,6 +5,7 @@ import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import click
 import cv2
@@ -26,13 +27,7 @@ LISTED = 20  # stretches that deserve a look
 
 
 def draw_boxes(
-    name: str,
-    fps: float | None,
-    source: FrameSource,
-    launcher: Launcher,
-    start: When,
-    backwards: bool,
-    labels: tuple[str, ...],
+    name: str, source: FrameSource, launcher: Launcher, start: When, **page_options: Any
 ) -> tuple[list[Box], Path | None]:
     """Open the review page. Return the keys file that it saved, or for a stream, the boxes on one picture."""
     if not sys.stderr.isatty() or name == "-" or ("://" not in name and Path(name).is_fifo()):
@@ -41,7 +36,7 @@ def draw_boxes(
     from parttrack_cli.live.page.server import review  # Flask is slow to load.
 
     if isinstance(source, StoredSource):
-        return [], review(name, fps, launcher, None, backwards, labels, first=source.first_from(start))
+        return [], review(name, launcher=launcher, first=source.first_from(start), **page_options)
     if not (frame := source.frame(start)):
         raise InputError(f"--start {start} is past the last frame of {source.name}")
     with TemporaryDirectory() as folder:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import cast
 
 import av
 import cv2
@@ -13,33 +13,19 @@ from av.video.reformatter import Colorspace
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.geometry import Frame
 
-THREADED_FROM = 1_000_000  # pixels
-MAX_SIDE = 4096  # larger frames are shrunk, since many players stop here
+THREADED_FROM = 1_000_000  # pixels in a frame
+MAX_SIDE = 4096  # Larger frames are shrunk, since many players stop here.
+
+# Each codec is the name of an encoder of FFmpeg's, and our settings for it.
+# Without look-ahead, x264 holds few frames in memory. A fixed quantiser saves a third of its time.
+H264 = "libx264", {"preset": "ultrafast", "tune": "zerolatency", "qp": "26", "x264-params": "deblock=1"}
+QUICK_H264 = "libx264", {"preset": "ultrafast", "tune": "zerolatency", "qp": "29"}
+VP9 = "libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "crf": "30", "b": "0"}
+MPEG4 = "mpeg4", {"qmin": "3", "qmax": "3"}
+CODECS = {".mp4": H264, ".mov": H264, ".mkv": H264, ".webm": VP9, ".avi": MPEG4}
 
 
-class Codec(NamedTuple):
-    """An encoder of FFmpeg's, with our settings for it."""
-
-    name: str
-    options: dict[str, str]
-    tick: Fraction | None = Fraction(1, 90000)  # the unit of time; None if the file has one rate throughout
-
-
-# Without look-ahead, the encoder holds few frames in memory. A fixed quantiser saves a third of its time.
-H264 = Codec(
-    "libx264", {"preset": "ultrafast", "tune": "zerolatency", "qp": "26", "x264-params": "deblock=1"}
-)
-QUICK_H264 = Codec("libx264", {"preset": "ultrafast", "tune": "zerolatency", "qp": "29"})
-CODECS = {
-    ".mp4": H264,
-    ".mov": H264,
-    ".mkv": H264,
-    ".webm": Codec("libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "crf": "30", "b": "0"}),
-    ".avi": Codec("mpeg4", {"qmin": "3", "qmax": "3"}, None),
-}
-
-
-def codec_for(path: Path) -> Codec:
+def codec_for(path: Path) -> tuple[str, dict[str, str]]:
     """Choose the codec by the file's extension."""
     if path.suffix.lower() not in CODECS:
         raise InputError(f"{path}: a video's name must end in one of {', '.join(CODECS)}")
@@ -54,15 +40,14 @@ class Encoder:
     """
 
     def __init__(self, path: Path, fps: float, pixel_aspect: float = 1.0, quick: bool = False) -> None:
-        codec = QUICK_H264 if quick and codec_for(path) is H264 else codec_for(path)
-        path.touch()  # FFmpeg would not find an unwritable place until many frames later
+        codec, settings = QUICK_H264 if quick and codec_for(path) is H264 else codec_for(path)
         rate = Fraction(min(max(fps, 0.01), 1000)).limit_denominator(1001)
-        self.count = 0
-        self._path, self._fps = path, fps
-        self._tick = codec.tick or 1 / rate.limit_denominator(max(1, int(65535 / rate)))
-        self._stamp = -1
+        self._path, self._fps, self._count, self._stamp = path, fps, 0, -1
+        self._tick = Fraction(1, 90000)  # the unit of time, in seconds
+        if codec == "mpeg4":  # AVI has one rate throughout, and MPEG-4 stores it in 16 bits.
+            self._tick = 1 / rate.limit_denominator(max(1, int(65535 / rate)))
         self._container = av.open(f"file:{path.absolute()}", "w")
-        self._stream = cast(av.VideoStream, self._container.add_stream(codec.name, rate, dict(codec.options)))
+        self._stream = cast(av.VideoStream, self._container.add_stream(codec, rate, dict(settings)))
         self._stream.time_base = self._stream.codec_context.time_base = self._tick
         self._stream.codec_context.pix_fmt = "yuv420p"
         self._stream.codec_context.colorspace = Colorspace.ITU601  # OpenCV's; untagged, players would guess
@@ -71,7 +56,7 @@ class Encoder:
     def write(self, frame: Frame, time: float | None = None) -> None:
         """Add a grey or BGR frame, shown at `time` seconds or else at the constant rate."""
         context = self._stream.codec_context
-        if not self.count:
+        if not self._count:
             shrink = min(1, MAX_SIDE / max(frame.shape[:2]))
             # Colour is stored at half the resolution, so sides are even.
             height, width = (max(2, (round(side * shrink) + 1) // 2 * 2) for side in frame.shape[:2])
@@ -81,17 +66,17 @@ class Encoder:
         colour = frame if frame.ndim == 3 else cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR)
         planes = cast(Frame, cv2.cvtColor(colour, cv2.COLOR_BGR2YUV_I420))  # twice as fast as FFmpeg's
         picture = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
-        seconds = self.count / self._fps if time is None else time
+        seconds = self._count / self._fps if time is None else time
         picture.pts = self._stamp = max(round(seconds / self._tick), self._stamp + 1)
         picture.time_base = self._tick
         with _plain_errors(self._path):
             self._container.mux(self._stream.encode(picture))
-        self.count += 1
+        self._count += 1
 
     def close(self) -> None:
         """Write the frames that the encoder still holds, and end the file."""
         with _plain_errors(self._path), self._container:
-            if self.count:
+            if self._count:
                 self._container.mux(self._stream.encode(None))
 
 
@@ -99,7 +84,7 @@ class Encoder:
 def _plain_errors(path: Path) -> Iterator[None]:
     try:
         yield
-    except OSError as error:  # without FFmpeg's spelling of the name
+    except OSError as error:  # FFmpeg spells the file's name in its own way.
         raise OSError(error.errno, error.strerror, str(path)) from None
     except av.FFmpegError as error:
         raise RunError(f"the video could not be encoded: {error.strerror}") from None

@@ -249,7 +249,7 @@ def test_without_a_box_or_a_terminal_there_is_one_clear_line(track):
 
 @pytest.mark.parametrize("live", [False, True])
 def test_without_a_box_it_tracks_what_the_page_saved(track, monkeypatch, live):
-    def review(name, fps, launcher, keys, *others, first=0):
+    def review(name, fps, launcher, keys=None, first=0, **others):
         (shown,) = read_frames(name, first, first)
         assert np.array_equal(shown, square_frames()[4])
         (saved := keys or Path("drawn.csv")).write_text(f"{first},1,18,24,24,24\n")

@@ -21,17 +21,13 @@ from parttrack_cli.media.threads import behind
 Labelled = list[tuple[TrackedObject, Box]]
 
 
-class Folder(Writer):
-    """Writes a folder's files into a zip, which `Outputs` unpacks once it is whole."""
-
-    def begin(self) -> None:
-        self.archive = self.enter_context(zipfile.ZipFile(self.file, "w"))
-
-
-class TrainingSet(Folder):
+class TrainingSet(Writer):
     """Takes the frames in which an object is seen, with the boxes cut to the picture."""
 
     has_images = True
+
+    def begin(self) -> None:
+        self.archive = self.enter_context(zipfile.ZipFile(self.file, "w"))
 
     def write(self, frame: TrackedFrame) -> None:
         boxes, (width, height) = [], frame.size
@@ -105,7 +101,7 @@ class Coco(TrainingSet):
         self.archive.writestr("annotations.json", json.dumps(self._content))
 
 
-class Masks(Folder):
+class Masks(Writer):
     """An indexed PNG for each frame, as in DAVIS. A pixel's index is its object's number, or 0."""
 
     suffix, members = "", ("*.png",)
@@ -114,7 +110,7 @@ class Masks(Folder):
         highest = max(self.numbers.values())
         if highest > 255:
             raise InputError(f"--masks: an indexed PNG holds objects numbered up to 255, not {highest}")
-        super().begin()
+        self.archive = self.enter_context(zipfile.ZipFile(self.file, "w"))
 
     def write(self, frame: TrackedFrame) -> None:
         masks, shape = {}, frame.size[::-1]
