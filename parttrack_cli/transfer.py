@@ -15,16 +15,14 @@ from parttrack_cli.errors import RunError
 from parttrack_cli.progress import progress_bar
 from parttrack_cli.version import VERSION
 
-MAX_BYTES = 4 << 30  # all of OTB-100 is 2.7 GB, and a file holds one sequence
+MAX_BYTES = 4 << 30  # All of OTB-100 is 2.7 GB, and a file holds one sequence.
 TIMEOUT = 30.0  # seconds of silence
-TRIES = 4  # in a row that get no further
+TRIES = 4
 PAUSE = 0.25  # seconds, which double with each try
 BUSY = (408, 425, 429, 500, 502, 503, 504)  # the HTTP statuses that may pass
 
 
-def download(
-    address: str, path: Path, down: dict[str, str] | None = None, show_progress: bool = False
-) -> None:
+def download(address: str, path: Path, down: dict[str, str] | None = None, quiet: bool = True) -> None:
     """Write what is at an http, https or file address to `path`, or raise RunError with the cause.
 
     `down` notes the servers that cannot be reached, and why, so that several calls wait for each only once.
@@ -33,7 +31,7 @@ def download(
     server = "/".join(address.split("/")[:3])
     if down and server in down:
         raise RunError(down[server])
-    hidden = None if show_progress else True  # None is tqdm's word for "outside a terminal"
+    hidden = True if quiet else None  # None makes tqdm hide the bar only outside a terminal.
     try:
         if address.startswith("file://"):
             shutil.copyfile(url2pathname(address.removeprefix("file://")), path)
@@ -44,21 +42,22 @@ def download(
         cause = error.reason if isinstance(error, exceptions.MaxRetryError) else error
         message = " ".join(str(cause).split())[:200]
         if down is not None and isinstance(cause, exceptions.TimeoutError | exceptions.ProxyError):
-            down[server] = message  # urllib3 counts a refused connection as a timeout
+            down[server] = message  # urllib3 counts a refused connection as a timeout too.
         raise RunError(message) from None
 
 
 def _resume_until_whole(address: str, file: BinaryIO, bar: Any) -> None:
+    """Ask for the rest after each break, until TRIES in a row get no further. A silence counts as two."""
     headers, furthest, stalls = {"User-Agent": f"parttrack/{VERSION}"}, 0, 0
     while True:
         try:
             with _request(address, headers) as response:
-                if not response.headers.get("ETag", "W/").startswith("W/"):  # If-Range takes no weak tag
+                if not response.headers.get("ETag", "W/").startswith("W/"):  # If-Range takes no weak tag.
                     headers["If-Range"] = response.headers["ETag"]
                 return _receive(response, file, bar)
         except (exceptions.ProtocolError, exceptions.ReadTimeoutError, exceptions.SSLError) as error:
-            is_silent = isinstance(error, exceptions.ReadTimeoutError)  # which is given half as many tries
-            stalls = 0 if file.tell() > furthest else stalls + 1 + is_silent
+            cost = 2 if isinstance(error, exceptions.ReadTimeoutError) else 1
+            stalls = 0 if file.tell() > furthest else stalls + cost
             if stalls >= TRIES:
                 raise
         furthest, headers["Range"] = max(furthest, file.tell()), f"bytes={file.tell()}-"
@@ -66,7 +65,7 @@ def _resume_until_whole(address: str, file: BinaryIO, bar: Any) -> None:
 
 
 def _request(address: str, headers: dict[str, str]) -> urllib3.BaseHTTPResponse:
-    """Follow redirects here, since each address may need a proxy of its own."""
+    """Open an address. Redirects are followed here, since each address may need a proxy of its own."""
     retries = urllib3.Retry(TRIES, connect=2, read=False, status_forcelist=BUSY, raise_on_status=False)
     retries = retries.new(backoff_factor=PAUSE, retry_after_max=TIMEOUT)
     options: dict[str, Any] = {"headers": headers, "retries": retries, "timeout": TIMEOUT}

@@ -11,7 +11,7 @@ import numpy as np
 
 from parttrack_cli.data_root import DataRoot, MissingSequence
 from parttrack_cli.datasets.layouts import find_targets
-from parttrack_cli.datasets.layouts.contents import subfolders
+from parttrack_cli.datasets.layouts.base import subfolders
 from parttrack_cli.datasets.lookup import Lookup, Member
 from parttrack_cli.datasets.sequence import AnnotatedVideo, Annotation, Sequence
 from parttrack_cli.datasets.suites import PAPER, aliases, facts_of, named_suites, printable
@@ -79,17 +79,19 @@ def read_truth(name_or_path: str, root: DataRoot, rules: str | None = None) -> l
 
 def fetch(member: Member, root: DataRoot) -> Member:
     """Download the best copy of a member that can be had, unless one as good is on disk."""
-    cause = ""
+    failures = []
     for download in () if root.offline else member.downloads:
         try:
             download.install(root.unreachable)
-        except RunError as error:
-            cause = cause or f"could not be downloaded ({error})"
+        except (InputError, RunError) as error:
+            if download.id == member.downloads[0].id:  # The advice is about the best copy too.
+                failures.append(f"{download.address}: {error}")
         else:
             _, (fetched,) = Lookup(root, "sequence").resolve(member.address)
             return fetched
     if member.downloads and not member.target:
-        cause = cause or "is missing, and downloads are off"
+        failed = f"could not be downloaded ({'; '.join(failures)})"
+        cause = "is missing, and downloads are off" if root.offline else failed
         raise MissingSequence(f"{member.name} {cause}; {member.advice}")
     return member
 

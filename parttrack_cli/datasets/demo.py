@@ -6,15 +6,12 @@ drawing, no random generator. So every platform gives the same pixels.
 
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from parttrack_cli.datasets.boxes.delimited import Delimited
-from parttrack_cli.datasets.layouts.target import Target
-from parttrack_cli.datasets.sequence import Annotation
+from parttrack_cli.datasets.sequence import Annotation, Sequence
 from parttrack_cli.files import digest
 from parttrack_cli.geometry import Floats, Frame
 
@@ -24,7 +21,7 @@ BOX_WIDTH, BOX_HEIGHT = 64, 88
 Colour = tuple[int, int, int]  # BGR
 Layer = tuple[Floats, Floats]  # colours, and how much of each pixel they cover
 
-GORES = np.array([(60, 60, 215), (235, 244, 250), (130, 80, 25), (60, 190, 250)], float)
+PANELS = np.array([(60, 60, 215), (235, 244, 250), (130, 80, 25), (60, 190, 250)], float)  # of the balloon
 
 
 class DemoFrames:
@@ -32,69 +29,59 @@ class DemoFrames:
         return LENGTH
 
     def pixels(self, start: int = 0) -> Iterator[Frame]:
-        return (_frame(index) for index in range(start, LENGTH))
+        return (_frame(frame) for frame in range(start, LENGTH))
 
     def fingerprint(self) -> str:
-        return digest(*(_frame(index).tobytes() for index in range(0, LENGTH, 25)))
+        return digest(*(_frame(frame).tobytes() for frame in range(0, LENGTH, 25)))
 
 
-class Demo(Target):
-    """The clip as a target, which has no files."""
-
-    def annotation(self, set_name: str) -> Annotation:
-        truth = np.array([(*_corner(index), BOX_WIDTH, BOX_HEIGHT) for index in range(LENGTH)], float)
-        return Annotation("generated", "demo", truth, 0, "paper", frame_size=(WIDTH, HEIGHT))
-
-    def load(self, set_name: str) -> tuple[Annotation, DemoFrames]:
-        return self.annotation(set_name), DemoFrames()
+def demo_sequence() -> Sequence:
+    """Return the clip with its truth. Its frames are drawn when they are read."""
+    truth = np.array([(*_corner(frame), BOX_WIDTH, BOX_HEIGHT) for frame in range(LENGTH)], float)
+    annotation = Annotation("generated", "demo", truth, 0, "paper", frame_size=(WIDTH, HEIGHT))
+    return Sequence(annotation, DemoFrames(), address="demo")
 
 
-DEMO = Demo("demo", Delimited(Path()), Path(), Path())
+def _corner(frame: int) -> tuple[int, int]:
+    return round(16 + 1.5 * frame), round(66 + 40 * _wave(frame / 130 + 0.4))
 
 
-def _corner(index: int) -> tuple[int, int]:
-    return round(16 + 1.5 * index), round(66 + 40 * _wave(index / 130 + 0.4))
-
-
-def _frame(index: int) -> Frame:
+def _frame(frame: int) -> Frame:
     whole, behind, (front, cover) = _scenery()
-    x, y = _corner(index)
+    x, y = _corner(frame)
     box = np.s_[y : y + BOX_HEIGHT, x : x + BOX_WIDTH]
-    frame = whole.copy()
-    frame[box] = np.rint(_over(_over(behind[box], _balloon(index)), (front[box], cover[box])))
-    return frame
+    picture = whole.copy()
+    picture[box] = np.rint(_over(_over(behind[box], _balloon(frame)), (front[box], cover[box])))
+    return picture
 
 
-def _balloon(index: int) -> Layer:
-    """It touches all four sides of its box in every frame, while its waist and basket swing."""
+def _balloon(frame: int) -> Layer:
+    """Draw the balloon. It touches all four sides of its box, while its waist and basket swing."""
     y, x = np.mgrid[:BOX_HEIGHT, :BOX_WIDTH] + 0.5
     below = np.maximum(y - 30, 0) / 58  # 0 at the widest row, 1 under the basket
-    x = x - BOX_WIDTH / 2 - 11 * below * below * _wave(index / 42)
+    x = x - BOX_WIDTH / 2 - 11 * below * below * _wave(frame / 42)
     taper = np.minimum(below * 58 / 40, 1)
     radius = 32 * np.sqrt(np.maximum(1 - np.square(np.minimum(y - 30, 0) / 30), 0.01))
-    radius -= taper * taper * (41 - 16 * taper) + 3 * _wave(taper / 2) * _wave(index / 33) * taper
+    radius -= taper * taper * (41 - 16 * taper) + 3 * _wave(taper / 2) * _wave(frame / 33) * taper
     across = np.clip(x / radius, -1, 1)
 
-    def gores(offset: float) -> Floats:
+    def panels(offset: float) -> Floats:
         turn = np.clip((x + offset) / radius, -1, 1)
-        gore = np.floor(turn * (2.6 + 0.9 * turn * turn) + 0.5).astype(int)
+        panel = np.floor(turn * (2.6 + 0.9 * turn * turn) + 0.5).astype(int)
         band = np.abs(y - 33 - 3 * (1 - turn * turn)) < 6
-        return GORES[np.where(band, 2 + gore % 2, gore % 2)]
+        return PANELS[np.where(band, 2 + panel % 2, panel % 2)]
 
     light = 1.02 - 0.22 * np.square(across + 0.35) - 0.12 * below
-    envelope = (gores(-0.33) + gores(0) + gores(0.33)) / 3 * light[..., None]
+    envelope = (panels(-0.33) + panels(0) + panels(0.33)) / 3 * light[..., None]
     weave = 1 + 0.12 * ((np.floor(x / 2) + np.floor(y / 2)) % 2)
-    layers = [
-        (np.full(3, 50.0), _edge(0.6 - np.abs(np.abs(x) - 6)) * (y > 68) * (y < 79)),
-        (weave[..., None] * (40, 75, 120), _edge(8 - np.abs(x)) * (y > 77)),
-        (envelope, _edge(radius - np.abs(x)) * (y < 70)),
-    ]
-    return _merged(layers)
+    ropes = np.full(3, 50.0), _edge(0.6 - np.abs(np.abs(x) - 6)) * (y > 68) * (y < 79)
+    basket = weave[..., None] * (40, 75, 120), _edge(8 - np.abs(x)) * (y > 77)
+    return _merged([ropes, basket, (envelope, _edge(radius - np.abs(x)) * (y < 70))])
 
 
 @cache
 def _scenery() -> tuple[Frame, Floats, Layer]:
-    """The picture without the balloon, what lies behind the balloon, and what lies before it."""
+    """Draw the picture without the balloon, what lies behind the balloon, and what lies before it."""
     y, x = np.mgrid[:HEIGHT, :WIDTH] + 0.5
     grain = _grain(x, y)[..., None]
     behind = _blend((228, 168, 104), (212, 228, 250), np.minimum(y / 170, 1)) + 2 * grain
@@ -130,19 +117,19 @@ def _tree(x: Floats, y: Floats, left: float, top: float, grain: Floats) -> list[
 
 
 def _wave(turns: Any) -> Any:
-    """Much like sin(2π turns), from two parabolas."""
+    """Return something much like sin(2π turns), from two parabolas."""
     phase = turns % 1 * 2 - 1
     return 4 * phase * (abs(phase) - 1)
 
 
 def _grain(x: Floats, y: Floats) -> Floats:
-    """Fixed noise within ±0.5, from a hash of the position."""
+    """Return fixed noise within ±0.5, from a hash of the position."""
     mixed = (x.astype(np.int64) * 73856093 ^ y.astype(np.int64) * 19349663) % 65521
     return mixed * mixed % 251 / 250 - 0.5
 
 
 def _disc(x: Floats, y: Floats, cx: float, cy: float, radius: float) -> Floats:
-    """How far inside the circle each pixel lies."""
+    """Return how far inside the circle each pixel lies."""
     return radius - np.sqrt(np.square(x - cx) + np.square(y - cy))
 
 
@@ -160,7 +147,7 @@ def _over(picture: Floats, layer: Layer) -> Floats:
 
 
 def _merged(layers: list[Layer]) -> Layer:
-    """One layer that looks like these, painted in order."""
+    """Return one layer that looks like these, painted in order."""
     colours, cover = np.zeros((*layers[0][1].shape, 3)), np.zeros(layers[0][1].shape)
     for layer in layers:
         colours, cover = _over(colours, layer), cover + layer[1] * (1 - cover)

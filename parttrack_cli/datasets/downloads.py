@@ -15,7 +15,7 @@ from pathlib import Path
 from parttrack_cli.config import CONFIGS
 from parttrack_cli.data_root import DataRoot
 from parttrack_cli.datasets.layouts import find_targets
-from parttrack_cli.datasets.layouts.contents import folder_called
+from parttrack_cli.datasets.layouts.base import folder_called
 from parttrack_cli.datasets.suites import canonical_name, facts_of, known_target
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.progress import progress_bar
@@ -28,47 +28,43 @@ WRONG_CHECKSUM = "the checksum is wrong, so the download is damaged or has chang
 
 @dataclass(frozen=True)
 class Download:
-    """One sequence of a public data set, which comes as a zip or as loose frames."""
+    """One address of one sequence of a public data set, which comes as a zip or as loose frames."""
 
     id: str  # SET/NAME
     destination: Path  # the folder that it becomes in the data root
-    addresses: list[str]
+    address: str
     blob: str | None  # the zip's git blob id, where that is known
     frames: tuple[int, str] | None  # if it comes as 1.png, 2.png and so on, their count and joint SHA-256
 
     @property
     def advice(self) -> str:
         """How to get it by hand."""
-        address, folder = self.addresses[0], self.destination
+        address, folder = self.address, self.destination
         if not self.frames:
             return f"get {address} and unpack it as {folder}"
         boxes = CONFIGS / "annotations" / folder.name / "groundtruth.txt"
         return f"get {address}1.png to {self.frames[0]}.png into {folder}/img, and copy {boxes} to {folder}"
 
     def install(self, unreachable: dict[str, str]) -> None:
-        """Try each address in turn. RunError gives each one's failure. For `unreachable`, see `download`."""
-        parent, name, failures = self.destination.parent, self.destination.name, []
-        for address in self.addresses:
-            print(f"Downloading {self.id} from {address}", file=sys.stderr)
-            try:
-                parent.mkdir(parents=True, exist_ok=True)
-                # It is made in a hidden folder beside the destination, so that one rename finishes the job.
-                with tempfile.TemporaryDirectory(prefix=".download-", dir=parent) as staging:
-                    self._receive(address, Path(staging, name), unreachable)
-                    return self._check_and_move(Path(staging, name))
-            except (InputError, RunError) as error:
-                failures.append(f"{address}: {error}")
-            except OSError as error:
-                raise RunError(f"cannot write {self.destination}: {error.strerror}") from None
-        raise RunError("; ".join(failures))
+        """Download and check it, or raise RunError or InputError. `unreachable` is DataRoot's."""
+        print(f"Downloading {self.id} from {self.address}", file=sys.stderr)
+        try:
+            self.destination.parent.mkdir(parents=True, exist_ok=True)
+            # It is made in a hidden folder beside the destination, so that one rename finishes the job.
+            with tempfile.TemporaryDirectory(prefix=".download-", dir=self.destination.parent) as staging:
+                folder = Path(staging, self.destination.name)
+                self._receive(folder, unreachable)
+                self._check_and_move(folder)
+        except OSError as error:
+            raise RunError(f"cannot write {self.destination}: {error.strerror}") from None
 
-    def _receive(self, address: str, folder: Path, unreachable: dict[str, str]) -> None:
+    def _receive(self, folder: Path, unreachable: dict[str, str]) -> None:
         """Make `folder` from a zip, or from loose frames and the annotation in configs/annotations/."""
         from parttrack_cli.transfer import download  # urllib3 is slow to import.
 
         if not self.frames:
             archive = folder.with_name("sequence.zip")
-            download(address, archive, unreachable, show_progress=True)
+            download(self.address, archive, unreachable, quiet=False)
             header = b"blob %d\0" % archive.stat().st_size  # Git hashes this before the content.
             if self.blob and hashlib.sha1(header + archive.read_bytes()).hexdigest() != self.blob:
                 raise RunError(WRONG_CHECKSUM)
@@ -79,7 +75,7 @@ class Download:
             shutil.copyfile(shipped, folder / shipped.name)
         paths = [folder / "img" / f"{frame}.png" for frame in range(1, count + 1)]
         for path in progress_bar(count, iterable=paths, leave=False, disable=None):
-            download(address + path.name, path, unreachable)
+            download(self.address + path.name, path, unreachable)
         if hashlib.sha256(b"".join(map(Path.read_bytes, paths))).hexdigest() != checksum:
             raise RunError(WRONG_CHECKSUM)
 
@@ -100,20 +96,20 @@ class Download:
                 raise
 
 
-def download_for(address: str, root: DataRoot) -> Download | None:
-    """Look up how to download `set/Name`, if that is known."""
-    set_name, _, name = address.lower().partition("/")
+def downloads_for(sequence_id: str, root: DataRoot) -> tuple[Download, ...]:
+    """List the known ways to download `set/Name`, in the order in which to try them."""
+    set_name, _, name = sequence_id.lower().partition("/")
     facts = facts_of(set_name)
     known = known_target(set_name, name) if facts.addresses else None
     folder = known.folder if known else canonical_name(name)
     blob, frames = facts.blobs.get(folder), facts.frames.get(folder)
     if not (known or blob or frames):
-        return None
+        return ()
     addresses = [pattern.format(name=folder) for pattern in facts.addresses]
     if mirror := os.environ.get("PARTTRACK_MIRROR", "").rstrip("/"):
         addresses = [f"{mirror}/{set_name}/{folder}{'/' if frames else '.zip'}"]
-    parent = folder_called(set_name, root.path) or root.path / set_name
-    return Download(f"{set_name}/{folder}", parent / folder, addresses, blob, frames)
+    destination = (folder_called(set_name, root.path) or root.path / set_name) / folder
+    return tuple(Download(f"{set_name}/{folder}", destination, url, blob, frames) for url in addresses)
 
 
 def _unpack(archive: Path, folder: Path) -> None:

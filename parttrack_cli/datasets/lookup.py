@@ -15,11 +15,10 @@ from natsort import natsorted, ns
 from parttrack_cli.data_root import DataRoot, MissingSequence, plain_path
 from parttrack_cli.datasets import layouts, suites
 from parttrack_cli.datasets.boxes.delimited import text_if_any
-from parttrack_cli.datasets.demo import DEMO
-from parttrack_cli.datasets.downloads import Download, download_for
+from parttrack_cli.datasets.demo import demo_sequence
+from parttrack_cli.datasets.downloads import Download, downloads_for
+from parttrack_cli.datasets.layouts.base import Target, folder_called, has_frames, subfolders
 from parttrack_cli.datasets.layouts.benchmarks import Otb
-from parttrack_cli.datasets.layouts.contents import folder_called, has_frames, subfolders
-from parttrack_cli.datasets.layouts.target import Target
 from parttrack_cli.datasets.sequence import Annotation, Sequence
 from parttrack_cli.datasets.suites import Copy, aliases, canonical_name, facts_of, printable, set_called
 from parttrack_cli.errors import InputError
@@ -40,6 +39,7 @@ class Member:
     downloads: tuple[Download, ...] = ()  # those that would be better than what is on disk, best first
     on_demand: bool = False  # whether it is downloaded on first use, and not only by `data fetch`
     copy: Copy | None = None  # if its name is an alias, which of the copies the target is
+    generated: Sequence | None = None  # the demo, which needs no target
 
     def annotation(self) -> Annotation | None:
         """Read its truth alone, if it is on disk."""
@@ -54,6 +54,8 @@ class Member:
 
     def load(self) -> Sequence:
         """Read its truth and find its frames. Raises InputError: MissingSequence if it is absent."""
+        if self.generated:
+            return self.generated
         if not self.target:
             raise MissingSequence(f"{self.name} is missing; {self.advice}")
         annotation, frames = self.target.load(self.set)
@@ -100,14 +102,16 @@ class Lookup:
             if target := self._in_any_set(alias) if copy.path.startswith("*/") else self._in_set(copy.path):
                 (member,) = self._members([replace(target, keeps_lead_in=True)])
                 yield replace(member, name=alias, address=alias, downloads=downloads, copy=copy)
-            elif download := download_for(copy.path, self.root):
-                downloads += (download,)
+            else:
+                downloads += downloads_for(copy.path, self.root)
         if downloads:
-            yield Member(alias, None, "", alias, downloads[0].advice, downloads, on_demand=True)
+            yield Member(
+                alias, address=alias, advice=downloads[0].advice, downloads=downloads, on_demand=True
+            )
 
     def _built_in(self, text: str) -> Resolved | None:
         if self.kind != "suite" and text == "demo":
-            return text, [Member(text, DEMO, address=text)]
+            return text, [Member(text, generated=demo_sequence())]
         if self.kind != "suite" and text in aliases():
             return text, [next(self.copies_of(text))]
         name = suites.suite_called(text) or text.lower()
@@ -175,7 +179,7 @@ class Lookup:
             return target.name, self._members([target])
         # We do not know all the names in a public set that has no downloads, so any may be right.
         may_be_right = facts_of(set_name).page and not facts_of(set_name).addresses and not _exists(path)
-        if download_for(text, self.root) or may_be_right:
+        if downloads_for(text, self.root) or may_be_right:
             return text, [replace(self._absent(set_name, name), name=text, on_demand=True)]
         return self._at_path(path)
 
@@ -246,8 +250,8 @@ class Lookup:
     def _absent(self, data_set: str, name: str) -> Member:
         """Make the member for a sequence of a public set that is not on disk."""
         address, page = f"{data_set}/{name}", facts_of(data_set).page or "its publisher"
-        if download := download_for(address, self.root):
-            return Member(name, address=address, advice=download.advice, downloads=(download,))
+        if downloads := downloads_for(address, self.root):
+            return Member(name, address=address, advice=downloads[0].advice, downloads=downloads)
         return Member(name, advice=f"get it from {page} and unpack it in {self.root.path / data_set}")
 
     def _unknown(self, text: str) -> InputError:

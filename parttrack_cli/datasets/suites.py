@@ -1,10 +1,11 @@
-"""The tables in configs/suites/ of public data sets, their targets and suites, and how names are spelt."""
+"""What the tables in configs/suites/ say of public data sets, their targets, suites and our tuning."""
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -14,14 +15,11 @@ from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.geometry import centres, has_area
 
 PAPER = "paper"  # the default suite
+GLOB_TO_REGEX = str.maketrans({"{": "(?:", "}": ")", ",": "|", "*": ".*"})
 
 
-class Described(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A part of a TOML file, whose opening comment explains the fields."""
-
-
-class DataSet(Described, frozen=True):
-    """A public data set, from sets.toml."""
+class DataSet(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A public data set. sets.toml explains the fields."""
 
     rules: str = ""
     origin: int = 0
@@ -40,8 +38,8 @@ class DataSet(Described, frozen=True):
     frames: dict[str, tuple[int, str]] = {}
 
 
-class KnownTarget(Described, frozen=True):
-    """One target of a public data set, from a table such as otb.toml."""
+class KnownTarget(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """One target of a public data set. otb.toml explains the fields."""
 
     name: str
     rows: int
@@ -58,8 +56,8 @@ class KnownTarget(Described, frozen=True):
         return {self.rows: self.first, self.rows - self.skip: self.first + self.skip}.get(rows)
 
 
-class Copy(Described, frozen=True):
-    """A sequence of some data set that can serve as one of a suite's aliases."""
+class Copy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A sequence that can serve as a suite's alias. benchmarks.toml explains the fields."""
 
     path: str
     scale: float = 1.0
@@ -80,8 +78,8 @@ class Copy(Described, frozen=True):
         return replace(annotation, truth=truth, origin=0)
 
 
-class NamedSuite(Described, frozen=True):
-    """A published list of sequences, from benchmarks.toml or paper.toml."""
+class NamedSuite(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A built-in list of sequences. benchmarks.toml explains the fields."""
 
     title: str
     set: str = ""
@@ -183,3 +181,53 @@ def _entry_called(name: str, entries: Mapping[str, DataSet | NamedSuite]) -> str
 
 def _folded(name: str) -> str:
     return re.sub(r"[._ ]", "-", unicodedata.normalize("NFC", printable(name)).casefold())
+
+
+class Benchmark(NamedTuple):
+    """A published list of sequences."""
+
+    title: str  # such as "OTB-100"
+    size: int  # how many sequences the whole of it has
+
+
+def benchmark_of(suite_name: str, annotations: Iterable[Annotation]) -> Benchmark | None:
+    """Find the benchmark that all these sequences belong to, if there is one.
+
+    Several may hold them. The one called `suite_name` comes first, then one that they fill, then the largest.
+    """
+    annotations, asked = list(annotations), suite_name.removesuffix("-selected")
+    ranked = []
+    for name, suite in named_suites().items():
+        if (suite.aliases and name == asked) or _holds_all(suite, annotations):
+            size = suite.size or len(suite.names)
+            is_asked_for = name == (suite_called(asked) or asked)
+            if size >= len(annotations):
+                ranked.append((is_asked_for, size == len(annotations), size, Benchmark(suite.title, size)))
+    return max(ranked)[-1] if ranked else None
+
+
+def tuned_on(tracker: str, annotation: Annotation) -> bool:
+    """Tell whether the built-in tracker of this name was tuned on this footage, in any cut or annotation."""
+    ids = annotation.id, f"{_data_set(annotation)}/{annotation.name}"
+    return any(_tuning_footage(tracker).fullmatch(name.lower()) for name in ids)
+
+
+def _holds_all(suite: NamedSuite, annotations: list[Annotation]) -> bool:
+    if set(map(_data_set, annotations)) != {suite.set}:
+        return False
+    if members := set(map(canonical_name, suite.names)):
+        return all(canonical_name(annotation.name) in members for annotation in annotations)
+    return all(annotation.name.startswith(suite.prefix) for annotation in annotations)
+
+
+def _data_set(annotation: Annotation) -> str:
+    """Return a sequence's public data set. Runs stored in format 1 have only the name of its folder."""
+    return annotation.data_set or annotation.set.partition("/")[0]
+
+
+@cache
+def _tuning_footage(tracker: str) -> re.Pattern[str]:
+    """Make one regular expression of a tracker's shell-like patterns in tuning.toml."""
+    table = shipped("suites/tuning")
+    patterns = " ".join(table["footage"][group] for group in table["trackers"].get(tracker, ()))
+    return re.compile("|".join(patterns.split()).translate(GLOB_TO_REGEX))

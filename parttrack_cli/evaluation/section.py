@@ -8,8 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from parttrack_cli.datasets.coverage import benchmark_of, tuned_on
-from parttrack_cli.datasets.suites import PAPER
+from parttrack_cli.datasets.suites import PAPER, benchmark_of, tuned_on
 from parttrack_cli.evaluation.metrics import Score, statistics
 from parttrack_cli.evaluation.metrics.rules import under_protocol
 from parttrack_cli.evaluation.store import Catalog, Experiment, Rows

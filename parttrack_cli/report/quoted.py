@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from parttrack_cli import config
 from parttrack_cli.datasets.boxes.delimited import Delimited, parse_number
-from parttrack_cli.datasets.coverage import Benchmark
-from parttrack_cli.datasets.suites import data_sets, named_suites, suite_called
+from parttrack_cli.datasets.suites import Benchmark, data_sets, named_suites, suite_called
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.metrics.rules import RULES, Rules, measure_name, under_protocol
 from parttrack_cli.evaluation.results import MEASURES

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from parttrack_cli.datasets.coverage import tuned_on
+from parttrack_cli.datasets.suites import tuned_on
 from parttrack_cli.evaluation.metrics import Score, rules_of, statistics
 from parttrack_cli.evaluation.metrics.rules import Rules, measure_name
 from parttrack_cli.evaluation.store.records import Run

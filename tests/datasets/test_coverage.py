@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from parttrack_cli.datasets.coverage import benchmark_of, tuned_on
 from parttrack_cli.datasets.sequence import Annotation
-from parttrack_cli.datasets.suites import named_suites
+from parttrack_cli.datasets.suites import benchmark_of, named_suites, tuned_on
 from parttrack_cli.trackers.registry import TRACKERS
 
 

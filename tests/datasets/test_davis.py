@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 
 from parttrack_cli.datasets.catalog import DataRoot, find_sequence, load_suite, read_truth, states
-from parttrack_cli.datasets.coverage import tuned_on
 from parttrack_cli.datasets.layouts import davis
+from parttrack_cli.datasets.suites import tuned_on
 from parttrack_cli.errors import InputError
 from parttrack_cli.masks import decode_mask
 

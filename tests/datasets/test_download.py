@@ -17,7 +17,7 @@ import pytest
 
 from parttrack_cli import transfer
 from parttrack_cli.datasets.catalog import DataRoot, MissingSequence, find_sequence, load_suite
-from parttrack_cli.datasets.downloads import SMALL, download_for
+from parttrack_cli.datasets.downloads import SMALL, downloads_for
 from parttrack_cli.datasets.suites import data_sets
 from parttrack_cli.errors import RunError
 
@@ -349,4 +349,4 @@ def test_frames_that_fail_the_digest_are_not_kept(server, monkeypatch):
 
 def test_the_internet_archive_is_asked_for_raw_bytes(monkeypatch):
     monkeypatch.delenv("PARTTRACK_MIRROR", raising=False)
-    assert "id_/http://" in download_for("otb/Deer", DataRoot()).addresses[0]
+    assert "id_/http://" in downloads_for("otb/Deer", DataRoot())[0].address

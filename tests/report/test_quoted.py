@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from stored_runs import report, run, source, store, table
 
-from parttrack_cli.datasets.coverage import Benchmark
+from parttrack_cli.datasets.suites import Benchmark
 
 HEADER = "tracker,benchmark,measure,value,source\n"
 OUT = Path("parttrack-out")

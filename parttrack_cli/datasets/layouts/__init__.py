@@ -5,14 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from parttrack_cli.datasets.boxes.delimited import Delimited
-from parttrack_cli.datasets.layouts import benchmarks, davis, flat, plain
-from parttrack_cli.datasets.layouts.contents import Contents, has_frames
-from parttrack_cli.datasets.layouts.target import Target
+from parttrack_cli.datasets.layouts import benchmarks, davis, plain
+from parttrack_cli.datasets.layouts.base import Contents, Target, has_frames
 from parttrack_cli.errors import InputError
 from parttrack_cli.media.suffixes import FRAME_FOLDERS
 
 # Each takes a folder's Contents, and reads no more than it must. The first to find targets takes it.
-LAYOUTS = (davis.find, *benchmarks.LAYOUTS, plain.find_mot, flat.find_paired)
+LAYOUTS = (davis.find, *benchmarks.LAYOUTS, plain.find_mot, plain.find_paired)
 
 
 def find_targets(folder: Path, wanted: str = "", depth: int = 4) -> Iterator[Target]:
@@ -45,7 +44,7 @@ def targets_below(folder: Path, truth_rules: str | None) -> Iterable[Target]:
         return find_targets(folder)
     found = list(find_targets(folder))
     is_tree = any(target.is_annotated for target in found)
-    return found if is_tree else flat.find_below(folder, truth_rules) or found
+    return found if is_tree else plain.find_below(folder, truth_rules) or found
 
 
 def targets_around(path: Path, file: Path, truth_rules: str | None) -> list[Target]:
@@ -61,4 +60,4 @@ def targets_around(path: Path, file: Path, truth_rules: str | None) -> list[Targ
         return without_frames
     if file.is_dir():  # Only the rules can tell that bare folders of images are masks.
         return davis.in_folder(file, file / "JPEGImages", file, "davis") if truth_rules == "davis" else []
-    return [target for target in flat.targets_of([Delimited(file)], truth_rules) if target.lies_at(path)]
+    return [target for target in plain.targets_of([Delimited(file)], truth_rules) if target.lies_at(path)]

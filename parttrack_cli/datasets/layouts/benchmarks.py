@@ -9,8 +9,7 @@ import numpy as np
 
 from parttrack_cli.datasets.boxes.delimited import Delimited, text_if_any
 from parttrack_cli.datasets.boxes.reader import holds_regions, read_boxes, read_flags, read_regions, upright
-from parttrack_cli.datasets.layouts.contents import Contents, has_frames, named_set, subfolders
-from parttrack_cli.datasets.layouts.target import Fields, Target
+from parttrack_cli.datasets.layouts.base import Contents, Fields, Target, has_frames, named_set, subfolders
 from parttrack_cli.datasets.sequence import Annotation, mismatch
 from parttrack_cli.datasets.suites import facts_of, fits_table, known_target, set_called, spelt_as_in
 from parttrack_cli.errors import InputError

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from parttrack_cli import files, fingerprints
 from parttrack_cli.datasets.boxes.delimited import Delimited
-from parttrack_cli.datasets.layouts.contents import Contents
-from parttrack_cli.datasets.layouts.target import Fields, Target
+from parttrack_cli.datasets.layouts.base import Contents, Fields, Target
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
 from parttrack_cli.masks import encode_mask, encoded_bounds
