@@ -70,7 +70,7 @@ def generate(size: Size) -> dict[str, object]:
     import cv2
     import numpy as np
 
-    from parttrack_cli.media.overlay import video_writer
+    from parttrack_cli.media.encoder import video_writer
 
     rng = np.random.default_rng(14)
     side = size.height // 6

@@ -14,7 +14,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
 from parttrack_cli.errors import InputError
 
@@ -127,12 +126,6 @@ def keep_partial(draft: Path, path: Path) -> Path:
     return draft.replace(next(free for free in map(draft.with_name, names) if not os.path.lexists(free)))
 
 
-class _Entry(NamedTuple):
-    name: str
-    content: str  # a digest
-    recipe: str = ""  # tells what the file was made from
-
-
 class Ledger:
     """Writes files into `folder`, and lists them in the hidden file `ledger` to tell them from the user's.
 
@@ -143,17 +136,17 @@ class Ledger:
     def __init__(self, folder: Path, ledger: str = LEDGER) -> None:
         self.folder, self._path = folder, folder / ledger
         self.current: set[str] = set()  # the files that were written or kept through this object
-        self._entries: dict[str, _Entry] = {}
+        self._entries: dict[str, dict[str, str]] = {}  # by name: the name, a digest as "content", a "recipe"
         with suppress(OSError):
             for line in self._path.read_bytes().splitlines():
-                with suppress(ValueError, TypeError):  # A full disk may have cut the line short.
-                    entry = _Entry(**json.loads(line))
-                    self._entries[entry.name] = entry
+                with suppress(ValueError, TypeError, KeyError):  # A full disk may have cut the line short.
+                    entry = json.loads(line)
+                    self._entries[entry["name"]] = entry
 
     def owns(self, name: str) -> bool:
         """Tell whether the file is our own output, and unchanged."""
-        path = self.folder / name
-        return name in self._entries and path.is_file() and file_digest(path) == self._entries[name].content
+        path, entry = self.folder / name, self._entries.get(name)
+        return entry is not None and path.is_file() and file_digest(path) == entry.get("content")
 
     def check(self, *names: str) -> None:
         """Raise InputError unless all these files may be written."""
@@ -180,29 +173,26 @@ class Ledger:
 
     @contextmanager
     def draft(self, name: str, recipe: str = "") -> Iterator[Path]:
-        """As `atomic`, for a file that is written piece by piece. For `recipe`, see `keep`."""
+        """As `atomic`, for a file that is written piece by piece. `recipe` tells what it is made from."""
         self.check(name)
         with atomic(self.folder / name) as draft:
             yield draft
-            if draft.exists():
-                try:
-                    self.check(name)  # The work may have taken hours.
-                except InputError as error:
-                    raise InputError(f"{error}; the new one is {keep_partial(draft, Path(name))}") from None
-                self.enter(name, draft, recipe)
-
-    def enter(self, name: str, content: Path, recipe: str) -> None:
-        """List a file as ours, with the content of the file at `content`."""
-        entry = _Entry(name, file_digest(content), recipe)
-        self.current.add(name)
-        if self._entries.get(name) != entry:
-            self._entries[name] = entry
-            with suppress(OSError), self._path.open("a") as ledger:
-                ledger.write(_line(entry))
+            if not draft.exists():
+                return
+            try:
+                self.check(name)  # The work may have taken hours.
+            except InputError as error:
+                raise InputError(f"{error}; the new one is {keep_partial(draft, Path(name))}") from None
+            entry = {"name": name, "content": file_digest(draft), "recipe": recipe}
+            self.current.add(name)
+            if self._entries.get(name) != entry:
+                self._entries[name] = entry
+                with suppress(OSError), self._path.open("a") as ledger:
+                    ledger.write(self._line(name))
 
     def keep(self, names: list[str], recipe: str) -> bool:
         """Count these files as written if they were made from the same recipe before, and are intact."""
-        if intact := all(self.owns(name) and self._entries[name].recipe == recipe for name in names):
+        if intact := all(self.owns(name) and self._entries[name].get("recipe") == recipe for name in names):
             self.current.update(names)
         return intact
 
@@ -211,12 +201,15 @@ class Ledger:
         top = self.folder.resolve()
         for name in self._entries.keys() - self.current:
             path = top / name
-            if recipe in (None, self._entries[name].recipe) and not _is_input(path):
+            if recipe in (None, self._entries[name].get("recipe")) and not _is_input(path):
                 if path.resolve().is_relative_to(top) and self.owns(name):
                     remove(path, top)
                 del self._entries[name]
         with suppress(OSError):
-            write(self._path, "".join(map(_line, sorted(self._entries.values()))))
+            write(self._path, "".join(map(self._line, sorted(self._entries))))
+
+    def _line(self, name: str) -> str:
+        return "\n" + json.dumps(self._entries[name])
 
 
 def remove(path: Path, top: Path) -> None:
@@ -225,10 +218,6 @@ def remove(path: Path, top: Path) -> None:
     with suppress(OSError):  # at the first folder that still holds something
         for parent in path.relative_to(top).parents[:-1]:
             (top / parent).rmdir()
-
-
-def _line(entry: _Entry) -> str:
-    return "\n" + json.dumps(entry._asdict())
 
 
 def digest(*chunks: bytes) -> str:

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 import pytest
 
-from parttrack_cli.media.overlay import video_writer
+from parttrack_cli.media.encoder import video_writer
 
 PARTTRACK = [sys.executable, "-m", "parttrack_cli"]
 BOX = "10,20,24,24"

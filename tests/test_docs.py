@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from clips import scene
 
-from parttrack_cli.media.overlay import video_writer
+from parttrack_cli.media.encoder import video_writer
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("results/README.md")]

@@ -1,7 +1,7 @@
 """Encodes frames into a video file that ordinary players open."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from fractions import Fraction
 from pathlib import Path
 from typing import cast
@@ -10,6 +10,7 @@ import av
 import cv2
 from av.video.reformatter import Colorspace
 
+from parttrack_cli import files
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.geometry import Frame
 
@@ -78,6 +79,14 @@ class Encoder:
         with _plain_errors(self._path), self._container:
             if self._count:
                 self._container.mux(self._stream.encode(None))
+
+
+@contextmanager
+def video_writer(path: Path, fps: float, pixel_aspect: float = 1.0) -> Iterator[Callable[..., None]]:
+    """Yield `Encoder.write` for a file that the user named. It appears if the block ends well."""
+    codec_for(path)
+    with files.output(path) as draft, closing(Encoder(draft, fps, pixel_aspect)) as encoder:
+        yield encoder.write
 
 
 @contextmanager

@@ -1,14 +1,11 @@
-"""Draws boxes, labels, trails and rulers on frames, and writes such frames as a video."""
+"""Draws boxes, labels, trails and rulers on frames."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
+from collections.abc import Iterable
 from typing import cast
 
 import cv2
 import numpy as np
 
-from parttrack_cli import files
 from parttrack_cli.geometry import Box, Frame, Mask, overlap, pixel_box
 
 Point = tuple[int, int]
@@ -124,16 +121,6 @@ def with_rulers(frame: Frame, title: str) -> Frame:
     for text, x, y in [*texts, (title, 2, height + below - tick)]:
         cv2.putText(picture, text, (max(x, 0), max(y, tall)), FONT, size, BLACK, weight, cv2.LINE_AA)
     return picture
-
-
-@contextmanager
-def video_writer(path: Path, fps: float, pixel_aspect: float = 1.0) -> Iterator[Callable[..., None]]:
-    """Yield `write(frame, time=None)`. The file appears if the block ends well."""
-    from parttrack_cli.media.encoder import Encoder, codec_for  # FFmpeg is slow to load.
-
-    codec_for(path)
-    with files.output(path) as draft, closing(Encoder(draft, fps, pixel_aspect)) as encoder:
-        yield encoder.write
 
 
 def _weight(frame: Frame) -> int:

@@ -18,7 +18,7 @@ from square_clips import ffmpeg
 from parttrack_cli.errors import InputError
 from parttrack_cli.live.formats import FORMATS
 from parttrack_cli.live.page.pictures import Pictures
-from parttrack_cli.media.overlay import video_writer
+from parttrack_cli.media.encoder import video_writer
 from parttrack_cli.media.source import open_source
 
 KEYS = Path("clip.keys.csv")

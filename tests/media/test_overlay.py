@@ -7,8 +7,8 @@ from square_clips import full_disk, square_frames
 
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Box
-from parttrack_cli.media.encoder import CODECS
-from parttrack_cli.media.overlay import COLOURS, canvas, draw, video_writer, write_labels
+from parttrack_cli.media.encoder import CODECS, video_writer
+from parttrack_cli.media.overlay import COLOURS, canvas, draw, write_labels
 from parttrack_cli.media.source import open_source
 from parttrack_cli.media.video import VideoFrames
 

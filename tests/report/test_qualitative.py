@@ -10,7 +10,7 @@ from clips import scene
 from stored_runs import TRUTH, boxes, find_frames, run, source, store
 
 from parttrack_cli.evaluation.store.locate import Locator
-from parttrack_cli.media.overlay import video_writer
+from parttrack_cli.media.encoder import video_writer
 from parttrack_cli.report.figures.styles import TRUTH as TRUE
 from parttrack_cli.report.figures.styles import styles_for
 

@@ -16,7 +16,7 @@ from parttrack_cli.evaluation.store.records import Run
 from parttrack_cli.geometry import Box, Floats, Frame, has_area
 from parttrack_cli.masks import decode_mask, resized
 from parttrack_cli.media import overlay
-from parttrack_cli.media.encoder import Encoder
+from parttrack_cli.media.encoder import Encoder, video_writer
 from parttrack_cli.report.figures.layers import Layer, Scene, close_up, frame_at
 from parttrack_cli.report.figures.styles import Style, short
 
@@ -128,7 +128,7 @@ def run_video(path: Path, sequence: Sequence) -> Iterator[Callable[[Run], None]]
             overlay.write_labels(picture, [("lost", Box(*box), overlay.COLOURS[3])] if lost else [])
             write(picture)
 
-    with overlay.video_writer(path, *_timing(sequence, 25)) as write:
+    with video_writer(path, *_timing(sequence, 25)) as write:
         yield replay
 
 
