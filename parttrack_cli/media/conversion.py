@@ -14,7 +14,7 @@ from parttrack_cli.media.image_file import check_size
 
 
 class Conversion:
-    """What the first picture of a video's stream settles for all of them. Errors say `name`."""
+    """Converts all pictures of a video in the way that its first one calls for. Messages show `name`."""
 
     def __init__(self, first: av.VideoFrame, stream: av.VideoStream, name: str) -> None:
         self.size = first.width, first.height  # Like a player, we fit later pictures of another size to it.

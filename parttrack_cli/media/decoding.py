@@ -37,10 +37,10 @@ class Decoder(Demuxer):
             codec.thread_count, codec.options = 1, {"err_detect": "crccheck+explode"}
         self.number = 0  # of the next picture
         self.before_packet: Callable[[], object] | None = None
-        self._owed: list[int] = []  # a heap of the time stamps of packets whose pictures have not come
+        self._awaited: list[int] = []  # a heap of the time stamps of packets whose pictures have not come
 
     def seek(self, before: int, key: int) -> bool:
-        self._owed.clear()
+        self._awaited.clear()
         return super().seek(before, key)
 
     def pictures(self, sound_from: float = 0, packets: Iterable[av.Packet] = ()) -> Iterator[Picture]:
@@ -69,19 +69,24 @@ class Decoder(Demuxer):
         is_first = True
         for image in self._decoded(packets):
             if image.interlaced_frame and self.codec.name in ("h264", "hevc"):
-                self._one_each = False  # Each field may have a packet of its own.
-            if self.kind == "avi" and not self.stamped and self._owed:
-                image.pts = self._owed[0]
-            while self._owed and image.pts is not None and self._owed[0] <= image.pts:
+                self._one_picture_each = False  # Each field may have a packet of its own.
+            if self.kind == "avi" and not self.stamped and self._awaited:
+                image.pts = self._awaited[0]
+            while self._awaited and image.pts is not None and self._awaited[0] <= image.pts:
                 # A video that was cut may begin with packets that depend on earlier ones.
-                if (stamp := heappop(self._owed)) < image.pts and self.countable and not is_first:
+                if (stamp := heappop(self._awaited)) < image.pts and self.countable and not is_first:
                     self.report(NO_PICTURE, stamp)
             if image.is_corrupt:
                 self.report("the picture has errors", image.pts)
             is_first = False
             yield image
-        if self._owed and not is_first and self._one_each and (self.stamped or self.codec.name == "h264"):
-            self.report(NO_PICTURE, max(self._owed))
+        if (
+            self._awaited
+            and not is_first
+            and self._one_picture_each
+            and (self.stamped or self.codec.name == "h264")
+        ):
+            self.report(NO_PICTURE, max(self._awaited))
 
     def _decoded(self, packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:
         previous = None
@@ -110,7 +115,7 @@ class Decoder(Demuxer):
             is_unwanted = stamp < self.sound_from < math.inf and self.codec.name == "h264"
             self.codec.skip_frame = "NONREF" if is_unwanted else "DEFAULT"
             if not packet.is_discard:
-                heappush(self._owed, stamp)
+                heappush(self._awaited, stamp)
         try:
             return self.codec.decode(packet)
         except av.FFmpegError as error:

@@ -27,7 +27,7 @@ UNKNOWN_COUNT = 2**30  # This stands in the header of an AVI that was written to
 
 
 class Damage(Exception):
-    """The cause alone. `damaged` puts it beside the source's name and the frame's number."""
+    """A video is damaged. The text is only the cause, to which `damaged` adds the source and the frame."""
 
 
 def damaged(name: object, frames: int, error: Exception) -> InputError:
@@ -37,7 +37,7 @@ def damaged(name: object, frames: int, error: Exception) -> InputError:
 
 
 class Demuxer:
-    """The video at `address`, an FFmpeg URL or a file. `options` go to `av.open`, and errors say `name`."""
+    """Reads the packets at `address`, a URL or a file. `options` go to `av.open`. Messages show `name`."""
 
     def __init__(self, address: Any, name: str, **options: Any) -> None:
         if av.logging.get_level() is None:
@@ -61,14 +61,14 @@ class Demuxer:
         self.stamped = not self.raw and not (self.kind == "avi" and codec.has_b_frames)
         self.sound_from = -math.inf  # Damage before this time stamp is no error.
         # This holds until a packet is seen that may give no picture, or half of one.
-        self._one_each = not self.raw and (codec.name in COUNTABLE or codec.codec.intra_only)
+        self._one_picture_each = not self.raw and (codec.name in COUNTABLE or codec.codec.intra_only)
         # A raw stream that was copied into a container is stamped in the order of decoding, not of showing.
         self._order_known = not codec.has_b_frames or codec.name in ("mpeg1video", "mpeg2video")
 
     @property
     def countable(self) -> bool:
         """Tell whether each packet so far stands for one picture, and bears its time stamp."""
-        return self.stamped and self._one_each and self._order_known
+        return self.stamped and self._one_picture_each and self._order_known
 
     def close(self) -> None:
         """Close the file, and let go of the packets, which would keep the decoder's memory in a cycle."""
@@ -95,7 +95,8 @@ class Demuxer:
             started |= packet.is_keyframe
             if started and packet.size:
                 self._note_order(previous or packet, packet)
-                yield (previous := packet)
+                previous = packet
+                yield packet
         self._check_log(None)
         if self._ends_early(previous):
             raise Damage("the file ends early")
@@ -154,7 +155,7 @@ class Demuxer:
         is_uncoded = packet.size < UNCODED_BYTES and self.codec.name == "mpeg4"
         is_joined = self.step_to_key_frame(previous, packet) < 0
         if packet.pts is None or previous.pts is None or is_uncoded or is_joined:
-            self._one_each = False
+            self._one_picture_each = False
         else:
             self._order_known |= packet.pts < previous.pts
 

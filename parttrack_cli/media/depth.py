@@ -27,8 +27,8 @@ class Levels:
         self._least = self._low = np.inf
         self._most = self._high = -np.inf
         self._peak = 0
-        self._counts = True  # all images are uint16
-        self._widened = True  # all are 8-bit pictures, multiplied by 256 or 257
+        self._all_uint16 = True
+        self._widened = True  # All images are 8-bit pictures, multiplied by 256 or 257.
         for image in images:
             self.add(image)
 
@@ -41,9 +41,10 @@ class Levels:
             spare = image & 255
             self._widened &= bool(((spare == 0) | (spare == image >> 8)).all())
         else:
-            self._counts = False
+            self._all_uint16 = False
         values = cv2.medianBlur(image.astype(np.float32), 3).ravel()  # without dead and hot pixels
-        if (values := values[np.isfinite(values)]).size:
+        values = values[np.isfinite(values)]
+        if values.size:
             low, high = np.percentile(values[:: 1 + values.size // 100_000], [TAIL, 100 - TAIL])
             self._least, self._most = min(self._least, values.min()), max(self._most, values.max())
             self._low, self._high = min(self._low, low), max(self._high, high)
@@ -51,12 +52,12 @@ class Levels:
     @property
     def full(self) -> bool:
         """Tell whether the clip uses all 16 bits, whatever frames follow."""
-        return self._counts and self._peak >= 1 << 14 and self._high - self._low >= DIM << 8
+        return self._all_uint16 and self._peak >= 1 << 14 and self._high - self._low >= DIM << 8
 
     @property
     def spare_bits(self) -> int | None:
         """Count the low bits to drop. Return None if the clip is stretched."""
-        if not self._counts:
+        if not self._all_uint16:
             return None
         if self._widened:
             return 8
@@ -67,10 +68,11 @@ class Levels:
         """Map an image to 8 bits."""
         if image.dtype == np.uint8:
             return image
-        if (spare := self.spare_bits) is not None and image.dtype == np.uint16:
+        spare = self.spare_bits
+        if spare is not None and image.dtype == np.uint16:
             return cast(Frame, np.minimum(image >> spare, 255).astype(np.uint8))
         # A few pixels far from the rest, such as a flame's, may saturate.
-        reach = max(2 * (self._high - self._low), 256 if self._counts else 0) or np.inf
+        reach = max(2 * (self._high - self._low), 256 if self._all_uint16 else 0) or np.inf
         black, white = max(self._least, self._low - reach), min(self._most, self._high + reach)
         if not white > black:
             return np.zeros(image.shape, np.uint8)

@@ -1,4 +1,4 @@
-"""The one interface to frames, wherever they come from, and the ways to name a place among them."""
+"""The one interface to frames, wherever they come from, and the ways to name a frame by number or time."""
 
 import math
 import re
@@ -45,14 +45,14 @@ def parse_when(text: str | int) -> When:
 
 
 class TimedFrame(NamedTuple):
-    """A frame with its place in the source."""
+    """A frame with its number and time."""
 
     number: int  # from 0 at the start of the source
     time: float  # seconds since frame 0
     pixels: Frame
 
     def reaches(self, when: When) -> bool:
-        """Tell whether the frame lies at or after this place."""
+        """Tell whether the frame lies at or after this number or time."""
         return self.time >= when - SLACK if isinstance(when, Seconds) else self.number >= when
 
 
@@ -97,7 +97,7 @@ class FrameSource(ABC):
             self.length = previous + 1
 
     def frame(self, when: When) -> TimedFrame | None:
-        """Read the frame at this place, or the first after it. Return None if the source ends before."""
+        """Read the frame at this number or time, or the first after it. Return None if the source ends before."""
         with closing(self.read(when)) as frames:
             return next(frames, None)
 
@@ -153,7 +153,7 @@ class StoredSource(FrameSource):
             yield from map(self._retimed, frames)
 
     def frame(self, when: When) -> TimedFrame | None:
-        """Read the frame that is showing at this place. Return None if the source ends before."""
+        """Read the frame that is showing at this number or time. Return None if the source ends before."""
         number = self.last_until(when)
         with closing(self.read(number, number)) as frames:
             frame = next(frames, None)
@@ -161,11 +161,11 @@ class StoredSource(FrameSource):
         return None if is_over and not self.frame(number + 1) else frame
 
     def first_from(self, when: When) -> int:
-        """Find the number of the first frame at or after this place."""
+        """Find the number of the first frame at or after this number or time."""
         return self._count_before(when - min(SLACK, 0.25 / self.fps)) if isinstance(when, Seconds) else when
 
     def last_until(self, when: When) -> int:
-        """Find the number of the last frame at or before this place."""
+        """Find the number of the last frame at or before this number or time."""
         if isinstance(when, Seconds):
             return self._count_before(when + min(SLACK, 0.25 / self.fps)) - 1
         return when

@@ -18,20 +18,20 @@ from parttrack_cli.media.image_names import image_series
 
 
 class ImageFrames(StoredSource):
-    """Image files, of which each is a frame. `places` gives their frame numbers, if some are missing."""
+    """Image files, of which each is a frame. `numbers` gives their frame numbers, if some are missing."""
 
     def __init__(
         self,
         paths: Iterable[str | Path],
         name: str = "",
         fps: float | None = None,
-        places: Iterable[int] = (),
+        numbers: Iterable[int] = (),
     ) -> None:
         super().__init__(name, fps)
         # These are strings, since a large suite has close to a million, and absolute, for workers elsewhere.
         here = str(Path.cwd())
         self._files = [os.path.join(here, path) for path in paths]  # noqa: PTH118
-        self._places = list(places) or range(len(self._files))
+        self._numbers = list(numbers) or range(len(self._files))
         files.protect(self._files)
 
     @property
@@ -40,11 +40,11 @@ class ImageFrames(StoredSource):
         return [Path(file) for file in self._files]
 
     def __len__(self) -> int:
-        return self._places[-1] + 1 if self._places else 0
+        return self._numbers[-1] + 1 if self._numbers else 0
 
     def check(self, first: int, last: int | None) -> None:
         if len(self._files) < len(self):
-            names = {place: path.name for place, path in zip(self._places, self.paths, strict=True)}
+            names = dict(zip(self._numbers, (path.name for path in self.paths), strict=True))
             _refuse_gaps(self.name, names, first, len(self) if last is None else last)
 
     def fingerprint(self) -> str:
@@ -58,8 +58,8 @@ class ImageFrames(StoredSource):
 
     def _frames(self, numbers: range) -> TimedFrames:
         for number in takewhile(lambda number: number < len(self), numbers):
-            index = bisect_left(self._places, number)
-            if self._places[index] != number:
+            index = bisect_left(self._numbers, number)
+            if self._numbers[index] != number:
                 self.check(number, number)
             image = decode(self._files[index])
             frame = image if image.dtype == np.uint8 else self._levels.apply(image)
@@ -74,8 +74,8 @@ def open_folder(folder: Path, fps: float | None = None) -> ImageFrames:
     """Open a folder's frames. A missing one keeps its number, so that the others have theirs."""
     names, step = image_series(folder)
     first = min(names)
-    places = [(number - first) // step for number in names] if step else []
-    return ImageFrames((folder / name for name in names.values()), str(folder), fps, places)
+    numbers = [(number - first) // step for number in names] if step else []
+    return ImageFrames((folder / name for name in names.values()), str(folder), fps, numbers)
 
 
 def numbered_images(folder: Path) -> dict[int, str]:
@@ -104,10 +104,11 @@ def first_image_size(folder: Path) -> tuple[int, int] | None:
 def _refuse_gaps(folder: Path | str, names: dict[int, str], first: int, last: int, step: int = 1) -> None:
     """Raise InputError if any of the frames from `first` to `last` is missing."""
     gaps = [(before, after) for before, after in pairwise(names) if after - before > step]
-    if gaps := [(before, after) for before, after in gaps if before < last and after > first]:
-        places = ", ".join(f"between {names[before]} and {names[after]}" for before, after in gaps[:5])
+    gaps = [(before, after) for before, after in gaps if before < last and after > first]
+    if gaps:
+        jumps = ", ".join(f"between {names[before]} and {names[after]}" for before, after in gaps[:5])
         more = f" and in {len(gaps) - 5} more places" if len(gaps) > 5 else ""
         raise InputError(
-            f"{folder}: frame {max(gaps[0][0] + step, first)} is missing: the numbers jump {places}{more}; "
+            f"{folder}: frame {max(gaps[0][0] + step, first)} is missing: the numbers jump {jumps}{more}; "
             "if none is lost, number the files anew"
         )

@@ -30,7 +30,8 @@ def image_series(folder: Path) -> tuple[dict[int, str], int | None]:
     tells apart are numbered from 1.
     """
     names = _images_in(folder)
-    if not (series := _largest_series(folder, names)):
+    series = _largest_series(folder, names)
+    if not series:
         from natsort import natsorted, ns  # It is slow to import, and seldom needed.
 
         return dict(enumerate(natsorted(names, alg=ns.IGNORECASE), 1)), None
@@ -40,7 +41,7 @@ def image_series(folder: Path) -> tuple[dict[int, str], int | None]:
             raise InputError(f"{folder}: {name} and {next_name} have the same number; remove one")
     names = [name for _, name in ordered]
     columns = list(zip(*(numbers for numbers, _ in ordered), strict=True))  # whole part, fraction, ...
-    varying = [place for place, column in enumerate(columns) if len(set(column)) > 1] or [len(columns) - 2]
+    varying = [index for index, column in enumerate(columns) if len(set(column)) > 1] or [len(columns) - 2]
     leading = columns[varying[0]]
     if len(varying) > 1:
         _check_order(folder, names, leading)

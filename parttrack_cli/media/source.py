@@ -61,8 +61,10 @@ def open_source(name: str, fps: float | None = None, timeout: float = TIMEOUT) -
         return _open_stream(name, fps, timeout)
     if name.isdecimal() and len(name) < 5 and not exists:
         return CameraSource(int(name), fps)
-    if exists and path.is_dir() and (path := _media_in(path)).is_dir():
-        return open_folder(path, fps)
+    if exists and path.is_dir():
+        path = _media_in(path)
+        if path.is_dir():
+            return open_folder(path, fps)
     if not (exists and path.is_file()):
         raise InputError(f"{name}: no such video file or folder")
     return open_file(path, fps, threaded=True)

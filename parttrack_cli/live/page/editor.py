@@ -11,7 +11,7 @@ from parttrack_cli.live.tracked import TrackedObject
 
 
 class KeysEditor:
-    """Keys must suit the source, whose first frame is `frame`. `scratch` is a temporary folder."""
+    """Keeps the keys file at `path`, and refuses keys that do not fit the source or its first `frame`."""
 
     def __init__(self, path: Path, source: Sized, frame: Frame, scratch: Path) -> None:
         self.path, self._source, self._frame, self._copy = path, source, frame, scratch / "keys.csv"

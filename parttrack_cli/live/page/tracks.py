@@ -61,7 +61,8 @@ class Tracks:
         tracks: dict[Name, list[TrackedBox]] = {}
         for span in [span for span in self.spans if span.first <= last and (span.last or 0) >= first]:
             lengths = [len(self._tracked.get(planned.start, [])) for planned in span.passes]
-            if (merged := self._merged.get(span)) is None or merged[0] != lengths:
+            merged = self._merged.get(span)
+            if merged is None or merged[0] != lengths:
                 merged = self._merged[span] = lengths, merge_span(span, self._tracked)
             tracks.setdefault(span.name, []).extend(seen for seen in merged[1] if first <= seen.frame <= last)
         return tracks
