@@ -8,9 +8,8 @@ import numpy as np
 from parttrack_cli.datasets.catalog import DataRoot
 from parttrack_cli.datasets.sequence import Annotation, Sequence
 from parttrack_cli.evaluation.results import Results
-from parttrack_cli.evaluation.store import Store
+from parttrack_cli.evaluation.store import Experiment, Rows, Store
 from parttrack_cli.evaluation.store.catalog import Catalog
-from parttrack_cli.evaluation.store.experiment import Experiment, Rows
 from parttrack_cli.evaluation.store.records import (
     FORMAT,
     Pass,

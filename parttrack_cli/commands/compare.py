@@ -20,18 +20,13 @@ from parttrack_cli.report import terminal
 @click.option("--suite", help="Compare on this table. Default: the one last evaluated that has both.")
 @click.option("--measure", metavar="KEY", help="Such as auc. Default: the benchmark's first.")
 @options.out_option
-@click.option(
-    "--to",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The page to write. Default: compare.html in the output folder.",
-)
 @options.force_option
 @options.json_option
 @options.data_options
-def command(out: Path, to: Path | None, as_json: bool, root: DataRoot, **asked: Any) -> None:
+def command(out: Path, as_json: bool, root: DataRoot, **asked: Any) -> None:
     """Show what changed between two stored trackers or versions, such as Mine@1 and Mine.
 
-    Nothing is tracked. The sequences that got worst come first, and the page has pictures of them.
+    Nothing is tracked. The sequences that got worst come first, and OUT/compare.html has pictures of them.
     """
     comparison = Comparison(Results.of(out), **asked)
     rows = comparison.table.to_dict("records")
@@ -39,7 +34,6 @@ def command(out: Path, to: Path | None, as_json: bool, root: DataRoot, **asked: 
 
     from parttrack_cli.report import compare  # It loads matplotlib.
 
-    to = to or out / "compare.html"
-    with files.output(to) as draft:
+    with files.output(out / "compare.html") as draft:
         draft.write_text(compare.page_of(comparison, Locator(root, out)), "utf-8", "replace")
-    click.echo(f"Page: {to}", err=True)
+    click.echo(f"Page: {out / 'compare.html'}", err=True)

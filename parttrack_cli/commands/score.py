@@ -2,18 +2,14 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import click
 
-from parttrack_cli import files
 from parttrack_cli.commands import options
-from parttrack_cli.data_root import DataRoot
-from parttrack_cli.datasets.catalog import read_truth
 from parttrack_cli.evaluation.exchange.importing import Importer
-from parttrack_cli.evaluation.exchange.result_folders import find_results
 from parttrack_cli.evaluation.metrics.rules import RULES
 from parttrack_cli.evaluation.store import Catalog, Store
-from parttrack_cli.evaluation.store.records import Protocol
 from parttrack_cli.report import terminal
 
 rules_option = click.option(
@@ -38,27 +34,13 @@ rules_option = click.option(
 @click.option("--store/--no-store", "keep", default=True, help="Keep the results for `parttrack report`.")
 @options.json_option
 @options.data_options
-def command(
-    results: tuple[Path, ...],
-    truth: str,
-    rules: str | None,
-    protocol: Protocol | None,
-    allow_short: bool,
-    first_mask: bool,
-    out: Path,
-    keep: bool,
-    as_json: bool,
-    root: DataRoot,
-) -> None:
+def command(out: Path, keep: bool, as_json: bool, **reading: Any) -> None:
     """Score boxes or masks from any toolkit. No frames are needed.
 
     RESULTS is one tracker's folder, as got10k, pytracking, pysot or the VOT toolkit write it or as DAVIS
     wants it, or a folder of such folders.
     """
-    files.protect(results)
-    annotations, folders = find_results(list(results), read_truth(truth, root, rules), protocol, allow_short)
-    truth_folder = os.path.realpath(truth) if Path(truth).exists() else str(root.path / truth)
-    importer = Importer(annotations, folders, truth_folder, first_mask)
+    importer = Importer(**reading)
     shown = importer.store_in(Store(out)) if keep else importer.sections(Catalog(Store(os.devnull)), keep)
     for note in dict.fromkeys(importer.notes):
         click.echo(note, err=True)

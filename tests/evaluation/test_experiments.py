@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from stored_runs import TRUTH, means, paper_source, run, sections, source
 
 from parttrack_cli import load_results
-from parttrack_cli.evaluation.store.experiment import experiments_of
+from parttrack_cli.evaluation.store import experiments_of
 from parttrack_cli.report import terminal
 
 A, B, C = map(source, "abc")

@@ -6,16 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from parttrack_cli import files
+from parttrack_cli.data_root import DataRoot
 from parttrack_cli.datasets.boxes.reader import BOX_SUFFIXES
+from parttrack_cli.datasets.catalog import read_truth
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.datasets.suites import printable
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.exchange.result_files import Result, ResultFolder
-from parttrack_cli.evaluation.exchange.result_folders import by_tracker
+from parttrack_cli.evaluation.exchange.result_folders import by_tracker, find_results
 from parttrack_cli.evaluation.results import Results, Row, run_columns
 from parttrack_cli.evaluation.section import Section
 from parttrack_cli.evaluation.store import Catalog, Experiment, Names, Rows, Store, experiments_of, records
-from parttrack_cli.evaluation.store.records import IMPORTED, Pass, Run, SequenceRecord, Setup, Version
+from parttrack_cli.evaluation.store.records import IMPORTED, Protocol, Run, SequenceRecord, Setup, Version
 from parttrack_cli.evaluation.wording import some
 from parttrack_cli.trackers.registry import TRACKERS
 
@@ -24,14 +26,21 @@ UNTELLING = ("anno", "annos", "gt_rect", "sequences", "480p")  # These folders' 
 
 @dataclass
 class Importer:
-    """Reads some folders of results against one truth, a tracker at a time."""
+    """Reads results against one truth, a tracker at a time. Its fields are the options of `score`."""
 
-    annotations: list[Annotation]
-    folders: list[ResultFolder]
-    root: str  # The folder that the truth was read from.
-    first_mask: bool  # Whether the trackers were given it, where the truth has one.
+    results: list[Path]
+    truth: str
+    root: DataRoot
+    rules: str | None
+    protocol: Protocol | None
+    allow_short: bool
+    first_mask: bool
 
     def __post_init__(self) -> None:
+        files.protect(self.results)
+        annotations = read_truth(self.truth, self.root, self.rules)
+        self._annotations, self._folders = find_results(self.results, annotations, self.protocol)
+        self._top = Path(self.truth).resolve() if Path(self.truth).exists() else self.root.path / self.truth
         self.notes: list[str] = []  # What the user should know of how the files were read.
         self._scored: dict[Path, Row] = {}
         self._rows: dict[str, Rows] = {}  # By version.
@@ -49,8 +58,8 @@ class Importer:
 
     def sections(self, catalog: Catalog, keep: bool) -> list[Section]:
         """Enter the results into the catalog and score them. Their runs are stored if `keep` is true."""
-        self._catalog, self._nearby = catalog, catalog.store.place(self.root)
-        for path, folders in by_tracker(self.folders):
+        self._catalog, self._nearby = catalog, catalog.store.place(self._top)
+        for path, folders in by_tracker(self._folders):
             self._import(path, folders, keep)
         experiments = self._experiments()
         for experiment in experiments:
@@ -63,16 +72,18 @@ class Importer:
 
     def _record(self, truth: Annotation) -> SequenceRecord:
         first_mask = self.first_mask and truth.masks is not None
-        return SequenceRecord(truth.id, truth, place=self.root, nearby=self._nearby, first_mask=first_mask)
+        return SequenceRecord(
+            truth.id, truth, place=str(self._top), nearby=self._nearby, first_mask=first_mask
+        )
 
     def _import(self, tracker: Path, folders: list[ResultFolder], keep: bool) -> None:
         """Make one tracker's runs. Several folders are its repeats."""
         store, protocol = self._catalog.store, folders[0].protocol
         read: dict[Annotation, list[Result]] = defaultdict(list)
         for folder in folders:
-            for truth in filter(folder.files.get, self.annotations):
+            folder.notes, folder.allow_short = self.notes, self.allow_short
+            for truth in filter(folder.files.get, self._annotations):
                 read[truth] += folder.read(truth)
-            self.notes += folder.notes
         if len(folders) > 1:
             self.notes.append(f"The {len(folders)} numbered folders of {tracker.name} are its repeats.")
         checksums = {truth: [_checksum(passes) for _, passes in read[truth]] for truth in read}
@@ -95,18 +106,18 @@ class Importer:
 
     def _experiments(self) -> list[Experiment]:
         """Make the tables, which have every sequence that any of the trackers has a result for."""
-        found = {truth for folder in self.folders for truth in folder.files}
-        missing = {truth.name: "no result file" for truth in self.annotations if truth not in found}
+        found = {truth for folder in self._folders for truth in folder.files}
+        missing = {truth.name: "no result file" for truth in self._annotations if truth not in found}
         if missing:
-            self.notes.append(f"Only {len(found)} of the {len(self.annotations)} sequences have results.")
-            others = {file for folder in self.folders for file in folder.others if "_time." not in file}
+            self.notes.append(f"Only {len(found)} of the {len(self._annotations)} sequences have results.")
+            others = {file for folder in self._folders for file in folder.others if "_time." not in file}
             if strays := sorted(file for file in others if file.endswith(BOX_SUFFIXES)):
                 self.notes.append(f"Named after no sequence: {some(strays, 3)}.")
-        name, data_sets = Path(self.root).name, {truth.data_set for truth in self.annotations}
+        name, data_sets = self._top.name, {truth.data_set for truth in self._annotations}
         if name in UNTELLING and len(data_sets) == 1:
             name = data_sets.pop() or name
-        sequences = [self._record(truth) for truth in self.annotations if truth in found]
-        return experiments_of(sequences, name, self.folders[0].protocol, missing)
+        sequences = [self._record(truth) for truth in self._annotations if truth in found]
+        return experiments_of(sequences, name, self._folders[0].protocol, missing)
 
     def _version(self, tracker: Path, folder: str, states: dict[str, str]) -> Version:
         """Find the latest version whose boxes are the same on every sequence that both have, or make one."""
@@ -136,7 +147,7 @@ class Importer:
         return folder in rivals or not any((top / other).exists() for other in rivals)
 
 
-def _checksum(passes: list[Pass]) -> str:
+def _checksum(passes: list[records.Pass]) -> str:
     """Return eight digits for the tracker's answers, and eight for its times."""
     answers = times = 0
     for pass_ in passes:

@@ -1,5 +1,6 @@
 """Reads another toolkit's result files, fits them to the truth, and cuts them into passes."""
 
+import re
 import struct
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -15,7 +16,7 @@ from parttrack_cli.datasets.layouts.davis import read_masks
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation import protocols
-from parttrack_cli.evaluation.metrics.regions import as_polygons, check_columns
+from parttrack_cli.evaluation.metrics.regions import check_columns, corners_of
 from parttrack_cli.evaluation.metrics.rules import RULES
 from parttrack_cli.evaluation.store.records import Pass, Protocol
 from parttrack_cli.evaluation.wording import some
@@ -42,40 +43,39 @@ class ResultFolder:
 
     def read(self, truth: Annotation) -> list[Result]:
         """Read each repeat on a sequence. A file that does not fit raises InputError."""
-        paths = self.files[truth]
+        paths, starts = self.files[truth], [protocols.Start(0, truth.truth[0])]
         if self.protocol != "ope":
             starts = protocols.starts(self.protocol, truth)  # This also refuses a test set's truth.
         if self.protocol != "anchors":
-            return [self._read_repeat(path, truth) for path in paths]
+            return [self._read_file(path, truth, starts[0]) for path in paths]
         if [path.stem[-8:] for path in paths] != [f"{start.row:08}" for start in starts]:
             given = "anchor.value" if truth.anchors is not None else "the default, without anchor.value"
             raise InputError(
                 f"{paths[0].parent}: {truth.name} needs a file like NAME_00000000.txt for "
                 f"each of its anchors, {some([str(start.row) for start in starts])} ({given}), and no others"
             )
-        passes = []
-        for path, start in zip(paths, starts, strict=True):
-            regions = read_result(path, truth)
-            self._check_length(path, len(regions.codes), len(start.rows(len(truth.truth))), truth)
-            passes.append(self._only_pass(path, regions, truth, start.row, start.backward))
-        return [(truth, passes)]
+        results = (self._read_file(path, truth, start) for path, start in zip(paths, starts, strict=True))
+        return [(truth, [passes[0] for _, passes in results])]
 
-    def _read_repeat(self, path: Path, truth: Annotation) -> Result:
+    def _read_file(self, path: Path, truth: Annotation, start: protocols.Start) -> Result:
         regions = read_result(path, truth)
         count, lead_in = len(regions.codes), truth.lead_in
-        fragments = _fragments(path, regions) if self.protocol == "reset" else []
-        if lead_in is not None:  # Toolkits start this sequence on different frames.
+        spans = _spans_between_resets(path, regions) if self.protocol == "reset" else []
+        if lead_in is not None and self.protocol != "anchors":  # Toolkits start it on different frames.
             whole = len(truth.truth) + len(lead_in)
             if count == whole or (count > whole and truth.open_ended):
                 self.notes.append(f"{path}: {count} rows, so scored from frame 1")
                 truth = replace(truth, truth=np.vstack([lead_in, truth.truth]), lead_in=None)
             elif count == len(truth.truth):
                 self.notes.append(f"{path}: {count} rows, so scored from frame {len(lead_in) + 1}")
-        self._check_length(path, count, len(truth.truth), truth)
-        if not fragments:
-            return truth, [self._only_pass(path, regions, truth, 0, False)]
-        seconds = self._seconds(path, count)
-        return truth, [_pass(regions, rows, truth, rows.start, seconds) for rows in fragments]
+        self._check_length(path, count, len(start.rows(len(truth.truth))), truth)
+        seconds, rows = self._seconds(path, count), slice(0, len(truth.truth))
+        if spans:
+            return truth, [_pass(regions, span, truth, span.start, seconds) for span in spans]
+        pass_ = _pass(regions, rows, truth, start.row, seconds)
+        _check_single_pass(path, regions, pass_.boxes, truth.truth[start.row :])
+        confidence = self._confidence(path, count, rows)
+        return truth, [structs.replace(pass_, backward=start.backward, confidence=confidence)]
 
     def _check_length(self, path: Path, count: int, expected: int, truth: Annotation) -> None:
         rules = RULES[truth.rules]
@@ -90,20 +90,6 @@ class ResultFolder:
             hint = "; --allow-short scores those that it has" if count < expected else ""
             unit = "masks" if path.is_dir() else "rows"
             raise InputError(f"{path} has {count} {unit}, but the annotation has {expected}{other}{hint}")
-
-    def _only_pass(self, path: Path, regions: Regions, truth: Annotation, start: int, backward: bool) -> Pass:
-        """Take a whole file for one pass, from the row `start` of the truth."""
-        if (restarts := regions.codes[1:] > SKIPPED).any():
-            line = restarts.argmax() + 2
-            raise InputError(f"{path}, line {line}: a failure or restart, as under --protocol reset")
-        count, rows = len(regions.codes), slice(0, len(truth.truth))
-        pass_ = _pass(regions, rows, truth, start, self._seconds(path, count))
-        if regions.polygons is None and regions.masks is None:
-            check_columns(pass_.boxes, truth.truth[start:], path)
-        elif regions.polygons is not None and overlap(pass_.boxes[0], truth.truth[start]) < 0.5:
-            advice = "eight values must go round four corners, and decimal commas need ; between values"
-            raise InputError(f"{path}: its first polygon is not the target; {advice}")
-        return structs.replace(pass_, backward=backward, confidence=self._confidence(path, count, rows))
 
     def _confidence(self, path: Path, count: int, rows: slice) -> Floats | None:
         """Read a run's confidences, which only the long-term protocol cannot do without."""
@@ -130,18 +116,25 @@ class ResultFolder:
         return seconds
 
 
-def _fragments(path: Path, regions: Regions) -> list[slice]:
+def _spans_between_resets(path: Path, regions: Regions) -> list[slice]:
     """Find the rows from each start of a file with resets, up to and including the next failure."""
-    fragments, start = [], None
-    for row, code in enumerate(regions.codes.tolist()):
-        if code == STARTED and start is None:
-            start = row
-        elif code == FAILED and start is not None:
-            fragments.append(slice(start, row + 1))
-            start = None
-        elif not row or code != (SKIPPED if start is None else REGION):
-            raise InputError(f"{path}, line {row + 1}: expected 1, then x,y,w,h rows, then 2 and zeros")
-    return fragments + ([] if start is None else [slice(start, len(regions.codes))])
+    codes = "".join("r" if code == REGION else str(code) for code in regions.codes.tolist())
+    if rest := re.sub("^(1r*20*)*(1r*)?", "", codes):
+        line = len(codes) - len(rest) + 1
+        raise InputError(f"{path}, line {line}: expected 1, then x,y,w,h rows, then 2 and zeros")
+    return [slice(*match.span()) for match in re.finditer("1r*2?", codes)]
+
+
+def _check_single_pass(path: Path, regions: Regions, boxes: Floats, truth: Floats) -> None:
+    """Refuse a file that has restarts, or whose first region shows that its columns mean something else."""
+    restarts = np.flatnonzero(regions.codes[1:] > SKIPPED)
+    if len(restarts):
+        raise InputError(f"{path}, line {restarts[0] + 2}: a failure or restart, as under --protocol reset")
+    if regions.polygons is None and regions.masks is None:
+        check_columns(boxes, truth, path)
+    elif regions.polygons is not None and overlap(boxes[0], truth[0]) < 0.5:
+        advice = "eight values must go round four corners, and decimal commas need ; between values"
+        raise InputError(f"{path}: its first polygon is not the target; {advice}")
 
 
 def _pass(regions: Regions, rows: slice, truth: Annotation, start: int, seconds: Floats | None) -> Pass:
@@ -152,7 +145,7 @@ def _pass(regions: Regions, rows: slice, truth: Annotation, start: int, seconds:
     if codes[0] == STARTED:
         boxes[0] = truth.truth[start]
         if polygons is not None:
-            polygons[0] = as_polygons(boxes[:1])
+            polygons[0] = corners_of(boxes[:1]).ravel()
         if masks and truth.masks:
             masks[0] = truth.masks[start]
     filled = filled_masks(masks, boxes - truth.corner) if masks else None

@@ -24,7 +24,7 @@ VOT_PROTOCOLS: dict[str, tuple[Protocol, ...]] = {
 
 
 def find_results(
-    paths: list[Path], annotations: list[Annotation], protocol: Protocol | None, allow_short: bool
+    paths: list[Path], annotations: list[Annotation], protocol: Protocol | None
 ) -> tuple[list[Annotation], list[ResultFolder]]:
     """Search result files, trackers' folders or folders of those. Return the truth and its results."""
     if len({truth.name for truth in annotations}) < len(annotations):
@@ -39,7 +39,7 @@ def find_results(
         for folder in found:
             if protocol not in (None, folder.protocol):
                 raise InputError(f"{folder.path} holds runs from anchors; pass --protocol anchors")
-            known = folders.setdefault(folder.path, replace(folder, files={}, allow_short=allow_short))
+            known = folders.setdefault(folder.path, replace(folder, files={}))
             if known.files.keys() & folder.files or known.protocol != folder.protocol:
                 raise InputError(f"{path} is given twice")
             known.files |= folder.files  # Single files of one folder add up.

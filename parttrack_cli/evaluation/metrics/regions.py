@@ -38,46 +38,44 @@ def exact_overlap(regions: Floats, truth: Floats, size: Size | None) -> Floats:
     """Return the intersection over union of the areas that lie inside the image."""
     if regions.shape[1] == truth.shape[1] == 4:
         return overlap(_cut(regions, size), _cut(truth, size)) if size else overlap(regions, truth)
-    image = _corners(np.array([[0, 0, *size]], float))[0].tolist() if size else None
+    image = corners_of(np.array([[0, 0, *size]], float))[0].tolist() if size else None
     overlaps = np.zeros(len(regions))
-    rows = np.flatnonzero(is_region(regions) & is_region(truth))
-    for row, a, b in zip(rows, _corners(regions[rows]).tolist(), _corners(truth[rows]).tolist(), strict=True):
+    ours, theirs = corners_of(regions).tolist(), corners_of(truth).tolist()
+    for row in np.flatnonzero(is_region(regions) & is_region(truth)):
+        a, b = ours[row], theirs[row]
         inside_a, inside_b = (_inside(a, image), _inside(b, image)) if image else (a, b)
-        if (shared := abs(_area(_inside(inside_a, b)))) > 0:
+        shared = abs(_area(_inside(inside_a, b)))
+        if shared > 0:
             overlaps[row] = min(shared / (abs(_area(inside_a)) + abs(_area(inside_b)) - shared), 1)
     return overlaps
 
 
 def pysot_overlap(regions: Floats, truth: Floats, size: Size | None) -> Floats:
     """Count whole pixels as pysot does: corners are rounded, and a box covers x to x + w."""
-    a, b = (np.floor(_corners(either) + 0.5) for either in (regions, truth))
+    a, b = (np.floor(corners_of(either) + 0.5) for either in (regions, truth))
     return _pixel_overlap(a, b, is_region(regions) & is_region(truth), size or LARGEST, tips=False)
 
 
 def toolkit_overlap(regions: Floats, truth: Floats, size: Size | None) -> Floats:
-    """Count whole pixels as the VOT toolkit does: a rounded box covers x to x + w - 1.
-
-    Two empty regions overlap by 1.
-    """
+    """Count pixels as the VOT toolkit does: a rounded box covers x to x + w - 1. Two absent ones give 1."""
     regions, truth, size = regions.round(), truth.round(), size or LARGEST
     found, present = is_region(regions), is_region(truth)
     if regions.shape[1] == truth.shape[1] == 4:
         overlaps = exact_overlap(regions, truth, size)
     else:
-        overlaps = _pixel_overlap(
-            _corners(regions, inset=1), _corners(truth, inset=1), found & present, size, tips=True
-        )
+        a, b = corners_of(regions, inset=1), corners_of(truth, inset=1)
+        overlaps = _pixel_overlap(a, b, found & present, size, tips=True)
     return np.where(found | present, overlaps, 1)
 
 
-OVERLAPS = {"exact": exact_overlap, "pysot": pysot_overlap, "toolkit": toolkit_overlap}  # by `Rules.regions`
+OVERLAPS = {"exact": exact_overlap, "pysot": pysot_overlap, "toolkit": toolkit_overlap}  # By `Rules.regions`.
 
 
 def mask_overlap(regions: Floats, masks: Iterable[str], size: Size | None) -> Floats:
     """Measure as `toolkit_overlap` does, between a region and an encoded mask in each frame."""
     regions, size = regions.round(), size or LARGEST
     found, overlaps = is_region(regions), np.zeros(len(regions))
-    corners = _corners(regions, inset=1)
+    corners = corners_of(regions, inset=1)
     for row, mask in enumerate(masks):
         if not (mask and found[row]):
             overlaps[row] = not (mask or found[row])
@@ -93,31 +91,26 @@ def mask_overlap(regions: Floats, masks: Iterable[str], size: Size | None) -> Fl
     return overlaps
 
 
-def check_columns(boxes: Floats, truth: Floats, place: object) -> None:
+def check_columns(boxes: Floats, truth: Floats, name: object) -> None:
     """Refuse (frames, 4) results whose first box is the true one only if it is read in another way."""
     row = int(has_area(boxes[: len(truth)]).argmax())
     first, second = boxes[row].reshape(2, 2)
     readings = [boxes[row], [*first, *second - first], [*first - second / 2, *second]]
     as_given, *fits = overlap(readings, truth[row])
-    for name, fit in zip(("corners", "centre and size"), fits, strict=True):
+    for reading, fit in zip(("corners", "centre and size"), fits, strict=True):
         if fit > max(0.8, as_given + 0.1):
             raise InputError(
-                f"{place}: the first box gives the target's {name}, where x,y,w,h is expected; "
+                f"{name}: the first box gives the target's {reading}, where x,y,w,h is expected; "
                 "convert the rows, or give a file the header x1,y1,x2,y2 or cx,cy,w,h"
             )
 
 
 def is_region(regions: Floats) -> NDArray[np.bool_]:
     """Tell which boxes or polygons have a width and a height."""
-    return has_area(regions) if regions.shape[1] == 4 else (np.ptp(_corners(regions), axis=1) > 0).all(axis=1)
+    return has_area(regions) if regions.shape[1] == 4 else (np.ptp(corners_of(regions), 1) > 0).all(axis=1)
 
 
-def as_polygons(regions: Floats) -> Floats:
-    """Return the regions as (frames, 8) polygons."""
-    return _corners(regions).reshape(-1, 8)
-
-
-def _corners(regions: Floats, inset: int = 0) -> Floats:
+def corners_of(regions: Floats, inset: int = 0) -> Floats:
     """Return (frames, 4, 2) corners. A box's right and bottom sides move in by `inset` pixels."""
     if regions.shape[1] == 8:
         return regions.reshape(-1, 4, 2)
@@ -174,8 +167,8 @@ def _spans(corners: Floats, lines: Floats, size: Size, tips: bool) -> tuple[Floa
     x, y = corners.T[..., None]
     across, down = x[[3, 0, 1, 2]] - x, y[[3, 0, 1, 2]] - y
     left, right = x.min(axis=0), x.max(axis=0)
-    if (across * down).any():  # some are not upright boxes
-        along = (lines - y) / np.where(down == 0, 0.5, down)  # so a level side meets its own line alone
+    if (across * down).any():  # Some are not upright boxes.
+        along = (lines - y) / np.where(down == 0, 0.5, down)  # A level side meets its own line alone.
         crossings = np.where((along >= 0) & (along <= 1), x + along * across, np.nan)
         left, right = np.floor(np.fmin.reduce(crossings)), np.floor(np.fmax.reduce(crossings))
     covered = (lines >= y.min(axis=0)) & (lines <= np.minimum(y.max(axis=0), size[1] - 1))

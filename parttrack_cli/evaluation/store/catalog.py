@@ -1,4 +1,4 @@
-"""All that an output folder knows besides the runs themselves: its versions and its experiments."""
+"""An output folder's versions and experiments. This decides which runs share a table."""
 
 import json
 import time
@@ -10,10 +10,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from parttrack_cli import files
+from parttrack_cli.datasets.suites import PAPER
 from parttrack_cli.evaluation.store import old_formats
-from parttrack_cli.evaluation.store.experiment import Experiment
 from parttrack_cli.evaluation.store.folder import Store
-from parttrack_cli.evaluation.store.records import Version
+from parttrack_cli.evaluation.store.records import Experiment, Protocol, SequenceRecord, Version
 
 
 class Catalog:
@@ -160,3 +160,25 @@ def _may_join(earlier: Experiment, new: Experiment) -> bool:
     if (earlier.by_run, earlier.rules) != (new.by_run, new.rules):
         return False
     return new.grows or (len(earlier.sequences) == len(new.sequences) and new.lies_within(earlier))
+
+
+def experiments_of(
+    records: list[SequenceRecord], name: str, protocol: Protocol, missing: dict[str, str]
+) -> list[Experiment]:
+    """Make an empty experiment of these sequences, or several if they differ in rules or benchmark."""
+    data_sets = defaultdict(set)  # By rules.
+    for annotation in (record.annotation for record in records if not record.alias):
+        data_sets[annotation.rules].add(annotation.data_set)
+    name = f"{name}-folder" if name == PAPER and not records[0].alias else name
+    tables: dict[str, dict[str, SequenceRecord]] = defaultdict(dict)
+    for record in records:
+        rules = record.annotation.rules
+        if record.alias:
+            table = PAPER if rules == PAPER else f"{PAPER}-{rules}"
+        elif rules not in (PAPER, "plain") and len(data_sets[rules]) > 1:  # Benchmarks share these rules.
+            table = f"{name}-{record.annotation.data_set or rules}"
+        else:
+            table = f"{name}-{rules}" if len(data_sets) > 1 else name
+        from_box = record.annotation.masks and not record.first_mask
+        tables[f"{table}-from-box" if from_box else table][record.key] = record
+    return [Experiment(table, protocol, sequences, missing) for table, sequences in tables.items()]

@@ -1,9 +1,10 @@
 """The bytes of a stored file: JSON with a checksum, and compressed arrays. docs/formats.md describes them."""
 
+import base64
 import json
 import math
 import zlib
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -38,33 +39,24 @@ def compact(pass_: Pass) -> Pass:
 def expand_masks(pass_: dict[str, Any]) -> None:
     """Undo `compact` in the members of a pass."""
     if isinstance(pass_.get("masks"), str):
-        pass_["masks"] = zlib.decompress(msgspec.convert(pass_["masks"], bytes)).decode().split("\n")
-
-
-class _Array(msgspec.Struct, omit_defaults=True):
-    dtype: Literal["<f8", "<i8", "|b1"]
-    shape: tuple[int, ...]
-    packed: bytes = b""
-    decimals: int | None = None
+        pass_["masks"] = zlib.decompress(base64.b64decode(pass_["masks"])).decode().split("\n")
 
 
 def _pack(value: Any) -> Any:
     """Compress an array exactly. Boxes change little by row, so most bytes of their differences are 0."""
     if isinstance(value, np.generic):
         return value.item()
-    if value.dtype.kind == "f":
-        numbers, decimals = _as_integers(np.ascontiguousarray(value, "<f8"))
-        array = _Array("<f8", value.shape, decimals=decimals)
-    else:
-        numbers, array = value.astype("<i8"), _Array("|b1" if value.dtype == bool else "<i8", value.shape)
+    dtype = {"f": "<f8", "b": "|b1"}.get(value.dtype.kind, "<i8")
+    numbers, decimals = _as_integers(value.astype("<f8")) if dtype == "<f8" else (value.astype("<i8"), None)
     steps = numbers.copy()
     steps[1:] -= numbers[:-1]
     unsigned = ((steps << 1) ^ (steps >> 63)).ravel().view("<u8")  # 0, -1, 1, -2 become 0, 1, 2, 3.
     width = math.ceil(int(unsigned.max(initial=0)).bit_length() / 8)
     compressor = zlib.compressobj(strategy=zlib.Z_RLE)
     planes = unsigned.view(np.uint8).reshape(-1, 8)[:, :width].T.tobytes()
-    array.packed = compressor.compress(planes) + compressor.flush()
-    return array
+    packed = base64.b64encode(compressor.compress(planes) + compressor.flush()).decode()
+    members = {"dtype": dtype, "shape": value.shape, "packed": packed}
+    return members if decimals is None else members | {"decimals": decimals}
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -83,14 +75,13 @@ def _as_integers(values: NDArray[np.float64]) -> tuple[NDArray[np.int64], int | 
 
 def unpack(members: Any) -> Any:
     """Undo `_pack`."""
-    array = msgspec.convert(members, _Array)
-    size = math.prod(array.shape)
-    planes = np.frombuffer(zlib.decompress(array.packed), np.uint8)
+    size = math.prod(members["shape"])
+    planes = np.frombuffer(zlib.decompress(base64.b64decode(members["packed"])), np.uint8)
     unsigned = np.zeros(size, "<u8")
     for byte, plane in enumerate(planes.reshape(-1, size) if size else ()):
         unsigned.view(np.uint8)[byte::8] = plane
     steps = (unsigned >> 1).view("<i8") ^ -(unsigned & 1).view("<i8")
-    numbers = steps.reshape(array.shape).cumsum(axis=0)
-    if array.decimals is not None:
-        return np.where(numbers == _NAN, np.nan, numbers / 10**array.decimals)
-    return numbers.astype(bool) if array.dtype == "|b1" else numbers.view(array.dtype)
+    numbers = steps.reshape(members["shape"]).cumsum(axis=0)
+    if members.get("decimals") is not None:
+        return np.where(numbers == _NAN, np.nan, numbers / 10 ** members["decimals"])
+    return numbers.astype(bool) if members["dtype"] == "|b1" else numbers.view(members["dtype"])

@@ -15,9 +15,8 @@ from msgspec.structs import asdict, replace
 from parttrack_cli import files
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
-from parttrack_cli.evaluation.store import encoding, old_formats
-from parttrack_cli.evaluation.store.experiment import Experiment
-from parttrack_cli.evaluation.store.records import FORMAT, Protocol, Run, SequenceRecord, Setup, Version
+from parttrack_cli.evaluation.store import encoding, old_formats, records
+from parttrack_cli.evaluation.store.records import FORMAT, Experiment, Run, SequenceRecord, Setup, Version
 
 Record = TypeVar("Record")
 
@@ -62,7 +61,9 @@ class Store:
         """List the files of all runs, or of those of one version of a tracker."""
         pattern = f"{files.safe_name(setup.label)}/*/*/*@{setup.version}.*" if setup else "[!.]*/*/*/[!.]*"
         paths = self.runs_folder.glob(f"{pattern}.json")
-        return sorted(path for path in paths if path.parent.name.partition("-")[0] in get_args(Protocol))
+        return sorted(
+            path for path in paths if path.parent.name.partition("-")[0] in get_args(records.Protocol)
+        )
 
     def path(self, tracker: str, sequence_id: str, protocol: str, repeat: str, ending: str) -> Path:
         """Name a file about a run. The folders are for people; only the ending of a run's name counts."""
@@ -116,13 +117,13 @@ class Store:
 
     def read_all(self, paths: Iterable[Path], kind: type[Record]) -> tuple[list[Record], list[str]]:
         """Return the records in these files, and a line about each file that is damaged or missing."""
-        records, damaged = [], []
+        found, damaged = [], []
         for path in paths:
             try:
-                records.append(self.read(path, kind))
+                found.append(self.read(path, kind))
             except Damaged as error:
                 damaged.append(str(error))
-        return records, damaged
+        return found, damaged
 
     def save(self, record: Run | Version | Experiment) -> Path:
         """Store a record. A run that is there already, and sound, stays as it is."""

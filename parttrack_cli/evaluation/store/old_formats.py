@@ -18,9 +18,8 @@ import numpy as np
 from parttrack_cli import files
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.datasets.suites import PAPER
-from parttrack_cli.evaluation.store import encoding
-from parttrack_cli.evaluation.store.experiment import Experiment, Rows, listed_name
-from parttrack_cli.evaluation.store.records import UNRECORDED, Protocol, SequenceRecord, Setup, Version
+from parttrack_cli.evaluation.store import encoding, records
+from parttrack_cli.evaluation.store.records import Experiment, Protocol, Rows, SequenceRecord, listed_name
 
 if TYPE_CHECKING:
     from parttrack_cli.evaluation.store.catalog import Catalog
@@ -31,7 +30,7 @@ _REQUEST = re.compile(r"[^.].*-(ope|tre|sre|reset|anchors|longterm)(~\w{16})?\.j
 
 class _Run(msgspec.Struct):
     created: float
-    setup: Setup
+    setup: records.Setup
     source: SequenceRecord
     protocol: Protocol
     variant: str
@@ -102,8 +101,8 @@ def _enrol_versions(runs: list[_Run], catalog: "Catalog") -> None:
             file = Path(re.sub(r"^.* from |:[\w.]+$", "", setup.tracker))
             setup = msgspec.structs.replace(setup, tracker=name, version=run.version)
             places = [store.place(file) if file.is_absolute() else name]
-            unrecorded = {UNRECORDED: "it was stored by an earlier release"}
-            catalog.enrol(Version(setup, unrecorded, places, created=run.created))
+            unrecorded = {records.UNRECORDED: "it was stored by an earlier release"}
+            catalog.enrol(records.Version(setup, unrecorded, places, created=run.created))
         catalog.versions[run.version].finished = run.created
 
 
@@ -114,12 +113,12 @@ def _requested(request: _Request, runs: list[_Run], requests: list[_Request]) ->
         runs_on[run.source.key].append(run)
     for sequence, hashes in request.sequences.items():
         wanted = hashes if isinstance(hashes, dict) else {"fingerprint": hashes}
-        records = [run.source for run in runs_on[sequence]]
+        stored = [run.source for run in runs_on[sequence]]
         # Where the request leaves the truth open, the newest run of its own trackers decides.
         own = [run.source for run in runs_on[sequence] if run.setup.label in request.trackers]
-        if fitting := [record for record in records + own if _fits(record, wanted)]:
+        if fitting := [record for record in stored + own if _fits(record, wanted)]:
             asked[sequence] = fitting[-1]
-            latest[sequence] = [record for record in records if _lineage(record) == _lineage(fitting[-1])][-1]
+            latest[sequence] = [record for record in stored if _lineage(record) == _lineage(fitting[-1])][-1]
         elif any(wanted.values()) and request.name != PAPER:  # No run ended, so no tracker has a mean.
             nothing = Annotation("", sequence, np.full((1, 4), np.nan), 0, wanted.get("rules", "plain"))
             asked[sequence] = latest[sequence] = SequenceRecord(sequence, nothing)
