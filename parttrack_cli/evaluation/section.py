@@ -38,7 +38,7 @@ class Section:
         # The table's rows by tracker and sequence, where all the repeats are there.
         self.runs = self._whole_repeats()
         with_runs = {sequence for _, sequence in self.runs}
-        self.records = {own: record for own, record in experiment.sequences.items() if own in with_runs}
+        self.records = {own: experiment.sequences[own] for own in self.ids if own in with_runs}  # By id.
         # These sequences have runs, but no truth to score them against.
         scored = {sequence for (_, sequence), runs in self.runs.items() if runs[0].frames}
         self.unscored = [sequence for sequence in self.records if sequence not in scored]

@@ -272,6 +272,23 @@ def test_time_files_as_people_save_them(score, rows):
     assert score("mine")["fps"] == score("mine/Alpha.txt")["fps"] == 4
 
 
+def test_a_comma_in_a_time_file_is_decimal_only_for_a_single_repeat(score):
+    write("mine/Alpha/Alpha_001.txt", ROWS)
+    write("mine/Alpha/Alpha_time.txt", ["1,5"] * 3)
+    assert score("mine")["fps"] == pytest.approx(1 / 1.5)
+    write("mine/Alpha/Alpha_002.txt", ROWS)
+    assert score("mine")["fps"] == pytest.approx(1 / 3)
+
+
+def test_of_two_sets_that_share_names_the_one_with_more_results_is_scored(cli, score):
+    for name in ("UAV123/Alpha", "UAV123/Beta", "UAV20L/Alpha", "UAV20L/Gamma"):
+        write(f"sets/anno/{name}.txt", ROWS)
+    write("mine/Alpha.txt", ROWS)
+    assert "alike" in cli("score", "mine", "--truth", "sets").stderr
+    write("mine/Gamma.txt", ROWS)
+    assert [score("mine", "sets")[key] for key in ("sequences", "missing")] == [2, []]
+
+
 def test_a_time_file_that_does_not_fit_gives_no_speed_and_a_huge_one_is_refused(cli, score):
     write("mine/Alpha.txt", ROWS)
     write("mine/Alpha_time.txt", ["0.1"] * 5)

@@ -81,7 +81,7 @@ class Importer:
         store, protocol = self._catalog.store, folders[0].protocol
         read: dict[Annotation, list[Result]] = defaultdict(list)
         for folder in folders:
-            folder.notes, folder.allow_short = self.notes, self.allow_short
+            folder.allow_short, folder.notes = self.allow_short, self.notes  # All add to one list.
             for truth in filter(folder.files.get, self._annotations):
                 read[truth] += folder.read(truth)
         if len(folders) > 1:

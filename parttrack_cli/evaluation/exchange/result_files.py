@@ -118,7 +118,7 @@ class ResultFolder:
 
 def _spans_between_resets(path: Path, regions: Regions) -> list[slice]:
     """Find the rows from each start of a file with resets, up to and including the next failure."""
-    codes = "".join("r" if code == REGION else str(code) for code in regions.codes.tolist())
+    codes = "".join("r" if code == REGION else str(code) for code in regions.codes.tolist())  # As "1rr2001r".
     if rest := re.sub("^(1r*20*)*(1r*)?", "", codes):
         line = len(codes) - len(rest) + 1
         raise InputError(f"{path}, line {line}: expected 1, then x,y,w,h rows, then 2 and zeros")
@@ -211,8 +211,9 @@ def _read_values(path: Path, count: int, column: int | None = None, blank: float
     def value(line: str) -> float | None:
         """Read a line. Where the file has no `column` for each repeat, a comma may be decimal."""
         fields = [line] if column is None and parse_number(line) is not None else split_line(line)
-        index = column or 0
-        return blank if not any(fields) else parse_number(fields[index]) if index < len(fields) else None
+        if not any(fields):
+            return blank
+        return parse_number(fields[column or 0]) if (column or 0) < len(fields) else None
 
     lines = [text.strip() for _, text in Delimited(path).lines()]
     if lines and value(lines[0]) is None:

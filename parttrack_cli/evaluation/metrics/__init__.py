@@ -78,7 +78,8 @@ def score(run: Run) -> Score:
     if tallies:
         pooled_measures, pooled_curves = vot.pool([tallies], rules)
         measures, curves = measures | pooled_measures, curves | pooled_curves
-    count, weight = len(scored.rows), len(scored.rows) if rules.pooled else 1
+    count = len(scored.rows)
+    weight = count if rules.pooled else 1
     return Score(measures, curves, count, weight, *_speed(run.passes, rules), rules, tallies, with_masks)
 
 

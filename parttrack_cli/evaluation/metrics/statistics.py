@@ -96,6 +96,7 @@ def _counts(size: int) -> Floats:
 
 
 def _range95(values: Floats) -> tuple[float, float]:
+    """Return the ends of the middle 95% of the finite values."""
     values = values[np.isfinite(values)]
     low, high = np.percentile(values, [2.5, 97.5]).tolist() if len(values) else (math.nan, math.nan)
     return low, high

@@ -60,10 +60,8 @@ class Store:
     def run_files(self, setup: Setup | None = None) -> list[Path]:
         """List the files of all runs, or of those of one version of a tracker."""
         pattern = f"{files.safe_name(setup.label)}/*/*/*@{setup.version}.*" if setup else "[!.]*/*/*/[!.]*"
-        paths = self.runs_folder.glob(f"{pattern}.json")
-        return sorted(
-            path for path in paths if path.parent.name.partition("-")[0] in get_args(records.Protocol)
-        )
+        paths, protocols = self.runs_folder.glob(f"{pattern}.json"), get_args(records.Protocol)
+        return sorted(path for path in paths if path.parent.name.partition("-")[0] in protocols)
 
     def path(self, tracker: str, sequence_id: str, protocol: str, repeat: str, ending: str) -> Path:
         """Name a file about a run. The folders are for people; only the ending of a run's name counts."""
@@ -106,6 +104,7 @@ class Store:
         raise InputError(f"{path} has format {version}, and this parttrack reads up to {FORMAT}; upgrade it")
 
     def _decode(self, content: bytes, members: dict[str, Any], kind: type[Record]) -> Record:
+        """Check a file, and undo what `save` did to its annotations and masks."""
         if content.rstrip() != encoding.with_checksum(content.rpartition(encoding.CHECKSUM)[0]):
             raise ValueError("it does not match its checksum")
         for record in [members.get("source"), *members.get("sequences", {}).values()]:
