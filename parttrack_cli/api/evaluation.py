@@ -89,8 +89,8 @@ def evaluate(
             show(sections)
             if chosen.report and any(table.number for table in tables):
                 _report(results, root, chosen)
-    for what, error in runner.failures.items():
-        raise RunsFailed(f"{what}: {error}", is_misuse=bool(runner.misuse))
+    for what, failure in runner.failures.items():
+        raise RunsFailed(f"{what}: {failure}", is_misuse=bool(runner.misuse))
     return table_of(sections)
 
 

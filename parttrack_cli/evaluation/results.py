@@ -63,7 +63,7 @@ class Results:
     def section(self, experiment: Experiment, only: Iterable[str] = ()) -> Section:
         """Score an experiment's runs, or `only` those of the versions with these ids."""
         versions, rows = {}, list[Row]()
-        for version_id in filter(experiment.trackers.get, only or experiment.trackers):
+        for version_id in (asked for asked in only or experiment.trackers if asked in experiment.trackers):
             if version := self.catalog.versions.get(version_id):
                 versions[self.names.of(version)] = version
                 rows += self._rows(experiment, version)

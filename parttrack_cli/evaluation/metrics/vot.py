@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from parttrack_cli.evaluation.metrics.regions import true_regions
+from parttrack_cli.evaluation.metrics.regions import is_region, true_regions
 from parttrack_cli.evaluation.metrics.rules import RULES, Rules
 from parttrack_cli.evaluation.store.records import Pass, Run
 from parttrack_cli.geometry import Floats
@@ -29,7 +29,7 @@ Pooled = tuple[dict[str, Floats], dict[str, Floats]]  # Measures and curves, wit
 
 def tally(run: Run, overlaps: Sequence[Floats]) -> Tally:
     """Reduce a run, with each pass's overlaps in running order, to what its protocol pools over sequences."""
-    present = ~np.isnan(true_regions(run.source.annotation)).all(axis=1)
+    present = is_region(true_regions(run.source.annotation))
     shown = [present[pass_.rows] for pass_ in run.passes]
     if run.protocol == "reset" or RULES[run.source.annotation.rules].sparse:
         overlaps = list(map(_interpolated, overlaps, shown))
