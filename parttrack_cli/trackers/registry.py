@@ -1,21 +1,33 @@
 """Trackers by name: ours, those of installed packages, and any class or TraX program."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from parttrack_cli import config, files
 from parttrack_cli.errors import InputError
 from parttrack_cli.trackers import names
 from parttrack_cli.trackers.base import Tracker
-from parttrack_cli.trackers.catalog import TRACKERS
 from parttrack_cli.trackers.code_hash import module_digest, module_file
 from parttrack_cli.trackers.settings import validate
 
 _TRACKING_CODE = ("parttrack_cli.trackers", "parttrack_cli._ext", "parttrack_cli.geometry")
+
+
+class Entry(NamedTuple):
+    """One of our own trackers, as configs/trackers.toml lists it."""
+
+    target: str  # module:Class, below parttrack_cli.trackers. It is imported when first used.
+    summary: str
+    resizes: bool = False  # Whether its box can change size.
+    loads_model: bool = False  # If so, a worker loads it once and records its files, as for a plug-in.
+    slices: bool = False  # Whether it can take a SlicedFrame for a frame.
+
+
+TRACKERS = {name: Entry(**fields) for name, fields in config.shipped("trackers").items()}
 
 
 def create(name: str, /, seed: int = 0, **settings: Any) -> Tracker[Any]:
@@ -43,7 +55,7 @@ def create(name: str, /, seed: int = 0, **settings: Any) -> Tracker[Any]:
     if name in TRACKERS:
         path, _, attribute = TRACKERS[name].target.partition(":")
         ours: type[Tracker[Any]] = getattr(import_module(f"parttrack_cli.trackers.{path}"), attribute)
-        return ours(validate(name, ours.settings_type, _preset(name, ours) | settings), seed)
+        return ours(validate(name, ours.settings_type, config.shipped(f"trackers/{name}") | settings), seed)
 
     from parttrack_cli.trackers.adapters import loading, trax  # Our own trackers start without them.
 
@@ -90,15 +102,13 @@ def protect_inputs(name: str, settings: dict[str, Any]) -> None:
 
 def paths_named(name: str, settings: dict[str, Any]) -> list[str]:
     """List every string in a tracker's settings and its TraX command, as any of them may name a file."""
-    return list(_strings_in([names.command_words(name), settings]))
-
-
-def _strings_in(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list | tuple):
-        for member in value.values() if isinstance(value, dict) else value:
-            yield from _strings_in(member)
-    elif isinstance(value, str | Path):
-        yield os.path.expanduser(value)  # noqa: PTH111
+    paths, values = [], [*names.command_words(name), *settings.values()]
+    for value in values:  # The list grows by the members of each list and table in it.
+        if isinstance(value, dict | list | tuple):
+            values += value.values() if isinstance(value, dict) else value
+        elif isinstance(value, str | Path):
+            paths.append(os.path.expanduser(value))  # noqa: PTH111
+    return paths
 
 
 def file_of(name: str) -> str | None:
@@ -129,14 +139,10 @@ def _entry_point(name: str) -> Any:
     raise InputError(f"unknown tracker {name!r}; choose from {', '.join([*TRACKERS, *installed()])}")
 
 
-def _preset(name: str, kind: type[Tracker[Any]]) -> dict[str, Any]:
-    return config.shipped(f"trackers/{name}") if kind.settings_type.__struct_fields__ else {}
-
-
 def _inherited_preset(kind: Callable[..., Any]) -> dict[str, Any]:
     """Return the preset of the tracker of ours that a class derives from, if it does."""
     for base in getattr(kind, "__mro__", ()):
         for name, entry in TRACKERS.items():
             if f"{base.__module__}:{base.__name__}" == f"parttrack_cli.trackers.{entry.target}":
-                return _preset(name, base)
+                return config.shipped(f"trackers/{name}")
     return {}

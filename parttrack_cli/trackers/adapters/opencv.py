@@ -5,8 +5,7 @@ import math
 import sys
 import threading
 from collections.abc import Callable
-from operator import attrgetter
-from typing import Any, ClassVar, cast
+from typing import Any, Literal, cast
 
 import cv2
 import numpy as np
@@ -16,22 +15,28 @@ from parttrack_cli.geometry import Box, Frame, pixel_box
 from parttrack_cli.trackers.base import Estimate, Tracker
 from parttrack_cli.trackers.settings import Settings
 
-MAX_AREA = 1920 * 1080  # of the box: KCF's and CSRT's memory grows with it
+MAX_AREA = 1920 * 1080  # The memory of KCF and CSRT grows with the area of the box.
 
 _GLOBAL_GENERATORS = threading.Lock()
 
 
-class OpenCVTracker(Tracker[Settings]):
+class OpenCVSettings(Settings, frozen=True):
+    algorithm: Literal["CSRT", "KCF", "MIL", "MOSSE", "Boosting"]
+
+
+class OpenCVTracker(Tracker[OpenCVSettings]):
     """OpenCV sees BGR frames of the first frame's size, and a box of whole pixels."""
 
-    factory: ClassVar[str]  # below cv2
-    min_side: ClassVar[int] = 2  # of the part of the box inside the frame
+    settings_type = OpenCVSettings
 
-    def __init__(self, settings: Settings, seed: int = 0) -> None:
+    def __init__(self, settings: OpenCVSettings, seed: int = 0) -> None:
         super().__init__(settings, seed)
-        self._name = f"cv-{type(self).__name__.lower()}"
+        self._name = f"cv-{settings.algorithm.lower()}"
+        # The two boosting trackers draw random Haar features, within the visible part of the box.
+        self.deterministic = settings.algorithm not in ("MIL", "Boosting")
         try:
-            self._create = attrgetter(self.factory)(cv2)
+            module = cv2.legacy if settings.algorithm in ("MOSSE", "Boosting") else cv2
+            self._create = getattr(module, f"Tracker{settings.algorithm}").create
         except AttributeError:
             raise InputError(
                 f"{self._name} needs OpenCV's contrib modules; replace your OpenCV by opencv-contrib-python, "
@@ -43,14 +48,14 @@ class OpenCVTracker(Tracker[Settings]):
         x, y, w, h = pixel_box(box)
         left, top = max(x, 0), max(y, 0)
         visible = (left, top, min(x + w, frame.shape[1]) - left, min(y + h, frame.shape[0]) - top)
-        if min(visible[2:]) < self.min_side:
-            raise InputError(f"{self._name} needs {self.min_side} px a side of box {box} inside the frame")
+        min_side = 2 if self.deterministic else 5  # In less, OpenCV may search for ever for a Haar feature.
+        if min(visible[2:]) < min_side:
+            raise InputError(f"{self._name} needs {min_side} px a side of box {box} inside the frame")
         if w * h > MAX_AREA:
             raise InputError(f"box {box} is past {self._name}'s limit of {MAX_AREA} square pixels")
-        given = visible if isinstance(self, HaarTracker) else (x, y, w, h)
-        self._box = box
-        self._trimmed = np.subtract((x, y, w, h), given)
-        self._tracker = self._create()
+        given = (x, y, w, h) if self.deterministic else visible
+        self._trimmed = np.subtract((x, y, w, h), given)  # This is added to each box that OpenCV finds.
+        self._box, self._tracker = box, self._create()
         try:
             refused = self._call(self._tracker.init, self._picture(frame), given) is False
         except cv2.error:
@@ -71,7 +76,14 @@ class OpenCVTracker(Tracker[Settings]):
         return Estimate(self._box)
 
     def _call(self, method: Callable[..., Any], *arguments: Any) -> Any:
-        return method(*arguments)
+        """Call OpenCV. Random trackers draw from C's rand() and OpenCV's generator, so both are seeded."""
+        if self.deterministic:
+            return method(*arguments)
+        seed = int(self.rng.integers(1, 2**31))
+        with _GLOBAL_GENERATORS:
+            ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).srand(seed)
+            cv2.setRNGSeed(seed)
+            return method(*arguments)
 
     def _picture(self, frame: Frame) -> Frame:
         """Return the frame as BGR, cut or padded at the right and bottom to the first frame's size."""
@@ -81,38 +93,3 @@ class OpenCVTracker(Tracker[Settings]):
             below, after = height - frame.shape[0], width - frame.shape[1]
             frame = cast(Frame, cv2.copyMakeBorder(frame, 0, below, 0, after, cv2.BORDER_REPLICATE))
         return frame if frame.ndim == 3 else cast(Frame, cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR))
-
-
-class CSRT(OpenCVTracker):
-    factory = "TrackerCSRT.create"
-
-
-class KCF(OpenCVTracker):
-    factory = "TrackerKCF.create"
-
-
-class MOSSE(OpenCVTracker):
-    factory = "legacy.TrackerMOSSE.create"
-
-
-class HaarTracker(OpenCVTracker):
-    """The two boosting trackers, which draw random Haar features inside the visible part of the box."""
-
-    deterministic = False
-    min_side = 5  # In a smaller box, OpenCV may search for ever for a feature that fits.
-
-    def _call(self, method: Callable[..., Any], *arguments: Any) -> Any:
-        """Seed C's rand() and OpenCV's generator from ours, since these trackers draw from both."""
-        seed = int(self.rng.integers(1, 2**31))
-        with _GLOBAL_GENERATORS:
-            ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).srand(seed)
-            cv2.setRNGSeed(seed)
-            return method(*arguments)
-
-
-class MIL(HaarTracker):
-    factory = "TrackerMIL.create"
-
-
-class Boosting(HaarTracker):
-    factory = "legacy.TrackerBoosting.create"

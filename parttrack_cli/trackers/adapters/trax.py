@@ -143,40 +143,23 @@ class TraxTracker(Tracker[Any]):
     @contextmanager
     def _talking(self) -> Iterator[None]:
         """Turn a broken exchange into an error that holds the program's last words."""
+        # A Ctrl-C that arrives in the library's log callback cannot be raised there, and goes to this hook.
+        unraised: list[Any] = []
+        usual_hook, sys.unraisablehook = sys.unraisablehook, unraised.append
         try:
-            with _interruptible():
-                yield
+            yield
         except self._trax.TraxException as error:
-            status, last_words = _exit_status(self._process), _last_lines(self._folder / "stderr")
+            status = _exit_status(self._process)
+            with (self._folder / "stderr").open(errors="replace") as stderr:
+                last_lines = deque((line.strip() for line in stderr if line.strip("^~ \n")), maxlen=5)
             self.close()
             ending = "broke off" if status is None else f"ended with status {status}"
-            raise RunError(f"{self._name} {ending}: {last_words or error}") from None
-        except KeyboardInterrupt:
-            self._process.kill()  # In the middle of a frame, it may not listen.
-            raise
-
-
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """Catch a Ctrl-C that arrives in the library's log callback, where Python would print it and carry on."""
-    usual = sys.unraisablehook
-    caught: list[Any] = []
-    sys.unraisablehook = lambda event: (caught.append if event.exc_type is KeyboardInterrupt else usual)(
-        event
-    )
-    try:
-        yield
-    finally:
-        sys.unraisablehook = usual
-        if caught:
-            raise KeyboardInterrupt
-
-
-def _last_lines(path: Path) -> str:
-    """Join the last five lines of a file, without those that only underline a traceback's."""
-    with path.open(errors="replace") as file:
-        lines = deque((line.strip() for line in file if line.strip("^~ \n")), maxlen=5)
-    return " | ".join(lines)[-1000:]
+            raise RunError(f"{self._name} {ending}: {' | '.join(last_lines)[-1000:] or error}") from None
+        finally:
+            sys.unraisablehook = usual_hook
+            if KeyboardInterrupt in [type(sys.exception()), *(event.exc_type for event in unraised)]:
+                self._process.kill()  # In the middle of a frame, it may not listen.
+                raise KeyboardInterrupt
 
 
 def _exit_status(process: Popen[bytes]) -> int | None:
