@@ -54,7 +54,7 @@ def write_suite(name: str, count: int) -> None:
         (folder / "groundtruth.txt").write_text("10,10,16,16\n" * 4)
 
 
-def heavy_tracker() -> None:
+def slow_to_load() -> None:
     Path("slow.py").write_text(SLOW_TO_LOAD)
     write_suite("few", 25)
     write_suite("many", 225)
@@ -78,6 +78,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         one_run()
-        heavy_tracker()
+        slow_to_load()
         if "--all" in sys.argv:
             whole_paper()

@@ -18,12 +18,12 @@ from parttrack_cli.errors import InputError
 
 TRAX = "trax:"
 SCRIPTS = (".py", ".sh", ".m", ".jl", ".jar")
-_QUOTED = r""""(?:\\.|[^"\\])*"|(?<![^=,\[{\s])'[^']*'"""  # an apostrophe inside a word opens nothing
+_QUOTED = r""""(?:\\.|[^"\\])*"|(?<![^=,\[{\s])'[^']*'"""  # An apostrophe inside a word opens nothing.
 _KEY = r'[\w.-]+|"(?:\\.|[^"\\])*"'
 
 
 def split(name: str) -> tuple[str, dict[str, Any]]:
-    """Return the name without its settings, and those settings."""
+    """Return the name without its settings, and those settings. A path in it may have brackets too."""
     for opening in re.finditer(rf"\[(?=\s*({_KEY})\s*=|\]$)", name) if name.endswith("]") else ():
         if (pairs := items(name[opening.end() : -1])) is not None:
             return name[: opening.start()], dict(setting(pair) for pair in pairs if pair.strip())
@@ -75,12 +75,12 @@ def value_of(text: str) -> Any:
     """Read a number, boolean, list, table or quoted string. Anything else, a date too, stays text."""
     text = text.strip()
     if re.fullmatch(r"True|False|None|[+-]?(\.[0-9]+|[0-9]+\.)([eE][+-]?[0-9]+)?", text):
-        return ast.literal_eval(text)  # as a string, "False" would be true
+        return ast.literal_eval(text)  # TOML lacks these, and the string "False" would count as true.
     try:
         parsed = tomllib.loads(f"value = {text}")
     except (ValueError, RecursionError):
         return text
-    has_more = len(parsed) > 1 or "#" in re.sub(_QUOTED, "", text)
+    has_more = len(parsed) > 1 or "#" in re.sub(_QUOTED, "", text)  # It has a second line, or a comment.
     return text if has_more or hasattr(parsed["value"], "isoformat") else parsed["value"]
 
 

@@ -8,7 +8,7 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import closing, contextmanager, redirect_stdout, suppress
+from contextlib import ExitStack, closing, contextmanager, redirect_stdout, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 from parttrack_cli import config
 from parttrack_cli.errors import InputError, RunError, foreign_code
 from parttrack_cli.evaluation.running import tracking
-from parttrack_cli.evaluation.running.plan import Job, Outcome, Progress, RunOptions
+from parttrack_cli.evaluation.running.plan import Job, Outcome, Progress, RunOptions, TrackerSpec
 from parttrack_cli.evaluation.running.supervisor import Supervisor
 
 Outcomes = Generator[Outcome, None, None]  # In the order of finishing. More jobs may be queued after each.
@@ -46,7 +46,7 @@ class JobQueue:
             self.frames += job.frames
             self.loads_models |= not job.tracker.is_self_contained
 
-    def drop(self, tracker: object) -> None:
+    def drop(self, tracker: TrackerSpec) -> None:
         for group, jobs in self._groups.items():
             self._groups[group] = deque(job for job in jobs if job.tracker is not tracker)
 
@@ -117,13 +117,10 @@ def in_process(queue: JobQueue, progress: Progress, options: RunOptions, debug: 
 @contextmanager
 def limited_threads(count: int) -> Iterator[None]:
     """Limit the threads of OpenCV, and of the OpenMP and BLAS libraries that are loaded already."""
-    before = cv2.getNumThreads()
-    cv2.setNumThreads(count)
-    try:
-        with threadpool_limits(count):
-            yield
-    finally:
-        cv2.setNumThreads(before)
+    with threadpool_limits(count), ExitStack() as stack:
+        stack.callback(cv2.setNumThreads, cv2.getNumThreads())
+        cv2.setNumThreads(count)
+        yield
 
 
 def on_dask(queue: JobQueue, progress: Progress, options: RunOptions) -> Outcomes:

@@ -16,12 +16,9 @@ from parttrack_cli.trackers.adapters.loading import construct, parameters_of
 from parttrack_cli.trackers.base import Estimate, Tracker
 
 MAX_PARTS = 1000
-# The keys of a dict that hold the box, the mask and the score. Those of pytracking come before pysot's.
-KEYS = (
-    ("target_bbox", "bbox"),
-    ("segmentation", "mask"),
-    ("object_presence_score", "best_score", "conf_score", "score", "confidence"),
-)
+# The keys under which a dict may answer. Those of pytracking come before pysot's.
+BOX_KEYS, MASK_KEYS = ("target_bbox", "bbox"), ("segmentation", "mask")
+SCORE_KEYS = ("object_presence_score", "best_score", "conf_score", "score", "confidence")
 EXPECTED = (
     "four finite numbers, a mask, (ok, box), (box, score), a dict with target_bbox, bbox or segmentation, "
     f"or an Estimate with finite boxes, at most {MAX_PARTS} parts and a confidence in [0, 1]"
@@ -148,7 +145,7 @@ def _unpacked(answer: Any) -> tuple[Any, Any, Any, bool]:
     if isinstance(answer, Estimate):
         return answer.box, answer.mask, answer.confidence, bool(answer.lost)
     if isinstance(answer, Mapping):
-        box, mask, score = (next((answer[key] for key in keys if key in answer), None) for keys in KEYS)
+        box, mask, score = (_first_of(answer, keys) for keys in (BOX_KEYS, MASK_KEYS, SCORE_KEYS))
         is_lost = box is not None and _box(box, 0)[2:] == (-1, -1)  # This is how pytracking says so.
         return (None, mask, None, True) if is_lost else (box, mask, score, False)
     region, score = answer, None
@@ -160,6 +157,10 @@ def _unpacked(answer: Any) -> tuple[Any, Any, Any, bool]:
             return (*_unpacked(answer[1])[:2], 1.0, False) if region else (None, None, None, True)
     is_mask = len(_sides(region)) > 1 and math.prod(region.shape) > 4
     return (None, region, score, False) if is_mask else (region, None, score, False)
+
+
+def _first_of(answer: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
+    return next((answer[key] for key in keys if key in answer), None)
 
 
 def _sides(values: Any) -> tuple[int, ...]:
