@@ -102,13 +102,14 @@ def protect_inputs(name: str, settings: dict[str, Any]) -> None:
 
 def paths_named(name: str, settings: dict[str, Any]) -> list[str]:
     """List every string in a tracker's settings and its TraX command, as any of them may name a file."""
-    paths, values = [], [*names.command_words(name), *settings.values()]
-    for value in values:  # The list grows by the members of each list and table in it.
-        if isinstance(value, dict | list | tuple):
-            values += value.values() if isinstance(value, dict) else value
-        elif isinstance(value, str | Path):
-            paths.append(os.path.expanduser(value))  # noqa: PTH111
-    return paths
+    return _strings_in([names.command_words(name), settings])
+
+
+def _strings_in(value: Any) -> list[str]:
+    if isinstance(value, dict | list | tuple):
+        members = value.values() if isinstance(value, dict) else value
+        return [text for member in members for text in _strings_in(member)]
+    return [os.path.expanduser(value)] if isinstance(value, str | Path) else []  # noqa: PTH111
 
 
 def file_of(name: str) -> str | None:

@@ -33,7 +33,8 @@ class OpenCVTracker(Tracker[OpenCVSettings]):
         super().__init__(settings, seed)
         self._name = f"cv-{settings.algorithm.lower()}"
         # The two boosting trackers draw random Haar features, within the visible part of the box.
-        self.deterministic = settings.algorithm not in ("MIL", "Boosting")
+        self._is_boosting = settings.algorithm in ("MIL", "Boosting")
+        self.deterministic = not self._is_boosting
         try:
             module = cv2.legacy if settings.algorithm in ("MOSSE", "Boosting") else cv2
             self._create = getattr(module, f"Tracker{settings.algorithm}").create
@@ -48,12 +49,12 @@ class OpenCVTracker(Tracker[OpenCVSettings]):
         x, y, w, h = pixel_box(box)
         left, top = max(x, 0), max(y, 0)
         visible = (left, top, min(x + w, frame.shape[1]) - left, min(y + h, frame.shape[0]) - top)
-        min_side = 2 if self.deterministic else 5  # In less, OpenCV may search for ever for a Haar feature.
+        min_side = 5 if self._is_boosting else 2  # In less, OpenCV may search for ever for a Haar feature.
         if min(visible[2:]) < min_side:
             raise InputError(f"{self._name} needs {min_side} px a side of box {box} inside the frame")
         if w * h > MAX_AREA:
             raise InputError(f"box {box} is past {self._name}'s limit of {MAX_AREA} square pixels")
-        given = (x, y, w, h) if self.deterministic else visible
+        given = visible if self._is_boosting else (x, y, w, h)
         self._trimmed = np.subtract((x, y, w, h), given)  # This is added to each box that OpenCV finds.
         self._box, self._tracker = box, self._create()
         try:
@@ -76,8 +77,8 @@ class OpenCVTracker(Tracker[OpenCVSettings]):
         return Estimate(self._box)
 
     def _call(self, method: Callable[..., Any], *arguments: Any) -> Any:
-        """Call OpenCV. Random trackers draw from C's rand() and OpenCV's generator, so both are seeded."""
-        if self.deterministic:
+        """Call OpenCV. Boosting draws from C's rand() and OpenCV's generator, so both are seeded."""
+        if not self._is_boosting:
             return method(*arguments)
         seed = int(self.rng.integers(1, 2**31))
         with _GLOBAL_GENERATORS:

@@ -64,7 +64,7 @@ class TraxTracker(Tracker[Any]):
     deterministic = None
 
     def __init__(self, name: str, settings: Mapping[str, Any], seed: int) -> None:
-        self._trax = import_trax()
+        import_trax()
         super().__init__(as_builtins(settings, str), seed)
         self._words, self._name = names.command_words(name), names.label(name)
         if shutil.which(self._words[0]) is None:
@@ -125,7 +125,7 @@ class TraxTracker(Tracker[Any]):
 
     def _image(self, frame: Frame) -> Any:
         """Return the frame, without loss, in a form that the program accepts."""
-        frame, formats, images = bgr_copy(frame), self._client.image_formats, self._trax.image
+        frame, formats, images = bgr_copy(frame), self._client.image_formats, import_module("trax.image")
         if "path" in formats or "url" in formats:
             # Each file has a name of its own, in case the program caches. The first and the latest are kept.
             if self._sent > 1:
@@ -148,7 +148,7 @@ class TraxTracker(Tracker[Any]):
         usual_hook, sys.unraisablehook = sys.unraisablehook, unraised.append
         try:
             yield
-        except self._trax.TraxException as error:
+        except import_trax().TraxException as error:
             status = _exit_status(self._process)
             with (self._folder / "stderr").open(errors="replace") as stderr:
                 last_lines = deque((line.strip() for line in stderr if line.strip("^~ \n")), maxlen=5)
