@@ -97,7 +97,7 @@ class FrameSource(ABC):
             self.length = previous + 1
 
     def frame(self, when: When) -> TimedFrame | None:
-        """Read the frame at this number or time, or the first after it. Return None if the source ends before."""
+        """Read the first frame at or after this number or time. Return None if the source ends before."""
         with closing(self.read(when)) as frames:
             return next(frames, None)
 
