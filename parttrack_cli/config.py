@@ -1,4 +1,4 @@
-"""The configuration: the TOML files shipped in configs/, users' own, and the switch for downloads."""
+"""The configuration: the TOML files shipped in configs/, users' own, and environment variables."""
 
 import os
 import tomllib
@@ -16,7 +16,7 @@ MAX_BYTES = 1 << 20
 
 
 def shipped(name: str) -> dict[str, Any]:
-    """The contents of configs/NAME.toml, such as "trackers/mil".
+    """Read configs/NAME.toml, such as "trackers/mil".
 
     A file with `extends = "other"` holds only what differs from other.toml in the same folder.
     """
@@ -26,7 +26,7 @@ def shipped(name: str) -> dict[str, Any]:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    """A user's file, which may be a pipe."""
+    """Read a user's file, which may be a pipe."""
     files.protect([path])
     with path.open("rb") as file:
         content = file.read(MAX_BYTES + 1)
@@ -38,14 +38,9 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: not valid TOML in UTF-8: {error}") from None
 
 
-def offline() -> bool:
-    """Whether PARTTRACK_OFFLINE forbids downloads."""
-    return os.environ.get("PARTTRACK_OFFLINE", "").lower() not in ("", "0", "false", "no")
-
-
 @contextmanager
 def environment(**variables: str) -> Iterator[None]:
-    """Sets these within the block, for this process and for those that it starts."""
+    """Set these within the block, for this process and for those that it starts."""
     before = {name: os.environ[name] for name in variables if name in os.environ}
     os.environ.update(variables)
     try:

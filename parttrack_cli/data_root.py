@@ -24,7 +24,7 @@ class DataRoot:
     def __init__(self, path: str | os.PathLike[str] | None = None, offline: bool = False) -> None:
         chosen = path or os.environ.get("PARTTRACK_DATA")
         self.path = plain_path(chosen or _default(user_data_path("parttrack"), user_cache_path("parttrack")))
-        self.offline = offline or config.offline()
+        self.offline = offline or os.getenv("PARTTRACK_OFFLINE", "").lower() not in ("", "0", "false", "no")
         self.unreachable: dict[str, str] = {}  # the servers that were found to be down, and why
 
     def exported(self) -> AbstractContextManager[None]:

@@ -1,13 +1,10 @@
 """`parttrack data`: fetch sequences, and check them."""
 
-from collections.abc import Callable
-from typing import Any
-
 import click
 
-from parttrack_cli.commands.options import data_options
+from parttrack_cli.commands.options import data_options, seqs_option, suite_option
 from parttrack_cli.data_root import DataRoot, MissingSequence
-from parttrack_cli.datasets import catalog, verify
+from parttrack_cli.datasets import catalog
 from parttrack_cli.datasets.lookup import Lookup, Member
 from parttrack_cli.datasets.suites import PAPER, suite_called
 from parttrack_cli.errors import InputError, RunError
@@ -21,16 +18,10 @@ def command() -> None:
     """Fetch sequences, and check them before a long run."""
 
 
-def choice_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    function = click.option(
-        "--seq", "seqs", multiple=True, metavar="NAME", help="A sequence; with --suite, one of its members."
-    )(function)
-    function = click.option("--suite", metavar="NAME", help="A suite or a folder of sequences.")(function)
-    return click.argument("names", nargs=-1)(function)
-
-
 @command.command()
-@choice_options
+@click.argument("names", nargs=-1)
+@suite_option
+@seqs_option
 @data_options
 def fetch(names: Names, suite: str | None, seqs: Names, root: DataRoot) -> None:
     """Download the suites and sequences in NAMES; by default, the paper's.
@@ -38,19 +29,19 @@ def fetch(names: Names, suite: str | None, seqs: Names, root: DataRoot) -> None:
     A stand-in gives way to the paper's own source where that can be had. For a set without a public
     address, this says what to get and where to put it.
     """
-    names = tuple(suite_called(name) or name for name in names)  # `otb` is all of it, not what is there
+    names = tuple(suite_called(name) or name for name in names)  # `otb` means all of it, not what is there.
     try:
         chosen = _chosen(names, suite, seqs, root)
     except MissingSequence as error:
         raise RunError(str(error)) from None
-    failed, told = 0, ""
+    failed, last_advice = 0, ""
     for member in chosen:
         try:
             sequence = catalog.fetch(member, root).load()
         except InputError as error:
-            if not told or member.advice != told:  # A set without an address has the same for all.
+            if not last_advice or member.advice != last_advice:  # It may be the same for a whole set.
                 click.echo(str(error), err=True)
-            failed, told = failed + 1, member.advice
+            failed, last_advice = failed + 1, member.advice
         else:
             state = "stand-in" if sequence.stand_in else "ready"
             click.echo(f"{member.name}: {state} ({sequence.annotation.id}, {len(sequence.frames)} frames)")
@@ -59,7 +50,9 @@ def fetch(names: Names, suite: str | None, seqs: Names, root: DataRoot) -> None:
 
 
 @command.command()
-@choice_options
+@click.argument("names", nargs=-1)
+@suite_option
+@seqs_option
 @data_options
 def check(names: Names, suite: str | None, seqs: Names, root: DataRoot) -> None:
     """Decode every frame of the suites, sequences and folders in NAMES; by default, the paper's.
@@ -72,12 +65,12 @@ def check(names: Names, suite: str | None, seqs: Names, root: DataRoot) -> None:
     bar = progress_bar(None, "Checking", "sequence", iterable=chosen, leave=False, disable=None)
     for member in bar:
         try:
-            lines = [f"{member.name}: {fault}" for fault in verify.faults(member)]
+            lines = [f"{member.name}: {fault}" for fault in catalog.faults(member)]
             sound, faulty = sound + (not lines), faulty + bool(lines)
         except MissingSequence as error:
             lines = [str(error)]
             missing += 1
-            # The paper's are downloaded on first use.
+            # An alias is downloaded on first use, so its absence is no fault unless the user named it.
             excused += member.on_demand and member.name not in names + seqs
         for line in lines:
             bar.write(line)

@@ -1,4 +1,4 @@
-"""The way in to the data: sequences and suites by name or folder, and annotations alone."""
+"""The way in to the data: it loads, fetches, lists and checks sequences by their names."""
 
 import os
 from collections import abc
@@ -14,9 +14,12 @@ from parttrack_cli.datasets.layouts import find_targets
 from parttrack_cli.datasets.layouts.base import subfolders
 from parttrack_cli.datasets.lookup import Lookup, Member
 from parttrack_cli.datasets.sequence import AnnotatedVideo, Annotation, Sequence
-from parttrack_cli.datasets.suites import PAPER, aliases, facts_of, named_suites, printable
+from parttrack_cli.datasets.suites import PAPER, aliases, facts_of, known_target, named_suites, printable
 from parttrack_cli.errors import InputError, RunError
-from parttrack_cli.geometry import Floats, Frame, has_area
+from parttrack_cli.geometry import Floats, Frame, has_area, overlap
+from parttrack_cli.media.image_file import decode
+from parttrack_cli.media.image_folder import ImageFrames
+from parttrack_cli.media.suffixes import is_image
 
 
 @dataclass(frozen=True)
@@ -120,6 +123,45 @@ def states(root: DataRoot) -> Iterator[tuple[str, str, str]]:
                 yield folder.name, "ready", f"a set of {count} in {folder}"
         except InputError as error:
             yield folder.name, "broken", str(error)
+
+
+def faults(member: Member) -> Iterator[str]:
+    """Yield every fault in one member, a line each. One that is absent raises MissingSequence."""
+    annotation, images, sizes = None, [], []
+    try:
+        sequence = member.load()
+        if isinstance(sequence.frames, ImageFrames):
+            images = sequence.frames.paths
+        else:  # A video cannot be read on past its first fault.
+            sizes = [frame.shape[:2] for frame in sequence.frames.pixels()]
+        annotation = sequence.annotation
+    except MissingSequence:
+        raise
+    except InputError as error:
+        yield str(error)
+        in_folder = sorted(member.target.media.glob("*")) if member.target else []
+        images = [path for path in in_folder if is_image(path.name) and str(path) not in str(error)]
+    for path in images:
+        try:
+            sizes.append(decode(path).shape[:2])
+        except InputError as error:
+            yield str(error)
+    if annotation and sizes:
+        yield from _misfits(annotation, *np.max(sizes, axis=0))
+
+
+def _misfits(annotation: Annotation, height: int, width: int) -> Iterator[str]:
+    """Yield signs that the annotation is not that of frames of this size."""
+    truth, known = annotation.truth, known_target(annotation.data_set, annotation.name)
+    if known and not known.first_image(len(truth)):
+        yield f"the annotation has {len(truth)} boxes, where the benchmark's has {known.rows}"
+    labelled = has_area(truth) if annotation.visible is None else has_area(truth) & annotation.visible
+    outside = overlap(truth, (annotation.origin, annotation.origin, width, height)) == 0
+    count = (outside & labelled).sum()
+    if outside[0]:
+        yield f"the first box lies outside the {width}x{height} frame"
+    elif count > labelled.sum() / 4:  # Some benchmarks follow a target for a while after it has left.
+        yield f"{count} of {labelled.sum()} boxes lie outside the {width}x{height} frames"
 
 
 class FrameList(abc.Sequence[Frame]):

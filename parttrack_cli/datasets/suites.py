@@ -138,12 +138,6 @@ def _known_targets(data_set: str) -> dict[str, KnownTarget]:
     return targets
 
 
-def fits_table(data_set: str, name: str, rows: int) -> bool:
-    """Tell whether a data set has a target of this name and length."""
-    known = known_target(data_set, name)
-    return bool(known and known.first_image(rows))
-
-
 def spelt_as_in(data_set: str, name: str) -> str:
     """Return a data set's own spelling of a name, or the name itself if the set has no such target."""
     known = known_target(data_set, name)

@@ -21,11 +21,12 @@ from parttrack_cli.geometry import Floats
 MAX_BYTES = 64 << 20  # about two million rows, which is 18 hours of video
 MAX_TITLES = 1000  # lines above the first row
 
-NO_VALUE = frozenset({"-nan(ind)", "na", "n/a", "#n/a", "none", "null"})
-AS_PYTHON = str.maketrans({",": ".", "\N{MINUS SIGN}": "-", "'": " ", "_": "?"})  # float() would take 1_0
+NO_VALUE = frozenset({"-nan(ind)", "na", "n/a", "#n/a", "none", "null"})  # other spellings of nan
+AS_PYTHON = str.maketrans({",": ".", "\N{MINUS SIGN}": "-", "'": " ", "_": "?"})  # float() takes 1_0.
 CELL_ERROR = re.compile(r"#[A-Z/0]+[!?]")  # a spreadsheet's, such as #DIV/0!
+COMMENT = re.compile(rf" *(?!{CELL_ERROR.pattern})#")
 GARBLED = re.compile(r"(?:\d++[^\d:]{1,4}+){3,}+\d*+")  # four numbers or more, but not a date and a time
-THOUSANDS = re.compile(r"-?([1-9]|1\d)[.,]\d{3}")  # could as well be a coordinate in a large frame
+THOUSANDS = re.compile(r"-?([1-9]|1\d)[.,]\d{3}")  # 1,234 might be a coordinate in a large frame.
 
 
 class Row(NamedTuple):
@@ -94,8 +95,8 @@ class Delimited:
         rows: list[Row] = []
         titles = {line for _, line in self.titles}
         for number, line in self._body():
-            fields = split_line(line)
-            if not any(fields) or (numbered and (line in titles or re.match(r" *#(?![A-Z/0]+[!?])", line))):
+            fields, is_title = split_line(line), line in titles or COMMENT.match(line)
+            if not any(fields) or (numbered and is_title):
                 continue
             if rows and not numbered and number > rows[-1].line + 1:
                 advice = "delete it, or write nan,nan,nan,nan for a frame without a box"
@@ -105,7 +106,8 @@ class Delimited:
 
     def table(self, columns: list[int] | None = None, numbered: bool = False) -> Floats:
         """Read equally long rows as (rows, columns): those asked for, or all that are not wholly empty."""
-        if (plain := self.plain) is None:  # Below its titles, it may still be plain.
+        plain = self.plain
+        if plain is None:  # Below its titles, it may still be plain.
             plain = plain_table("".join(line for _, line in self._body()).encode())
         if plain is not None and max(columns or [0]) < plain.shape[1]:
             return plain[:, columns or slice(None)].copy()
@@ -125,8 +127,9 @@ class Delimited:
     def numbers(self, rows: list[Row]) -> list[list[float]]:
         """Read the fields of these rows as finite numbers, or as NaN where a word says that there is none."""
         values = [[self._number(line, field) for field in fields] for line, fields in rows]
+        # A comma might mark thousands. If some comma clearly marks decimals, then a point might.
         doubtful = [(line, field) for line, fields in rows for field in fields if "," in field]
-        if doubtful and not all(THOUSANDS.fullmatch(field) for _, field in doubtful):  # they mark decimals
+        if not all(THOUSANDS.fullmatch(field) for _, field in doubtful):
             doubtful = [(line, field) for line, fields in rows for field in fields if "." in field]
         for line, field in doubtful:
             if THOUSANDS.fullmatch(field):
@@ -162,22 +165,22 @@ def split_line(line: str) -> list[str]:
     """
     line = line.strip(" \n\ufeff")
     if line.count(";") == 1:
-        line = line.removesuffix(";")  # as MATLAB ends a row
+        line = line.removesuffix(";")  # MATLAB ends a row like this.
     if line.startswith(("[", "(")):
-        line = line.strip("[](), ")  # as Python prints a box
+        line = line.strip("[](), ")  # Python prints a box like this.
     if not re.search(r'[\s;"]', line):
         return line.split(",")
     words = line.split()
     if " " in line and not re.search(r",\s|\s,", line) and None not in map(parse_number, words):
         return words
-    bare = re.sub(r'"[^"]*"', "", line)
-    # Each field may hold a decimal comma. More commas than that must be the delimiters themselves.
-    commas = max(bare.count(","), 1)
-    marks = (mark for mark in ";\t" if 2 * bare.count(mark) >= commas and f",{mark}" not in bare)
+    unquoted = re.sub(r'"[^"]*"', "", line)
+    # Between semicolons or tabs, a field may hold a decimal comma. More commas than that are the delimiters.
+    commas = max(unquoted.count(","), 1)
+    marks = (mark for mark in ";\t" if 2 * unquoted.count(mark) >= commas and f",{mark}" not in unquoted)
+    reader = csv.reader([line], delimiter=next(marks, "," if "," in unquoted else " "), skipinitialspace=True)
     try:
-        reader = csv.reader([line], delimiter=next(marks, "," if "," in bare else " "), skipinitialspace=True)
         return [field.strip() for field in next(reader)]
-    except csv.Error:  # a field of over 128 kB, which is no value
+    except csv.Error:  # A field is over 128 kB long, and so is no value.
         return [line]
 
 

@@ -43,7 +43,7 @@ def holds_objects(file: Delimited) -> bool:
 
 def read_objects(file: Delimited) -> ClipObjects:
     """Read either format. Boxes that are marked as outside the image, or as to be ignored, are left out."""
-    found = _cvat(file) if file.path.suffix.lower() == ".xml" else _mot(file)
+    found = _read_cvat(file) if file.path.suffix.lower() == ".xml" else _read_mot(file)
     allowed = found.frames or range(MAX_FRAMES)
     for name, listed in list(found.rows.items()):
         rows = listed[np.argsort(listed[:, 0])]
@@ -64,7 +64,7 @@ def read_objects(file: Delimited) -> ClipObjects:
     return found
 
 
-def _mot(file: Delimited) -> ClipObjects:
+def _read_mot(file: Delimited) -> ClipObjects:
     """Read rows of frame, id, x, y, w, h, and then a flag that is 0 on a box to ignore."""
     header = read_header(file)
     wanted = ("frame", "object", "x", "y", "w", "h", "conf")
@@ -85,7 +85,7 @@ def _mot(file: Delimited) -> ClipObjects:
     return found
 
 
-def _cvat(file: Delimited) -> ClipObjects:
+def _read_cvat(file: Delimited) -> ClipObjects:
     """Read CVAT's XML. Its `meta` says which frames of the video were annotated."""
     try:
         root = ElementTree.fromstring(file.data)
@@ -105,7 +105,7 @@ def _cvat(file: Delimited) -> ClipObjects:
 
 
 def _cvat_boxes(root: ElementTree.Element, frames: range | None) -> ClipObjects:
-    """The format for video has tracks with ids. In that for images, the boxes of one label are one object."""
+    """Collect the boxes by track, or in the format for images, by label."""
     found, rows = ClipObjects({}, frames), defaultdict(list)
     for parent in (*root.iterfind("track"), *root.iterfind("image")):
         for box in parent.iterfind("box"):

@@ -15,14 +15,7 @@ from parttrack_cli.datasets.boxes.delimited import Delimited
 from parttrack_cli.datasets.boxes.objects import holds_objects
 from parttrack_cli.datasets.boxes.reader import BOX_SUFFIXES, read_boxes, read_flags
 from parttrack_cli.datasets.sequence import AnnotatedVideo, Annotation, Frames, mismatch
-from parttrack_cli.datasets.suites import (
-    KnownTarget,
-    data_sets,
-    facts_of,
-    known_target,
-    printable,
-    set_called,
-)
+from parttrack_cli.datasets.suites import data_sets, facts_of, known_target, printable, set_called
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Floats, has_area
 from parttrack_cli.media.image_file import decode
@@ -34,6 +27,7 @@ from parttrack_cli.media.suffixes import frames_in, is_image
 CONTAINERS = ("anno", "annos", "annotations", "gt", "gt_rect", "groundtruth", "sequences", "test")
 IGNORED = {"__MACOSX", "__pycache__", "parttrack-out", "lost+found", "System Volume Information"}
 HIDDEN = (".", "~$", "$RECYCLE")
+# A text file with such a name is no box file, unless it holds boxes.
 DOCUMENT = re.compile(r"(?i)(readme|licen[cs]e|requirements)(?![a-z])|notes?$|list$|(\w+_set|labels)$")
 Fields = dict[str, Any]  # some of an Annotation's fields, by name
 
@@ -59,7 +53,7 @@ class Contents:
 
     @cached_property
     def box_files(self) -> list[Delimited]:
-        """The files that might hold boxes. One named like a README is left out only if it has none."""
+        """The text files that might hold boxes, or else CVAT's XML files."""
         texts = [file for file in self.texts if not DOCUMENT.match(file.path.stem) or file.first.fields[3:]]
         xml = (Delimited(self.path / name) for name in self.files if name.lower().endswith(".xml"))
         return texts or list(takewhile(holds_objects, xml))
@@ -107,7 +101,7 @@ class Target:
     _: KW_ONLY
     part: str = ""  # which of the file's objects it is, if there are several
     fault: str = ""  # what finding it showed to be wrong, which is raised when it is read
-    absence_files: tuple[Path, ...] = ()  # each has a flag for each frame, set where the target is absent
+    absence_files: tuple[Path | None, ...] = ()  # each flags the frames where the target is absent
     listed_in: Path | None = None  # a file that may name all the sequences which belong beside it
     in_split: bool = True  # false for a clip that a benchmark's folder holds only for training
     keeps_lead_in: bool = False  # whether to start on the file's first row, where the benchmark skips some
@@ -131,11 +125,17 @@ class Target:
 
     def read(self) -> Fields:
         """Read what the layout's own files say: the truth, and perhaps more."""
-        truth = read_boxes(self.file)
-        flags = [read_flags(path, len(truth), facts_of(self.data_set).spare) for path in self.absence_files]
+        truth, spare = read_boxes(self.file), facts_of(self.data_set).spare
+        flags = [read_flags(path, len(truth), spare) for path in self.absence_files if path]
         return {"truth": truth, "visible": sum(flags) == 0 if flags else None}
 
-    def recognise(self, set_name: str, rows: int) -> str:
+    def sets_that_fit(self, candidates: tuple[str, ...]) -> list[str]:
+        """Return those of these public sets that have a target of its name and its number of boxes."""
+        in_tables = {data_set: known_target(data_set, self.name) for data_set in candidates}
+        rows = len(read_boxes(self.file)) if any(in_tables.values()) else 0
+        return [data_set for data_set, known in in_tables.items() if known and known.first_image(rows)]
+
+    def recognise(self, set_name: str) -> str:
         """Return its public set, which some layouts can tell only by the folder's name or by the length."""
         return self.data_set
 
@@ -153,13 +153,12 @@ class Target:
         if self.fault:
             raise InputError(self.fault)
         annotation = Annotation(set_name, self.name, **{"origin": 0, "rules": "plain"} | self.read())
-        data_set = self.recognise(set_name, len(annotation.truth))
+        data_set = self.recognise(set_name)
         if not data_set:
             return annotation
         facts = facts_of(data_set)
         fields: Fields = {"data_set": data_set, "origin": facts.origin, "rules": facts.rules or data_set}
-        if known := known_target(data_set, self.name):
-            fields |= self._from_table(known, annotation.truth)
+        fields |= self._from_table(data_set, annotation.truth)
         return replace(annotation, **fields | self._attributes(facts.flags.split()))
 
     def load(self, set_name: str) -> tuple[Annotation, Frames]:
@@ -173,6 +172,7 @@ class Target:
         return annotation, frames
 
     def _frames(self, annotation: Annotation) -> Frames:
+        """Find one frame for each row, or all of them where only the first row is public."""
         truth, boxes, facts = annotation.truth, self.file.path, facts_of(annotation.data_set)
         if not os.path.lexists(self.media):  # A partial download has every annotation, but not all frames.
             raise MissingSequence(f"{self.name} has no frames: {self.media} is missing")
@@ -199,16 +199,16 @@ class Target:
                 raise InputError(f"{self.media}: frame {frame} is missing; {boxes} covers {covered}")
         return [images[frame] for frame in range(first, last + 1)]
 
-    def toolkit_files(self, kind: str) -> tuple[Path, ...]:
-        """Find its one file in a toolkit's att/ or absent/, or none if there is no such folder."""
+    def toolkit_file(self, kind: str) -> Path | None:
+        """Name its file in a toolkit's att/ or absent/, if there is such a folder."""
         parent, stem = self.file.path.parent, self.file.path.stem
         name = parent.name if stem.lower() == "groundtruth" else stem
         # The folder lies beside the box files or their gt_rect/, or in the annos/ beside the sequences.
         for folder in (parent.parent if parent.name == "gt_rect" else parent, self.home / "annos"):
             if (folder / kind).is_dir():
                 as_in_tnl2k = folder / kind / f"{name}_attribute.txt"
-                return (as_in_tnl2k if as_in_tnl2k.is_file() else folder / kind / f"{name}.txt",)
-        return ()
+                return as_in_tnl2k if as_in_tnl2k.is_file() else folder / kind / f"{name}.txt"
+        return None
 
     def _try_damaged_frame(self, frame: int, replacement: str) -> None:
         """Decode a frame that was published damaged now, so that a long run does not fail on it."""
@@ -220,13 +220,17 @@ class Target:
 
     def _attributes(self, names: list[str]) -> Fields:
         """Read its file in att/, which has a flag for each name. Two of TC128's hold a lone 0 for none."""
-        for path in filter(Path.is_file, self.toolkit_files("att") if names else ()):
-            flags = read_flags(path, 1 if Delimited(path).text.strip() == "0" else len(names))
-            return {"attributes": tuple(name for name, flag in zip(names, flags, strict=False) if flag)}
-        return {}
+        path = self.toolkit_file("att") if names else None
+        if not path or not path.is_file():
+            return {}
+        flags = read_flags(path, 1 if Delimited(path).text.strip() == "0" else len(names))
+        return {"attributes": tuple(name for name, flag in zip(names, flags, strict=False) if flag)}
 
-    def _from_table(self, known: KnownTarget, truth: Floats) -> Fields:
+    def _from_table(self, data_set: str, truth: Floats) -> Fields:
         """Apply its row of the benchmark's table. Only the attributes apply to a file of another length."""
+        known = known_target(data_set, self.name)
+        if not known:
+            return {}
         fields: Fields = {"attributes": tuple(known.attributes.split())}
         if known.skip and len(truth) == known.rows and not self.keeps_lead_in:
             fields["lead_in"], truth = truth[: known.skip], truth[known.skip :]

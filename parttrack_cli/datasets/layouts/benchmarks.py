@@ -11,7 +11,7 @@ from parttrack_cli.datasets.boxes.delimited import Delimited, text_if_any
 from parttrack_cli.datasets.boxes.reader import holds_regions, read_boxes, read_flags, read_regions, upright
 from parttrack_cli.datasets.layouts.base import Contents, Fields, Target, has_frames, named_set, subfolders
 from parttrack_cli.datasets.sequence import Annotation, mismatch
-from parttrack_cli.datasets.suites import facts_of, fits_table, known_target, set_called, spelt_as_in
+from parttrack_cli.datasets.suites import facts_of, known_target, set_called, spelt_as_in
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Floats, has_area
 from parttrack_cli.masks import filled_masks
@@ -48,11 +48,10 @@ class Otb(Target):
     def read(self) -> Fields:
         return super().read() | {"origin": 1}  # This holds for a user's own sequence in this layout too.
 
-    def recognise(self, set_name: str, rows: int) -> str:
+    def recognise(self, set_name: str) -> str:
         """The folder's name tells, or else the first set that has a target of this name and length."""
         by_folder = (name for name in (set_name, named_set(self.home)) if name in IN_OTB_LAYOUT)
-        by_length = (name for name in IN_OTB_LAYOUT if fits_table(name, self.name, rows))
-        return next(by_folder, "") or next(by_length, "")
+        return next(by_folder, "") or next(iter(self.sets_that_fit(IN_OTB_LAYOUT)), "")
 
 
 def find_miltrack(contents: Contents) -> list[Target]:
@@ -76,7 +75,7 @@ class MilTrack(Target):
         # Row 0 belongs to the first frame, and rows past the last are unused: faceocc2 has four.
         return {"truth": truth[:count]}
 
-    def recognise(self, set_name: str, rows: int) -> str:
+    def recognise(self, set_name: str) -> str:
         """TC128 shares names and even lengths with MILTrack, but has capitals, and frames in img/."""
         for name in (set_name, named_set(self.home)):
             if name in ("miltrack", "prost", "tc128"):
@@ -135,9 +134,9 @@ def lasot_set(name: str) -> str:
 class Tnl2k(Target):
     def read(self) -> Fields:
         """Only its toolkit has absence flags. Without them, an empty box means that the target is absent."""
-        self.absence_files = self.toolkit_files("absent")
+        self.absence_files = (self.toolkit_file("absent"),)
         fields = super().read()
-        return fields if self.absence_files else fields | {"visible": has_area(fields["truth"])}
+        return fields if any(self.absence_files) else fields | {"visible": has_area(fields["truth"])}
 
     def images(self, annotation: Annotation) -> list[str]:
         """Its images' names follow no one pattern, and its users take them in plain sorted order."""

@@ -22,6 +22,7 @@ YEARS = {"2017": "davis2017", "480p": "davis2016"}  # by their folders in ImageS
 
 
 def find(contents: Contents) -> list[Target]:
+    """Find every clip's objects. ImageSets/ tells the year, and which clips are for validation."""
     home, inner = contents.path, set(contents.folders)
     if "Annotations" not in inner or inner.isdisjoint(["JPEGImages", "ImageSets"]):
         return []
@@ -29,7 +30,7 @@ def find(contents: Contents) -> list[Target]:
     year = next((name for name in YEARS if (home / "ImageSets" / name).is_dir()), "")
     found = in_folder(home / "Annotations" / size, home / "JPEGImages" / size, home, YEARS.get(year, "davis"))
     if (split := home / "ImageSets" / year / "val.txt").is_file():
-        listed = set(Delimited(split).text.replace("/", " ").split())  # 2016's has the paths of all frames
+        listed = set(Delimited(split).text.replace("/", " ").split())  # 2016's lists the paths of frames.
         for target in found:
             target.in_split = target.media.name in listed
     return found

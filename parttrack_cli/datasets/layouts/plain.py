@@ -9,11 +9,11 @@ import numpy as np
 
 from parttrack_cli.datasets.boxes.delimited import Delimited
 from parttrack_cli.datasets.boxes.objects import ClipObjects, holds_objects, read_objects
-from parttrack_cli.datasets.boxes.reader import holds_regions, read_boxes
+from parttrack_cli.datasets.boxes.reader import holds_regions
 from parttrack_cli.datasets.layouts.base import CONTAINERS, Contents, Fields, Target, has_frames, named_set
 from parttrack_cli.datasets.layouts.benchmarks import ABSENCE, Nfs, Vot, chunk_set, holds_vatic, lasot_set
 from parttrack_cli.datasets.sequence import Annotation
-from parttrack_cli.datasets.suites import data_sets, fits_table, known_target, set_called, spelt_as_in
+from parttrack_cli.datasets.suites import data_sets, known_target, set_called, spelt_as_in
 from parttrack_cli.errors import InputError
 from parttrack_cli.media.image_folder import numbered_images
 from parttrack_cli.media.image_names import holds_frames
@@ -186,7 +186,7 @@ def targets_of(files: list[Delimited], rules: str = "") -> list[Target]:
     for target, data_set in zip(undecided, sets, strict=True):
         target.name, target.data_set = spelt_as_in(data_set, target.name), data_set
         in_avist = tuple(folder.parent / kind / f"{target.name}_{kind}.txt" for kind in ABSENCE)
-        target.absence_files = in_avist if data_set == "avist" else target.toolkit_files("absent")
+        target.absence_files = in_avist if data_set == "avist" else (target.toolkit_file("absent"),)
     return targets + undecided
 
 
@@ -205,7 +205,7 @@ def _by_flags(targets: list[Target], folder: Path, named: str, rules: str) -> li
 
 def _by_tables(targets: list[Target], named: str, rules: str) -> list[str]:
     """Return each target's set: the one whose table fits most of the folder, or "" for a user's own file."""
-    fitting = [_tables_that_fit(target) for target in targets]
+    fitting = [target.sets_that_fit(BY_LENGTH) for target in targets]
     votes = Counter(data_set for sets in fitting for data_set in sets)
     # A set that the user's rules or the folder's name states wins a tie, and then takes every file.
     stated = [rules] if rules and all(known_target(rules, target.name) for target in targets) else []
@@ -219,9 +219,3 @@ def _by_tables(targets: list[Target], named: str, rules: str) -> list[str]:
             raise InputError(f"{target.file.path} is {sets[0]}'s, but lies among {best}'s; keep each apart")
         chosen.append(best if is_member else "")
     return chosen
-
-
-def _tables_that_fit(target: Target) -> list[str]:
-    with_its_name = [data_set for data_set in BY_LENGTH if known_target(data_set, target.name)]
-    rows = len(read_boxes(target.file)) if with_its_name else 0
-    return [data_set for data_set in with_its_name if fits_table(data_set, target.name, rows)]

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock
 
-from parttrack_cli import config, files, fingerprints
-from parttrack_cli.data_root import plain_path
+from parttrack_cli import files, fingerprints
+from parttrack_cli.data_root import DataRoot, plain_path
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.progress import progress_bar
 from parttrack_cli.trackers.code_hash import module_digest
@@ -81,7 +81,7 @@ def _published(name: str) -> Path:
         path = try_to_load_from_cache(name, file)
         if isinstance(path, str):
             continue
-        if config.offline():
+        if DataRoot().offline:
             raise InputError(f"plus-sam needs {name}, which is not cached; run it once online, or {ADVICE}")
         print(f"Downloading {file} of {name}", file=sys.stderr)
         try:
