@@ -19,19 +19,18 @@ def command() -> None:
 
 
 @command.command()
-@click.argument("names", nargs=-1)
+@click.argument("arguments", metavar="[NAMES]...", nargs=-1)
 @suite_option
 @seqs_option
 @data_options
-def fetch(names: Names, suite: str | None, seqs: Names, root: DataRoot) -> None:
+def fetch(arguments: Names, suite: str | None, names: Names, root: DataRoot) -> None:
     """Download the suites and sequences in NAMES; by default, the paper's.
 
-    A stand-in gives way to the paper's own source where that can be had. For a set without a public
+    A stand-in gives way to the paper's own copy where that can be had. For a set without a public
     address, this says what to get and where to put it.
     """
-    names = tuple(suite_called(name) or name for name in names)  # `otb` means all of it, not what is there.
-    try:
-        chosen = _chosen(names, suite, seqs, root)
+    try:  # Here `otb` means all of that benchmark, and not what its folder holds so far.
+        chosen = _chosen(tuple(suite_called(name) or name for name in arguments), suite, names, root)
     except MissingSequence as error:
         raise RunError(str(error)) from None
     failed, last_advice = 0, ""
@@ -50,17 +49,17 @@ def fetch(names: Names, suite: str | None, seqs: Names, root: DataRoot) -> None:
 
 
 @command.command()
-@click.argument("names", nargs=-1)
+@click.argument("arguments", metavar="[NAMES]...", nargs=-1)
 @suite_option
 @seqs_option
 @data_options
-def check(names: Names, suite: str | None, seqs: Names, root: DataRoot) -> None:
+def check(arguments: Names, suite: str | None, names: Names, root: DataRoot) -> None:
     """Decode every frame of the suites, sequences and folders in NAMES; by default, the paper's.
 
     Reports each missing or damaged frame and each annotation that does not match its frames, and then exits
     with status 1. Downloads nothing.
     """
-    chosen = _chosen(names, suite, seqs, root)
+    chosen = _chosen(arguments, suite, names, root)
     sound = faulty = missing = excused = 0
     bar = progress_bar(None, "Checking", "sequence", iterable=chosen, leave=False, disable=None)
     for member in bar:
@@ -71,7 +70,7 @@ def check(names: Names, suite: str | None, seqs: Names, root: DataRoot) -> None:
             lines = [str(error)]
             missing += 1
             # An alias is downloaded on first use, so its absence is no fault unless the user named it.
-            excused += member.on_demand and member.name not in names + seqs
+            excused += member.on_demand and member.name not in arguments + names
         for line in lines:
             bar.write(line)
     summary = f"{sound} sound, {faulty} faulty, {missing} missing"
@@ -80,8 +79,8 @@ def check(names: Names, suite: str | None, seqs: Names, root: DataRoot) -> None:
     click.echo(summary)
 
 
-def _chosen(names: Names, suite: str | None, seqs: Names, root: DataRoot) -> list[Member]:
-    requests: list[tuple[str, Names]] = [(name, ()) for name in names]
-    requests += [(suite, seqs)] if suite else [(name, ()) for name in seqs]
+def _chosen(arguments: Names, suite: str | None, names: Names, root: DataRoot) -> list[Member]:
+    requests: list[tuple[str, Names]] = [(name, ()) for name in arguments]
+    requests += [(suite, names)] if suite else [(name, ()) for name in names]
     found = [Lookup(root, "either").resolve(name, only) for name, only in requests or [(PAPER, ())]]
     return [member for _, members in found for member in members]

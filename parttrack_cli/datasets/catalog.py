@@ -11,7 +11,7 @@ import numpy as np
 
 from parttrack_cli.data_root import DataRoot, MissingSequence
 from parttrack_cli.datasets.layouts import find_targets
-from parttrack_cli.datasets.layouts.base import subfolders
+from parttrack_cli.datasets.layouts.base import has_frames, subfolders
 from parttrack_cli.datasets.lookup import Lookup, Member
 from parttrack_cli.datasets.sequence import AnnotatedVideo, Annotation, Sequence
 from parttrack_cli.datasets.suites import PAPER, aliases, facts_of, known_target, named_suites, printable
@@ -71,12 +71,21 @@ def read_truth(name_or_path: str, root: DataRoot, rules: str | None = None) -> l
     """
     _, members = Lookup(root, "suite", truth_rules=rules or "").resolve(name_or_path)
     annotations = []
-    for annotation in filter(None, map(Member.annotation, members)):
-        if rules and not (annotation.data_set or annotation.origin):  # A user's own file gets their origin.
+    for member in members:
+        if not member.target:
+            continue
+        annotation = member.target.annotation(member.set)
+        data_set = annotation.data_set
+        if data_set and not facts_of(data_set).editions and not has_frames(member.target.media):
+            # A benchmark's bare annotation gets the id that it has in the data root, and so joins its tables.
+            annotation = replace(annotation, set=data_set)
+        if member.copy:
+            annotation = member.copy.adapt(annotation, member.name)
+        if rules and not (data_set or annotation.origin):  # A user's own file gets their origin too.
             annotation = replace(annotation, origin=facts_of(rules).origin)
         annotations.append(replace(annotation, rules=rules) if rules else annotation)
     if not annotations:
-        raise MissingSequence(f"{name_or_path}: none of its annotations are in {root.path}")
+        raise MissingSequence(f"{name_or_path} has no annotation in {root.path}; {members[0].advice}")
     return annotations
 
 

@@ -17,9 +17,9 @@ from parttrack_cli.datasets import layouts, suites
 from parttrack_cli.datasets.boxes.delimited import text_if_any
 from parttrack_cli.datasets.demo import demo_sequence
 from parttrack_cli.datasets.downloads import Download, downloads_for
-from parttrack_cli.datasets.layouts.base import Target, folder_called, has_frames, subfolders
+from parttrack_cli.datasets.layouts.base import Target, folder_called, subfolders
 from parttrack_cli.datasets.layouts.benchmarks import Otb
-from parttrack_cli.datasets.sequence import Annotation, Sequence
+from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.datasets.suites import Copy, aliases, canonical_name, facts_of, printable, set_called
 from parttrack_cli.errors import InputError
 from parttrack_cli.files import digest
@@ -40,17 +40,6 @@ class Member:
     on_demand: bool = False  # whether it is downloaded on first use, and not only by `data fetch`
     copy: Copy | None = None  # if its name is an alias, which of the copies the target is
     generated: Sequence | None = None  # the demo, which needs no target
-
-    def annotation(self) -> Annotation | None:
-        """Read its truth alone, if it is on disk."""
-        if not self.target:
-            return None
-        annotation = self.target.annotation(self.set)
-        data_set = annotation.data_set
-        if data_set and not facts_of(data_set).editions and not has_frames(self.target.media):
-            # A benchmark's bare annotation gets the id that it has in the data root, and so joins its tables.
-            annotation = replace(annotation, set=data_set)
-        return self.copy.adapt(annotation, self.name) if self.copy else annotation
 
     def load(self) -> Sequence:
         """Read its truth and find its frames. Raises InputError: MissingSequence if it is absent."""

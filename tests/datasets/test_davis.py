@@ -102,7 +102,3 @@ def test_a_folder_of_davis_means_the_clips_in_its_own_validation_list(root, tmp_
     for place, names in (("", "b"), ("Annotations/480p", "ab"), ("JPEGImages/480p/a", "a")):
         assert [annotation.name for annotation in read_truth(f"DAVIS/{place}", root)] == list(names)
     assert len(find_sequence("DAVIS/JPEGImages/480p/a", root).frames) == 3
-    shutil.move(folder / "Annotations/480p", "masks")
-    assert [annotation.truth[2].tolist() for annotation in read_truth("masks", root, "davis")] == [
-        [0, 2, 4, 4]
-    ] * 2

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from parttrack_cli.datasets.boxes.delimited import Delimited, Row, parse_number, split_line
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Floats
+from parttrack_cli.masks import mask_bounds, mask_pixels
 
 BOX_SUFFIXES = (".txt", ".csv", ".tsv")
 SPELLINGS = {  # other names of each column
@@ -166,7 +167,7 @@ def _mixed_regions(file: Delimited) -> Regions:
     masks, rotated = {}, {}  # by frame
     for frame, (line, fields) in enumerate(rows):
         if fields[0].startswith("m"):
-            boxes[frame] = _mask_bounds(file, line, ",".join(fields))
+            boxes[frame] = _checked_bounds(file, line, ",".join(fields))
             masks[frame] = "" if np.isnan(boxes[frame, 0]) else ",".join(fields)[1:]
             continue
         values = next(numbers)
@@ -199,18 +200,13 @@ def upright(polygons: Floats) -> Floats:
         return np.hstack([(low + high - size) / 2, size])
 
 
-def _mask_bounds(file: Delimited, line: int, mask: str) -> list[float]:
+def _checked_bounds(file: Delimited, line: int, mask: str) -> list[float]:
     """Find the box around the pixels of "mX,Y,W,H,RUNS", which may be smaller than X,Y,W,H, or NaN."""
     if not MASK.fullmatch(mask):
         raise file.error(line, "a mask is m, then x,y,w,h and run lengths, all whole numbers")
-    x, y, w, h, *runs = map(int, mask[1:].split(","))
+    _, _, w, h, *runs = map(int, mask[1:].split(","))
     if max(w, h) > MAX_SIDE or sum(runs) > w * h:
         raise file.error(line, f"the mask's runs do not fit {w}x{h} pixels, or a side is past {MAX_SIDE}")
-    # The runs are of background and object in turn. Find the first and last pixel of each of the object's.
-    ends = np.cumsum(runs[: len(runs) // 2 * 2], dtype=np.int64).reshape(-1, 2)
-    ends = ends[ends[:, 1] > ends[:, 0]] - np.array([0, 1])
-    if not len(ends):
-        return [np.nan] * 4
-    rows, columns = np.divmod(ends, w)
-    left, right = (0, w - 1) if (rows[:, 0] != rows[:, 1]).any() else (columns.min(), columns.max())
-    return [x + left, y + rows.min(), right - left + 1, rows.max() - rows.min() + 1]
+    x, y, pixels = mask_pixels(mask[1:])
+    box = mask_bounds(pixels) if pixels.size else None
+    return [x + box.x, y + box.y, box.w, box.h] if box else [np.nan] * 4

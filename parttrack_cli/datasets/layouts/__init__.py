@@ -56,8 +56,6 @@ def targets_around(path: Path, file: Path, truth_rules: str | None) -> list[Targ
             if found and has_frames(found[0].media):
                 return found
             without_frames = found or without_frames
-    if without_frames or truth_rules is None:
+    if without_frames or truth_rules is None or file.is_dir():
         return without_frames
-    if file.is_dir():  # Only the rules can tell that bare folders of images are masks.
-        return davis.in_folder(file, file / "JPEGImages", file, "davis") if truth_rules == "davis" else []
     return [target for target in plain.targets_of([Delimited(file)], truth_rules) if target.lies_at(path)]

@@ -100,6 +100,7 @@ class Target:
     data_set: str = ""  # the public set, where finding the target showed that
     _: KW_ONLY
     part: str = ""  # which of the file's objects it is, if there are several
+    origin: int = 0  # the number of its first pixel, unless it is a public set's
     fault: str = ""  # what finding it showed to be wrong, which is raised when it is read
     absence_files: tuple[Path | None, ...] = ()  # each flags the frames where the target is absent
     listed_in: Path | None = None  # a file that may name all the sequences which belong beside it
@@ -152,7 +153,7 @@ class Target:
         """Read its truth, and add the rules and the quirks of the public set that it is recognised as."""
         if self.fault:
             raise InputError(self.fault)
-        annotation = Annotation(set_name, self.name, **{"origin": 0, "rules": "plain"} | self.read())
+        annotation = Annotation(set_name, self.name, origin=self.origin, rules="plain", **self.read())
         data_set = self.recognise(set_name)
         if not data_set:
             return annotation
@@ -189,6 +190,12 @@ class Target:
         if len(names) != len(truth) and not (len(truth) == 1 and facts.withholds):
             raise mismatch(boxes, self.media, len(truth), len(names))
         return ImageFrames(f"{self.media}{os.sep}{name}" for name in names)
+
+    def count_frames(self) -> int:
+        """Count the clip's frames, or return 0 if they are not there."""
+        if self.media.is_file():
+            return len(open_file(self.media))
+        return len(numbered_images(self.media)) if has_frames(self.media) else 0
 
     def span(self, images: dict[int, str], first: int, last: int) -> list[str]:
         """Return the images numbered from `first` to `last`, inclusive."""

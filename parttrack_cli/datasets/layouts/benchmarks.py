@@ -9,7 +9,7 @@ import numpy as np
 
 from parttrack_cli.datasets.boxes.delimited import Delimited, text_if_any
 from parttrack_cli.datasets.boxes.reader import holds_regions, read_boxes, read_flags, read_regions, upright
-from parttrack_cli.datasets.layouts.base import Contents, Fields, Target, has_frames, named_set, subfolders
+from parttrack_cli.datasets.layouts.base import Contents, Fields, Target, named_set, subfolders
 from parttrack_cli.datasets.sequence import Annotation, mismatch
 from parttrack_cli.datasets.suites import facts_of, known_target, set_called, spelt_as_in
 from parttrack_cli.errors import InputError
@@ -40,14 +40,11 @@ def find_otb(contents: Contents) -> list[Target]:
     found: list[Target] = []
     for number in filled or files:
         name = spelt_as_in("otb", f"{folder.name}-{number}" if number else folder.name)
-        found.append(Otb(name, files[number], contents.media, folder.parent))
+        found.append(Otb(name, files[number], contents.media, folder.parent, origin=1))
     return found
 
 
 class Otb(Target):
-    def read(self) -> Fields:
-        return super().read() | {"origin": 1}  # This holds for a user's own sequence in this layout too.
-
     def recognise(self, set_name: str) -> str:
         """The folder's name tells, or else the first set that has a target of this name and length."""
         by_folder = (name for name in (set_name, named_set(self.home)) if name in IN_OTB_LAYOUT)
@@ -208,7 +205,7 @@ class Nfs(Target):
 
     def read(self) -> Fields:
         truth = _read_nfs(self.file)
-        frames = self._count_frames(truth)
+        frames = self.count_frames() or self._expected_frames(truth)
         if abs(len(truth) - frames) > 1 and abs(len(truth[::8]) - frames) <= 1 and self.data_set == "nfs":
             truth = truth[::8]
         if abs(len(truth) - frames) == 1:  # Some of the published files are, and got10k trims them too.
@@ -222,10 +219,8 @@ class Nfs(Target):
         names = list(numbered_images(self.media).values())
         return names[:-1] if len(names) == len(annotation.truth) + 1 else names
 
-    def _count_frames(self, truth: Floats) -> int:
-        """Count the images. Without them, the benchmark's table tells, or else the file for 240 does."""
-        if has_frames(self.media):
-            return len(numbered_images(self.media))
+    def _expected_frames(self, truth: Floats) -> int:
+        """Tell the number of frames from the benchmark's table, or else by comparing the file for 240."""
         known, rows, thinned = known_target(self.data_set, self.name), len(truth), len(truth[::8])
         if known and min(abs(known.rows - rows), abs(known.rows - thinned)) <= 1:
             return known.rows

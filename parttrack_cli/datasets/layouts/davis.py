@@ -2,14 +2,15 @@
 
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parttrack_cli import files, fingerprints
-from parttrack_cli.datasets.boxes.delimited import Delimited
-from parttrack_cli.datasets.layouts.base import Contents, Fields, Target
+from parttrack_cli.datasets.boxes.delimited import Delimited, text_if_any
+from parttrack_cli.datasets.layouts.base import Contents, Fields, Target, subfolders
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.errors import InputError
 from parttrack_cli.masks import encode_mask, encoded_bounds
@@ -22,32 +23,26 @@ YEARS = {"2017": "davis2017", "480p": "davis2016"}  # by their folders in ImageS
 
 
 def find(contents: Contents) -> list[Target]:
-    """Find every clip's objects. ImageSets/ tells the year, and which clips are for validation."""
+    """Find every clip's objects. One has the clip's name, and several are CLIP-INDEX."""
     home, inner = contents.path, set(contents.folders)
     if "Annotations" not in inner or inner.isdisjoint(["JPEGImages", "ImageSets"]):
         return []
     size = next((name for name in SIZES if (home / "Annotations" / name).is_dir()), "")
     year = next((name for name in YEARS if (home / "ImageSets" / name).is_dir()), "")
-    found = in_folder(home / "Annotations" / size, home / "JPEGImages" / size, home, YEARS.get(year, "davis"))
-    if (split := home / "ImageSets" / year / "val.txt").is_file():
-        listed = set(Delimited(split).text.replace("/", " ").split())  # 2016's lists the paths of frames.
-        for target in found:
-            target.in_split = target.media.name in listed
-    return found
-
-
-def in_folder(masks: Path, frames: Path, home: Path, data_set: str) -> list[Target]:
-    """Find the objects in each folder of masks. One has the clip's name, and several are CLIP-INDEX."""
+    # 2017's list of the validation clips has their names, and 2016's has the paths of their frames.
+    listed = set(text_if_any(home / "ImageSets" / year / "val.txt").replace("/", " ").split())
+    frames, data_set = home / "JPEGImages" / size, YEARS.get(year, "davis")
     found: list[Target] = []
-    for clip in Contents(masks).folders:
-        if names := [name for name in Contents(masks / clip).files if name.lower().endswith(".png")]:
-            found_at = Delimited(masks / clip / names[0]), frames / clip, home, data_set
+    for clip in subfolders(home / "Annotations" / size):
+        if masks := [file for file in Contents(clip).files if file.lower().endswith(".png")]:
+            name, first = clip.name, Delimited(clip / masks[0])
+            target = Davis(name, first, frames / name, home, data_set, in_split=name in listed or not listed)
             try:
-                indices = [WHITE] if data_set == "davis2016" else _objects(read_indices(found_at[0].path))
+                indices = [WHITE] if data_set == "davis2016" else _objects(read_indices(first.path))
             except InputError:
                 indices = [WHITE]  # Reading the clip raises it again, and the other clips are not affected.
-            several = [Davis(f"{clip}-{index}", *found_at, part=str(index)) for index in indices]
-            found += several if len(indices) > 1 else [Davis(clip, *found_at)]
+            several = [replace(target, name=f"{name}-{index}", part=str(index)) for index in indices]
+            found += several if len(indices) > 1 else [target]
     return found
 
 

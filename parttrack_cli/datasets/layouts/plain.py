@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,6 @@ from parttrack_cli.datasets.suites import data_sets, known_target, set_called, s
 from parttrack_cli.errors import InputError
 from parttrack_cli.media.image_folder import numbered_images
 from parttrack_cli.media.image_names import holds_frames
-from parttrack_cli.media.source import open_file
 from parttrack_cli.media.suffixes import videos_in
 
 USUAL = re.compile(r"(?i)(.*[_.-])?(ground[_ -]?truth|gt|truth)|boxes|annotations?|labels")  # for a box file
@@ -72,16 +71,16 @@ def _media(contents: Contents) -> Path | None:
 
 
 def _targets_in(name: str, file: Delimited, media: Path, home: Path) -> list[Target]:
-    return objects_in(name, file, media, home) or [Target(name, file, media, home)]
+    return _objects_in(name, file, media, home) or [Target(name, file, media, home)]
 
 
 def find_mot(contents: Contents) -> list[Target]:
     """MOTChallenge has all the objects of a clip in gt/gt.txt."""
     folder, boxes = contents.path, Delimited(contents.path / "gt" / "gt.txt")
-    return objects_in(folder.name, boxes, contents.media, folder.parent) if "gt" in contents.folders else []
+    return _objects_in(folder.name, boxes, contents.media, folder.parent) if "gt" in contents.folders else []
 
 
-def objects_in(name: str, file: Delimited, media: Path, home: Path) -> list[Target]:
+def _objects_in(name: str, file: Delimited, media: Path, home: Path) -> list[Target]:
     """Find the objects, if the file is MOT's or CVAT's. One has the clip's name, and several are NAME-ID."""
     try:
         if not holds_objects(file):
@@ -89,10 +88,10 @@ def objects_in(name: str, file: Delimited, media: Path, home: Path) -> list[Targ
         objects = read_objects(file)
     except InputError as error:
         return [Target(name, file, media, home, fault=str(error))]
+    target = MotObject(name, file, media, home, origin=objects.origin, objects=objects)
     if len(objects.rows) == 1:
-        return [MotObject(name, file, media, home, objects=objects)]
-    names = {part: f"{name}-{part.replace('/', '_')}" for part in objects.rows}
-    return [MotObject(names[part], file, media, home, part=part, objects=objects) for part in names]
+        return [target]
+    return [replace(target, name=f"{name}-{part.replace('/', '_')}", part=part) for part in objects.rows]
 
 
 @dataclass(kw_only=True)
@@ -104,23 +103,18 @@ class MotObject(Target):
     def read(self) -> Fields:
         rows, stated = self.objects.rows[self.part or min(self.objects.rows)], self.objects.frames
         frames = ((rows[:, 0] - stated.start) // stated.step if stated else rows[:, 0]).astype(int)
-        length = self._count_frames() or len(stated or ())  # It is 0 if nothing tells.
+        length = self.count_frames() or len(stated or ())  # It is 0 if nothing tells.
         if stated and len(stated) != length:
             raise InputError(f"{self.file.path} is about {len(stated)} frames, but {self.media} has {length}")
         if 0 < length <= frames[-1]:
             raise InputError(f"{self.file.path} has boxes past the clip's {length} frames")
         truth = np.full((length or frames[-1] + 1, 4), np.nan)
         truth[frames] = rows[:, 1:]
-        lead_in, truth = truth[: frames[0]] if frames[0] else None, truth[frames[0] :]
-        return {"truth": truth, "lead_in": lead_in, "origin": self.objects.origin, "open_ended": not length}
+        first = frames[0]
+        return {"truth": truth[first:], "lead_in": truth[:first] if first else None, "open_ended": not length}
 
     def images(self, annotation: Annotation) -> list[str]:
         return list(numbered_images(self.media).values())[-len(annotation.truth) :]
-
-    def _count_frames(self) -> int:
-        if self.media.is_file():
-            return len(open_file(self.media))
-        return len(numbered_images(self.media)) if has_frames(self.media) else 0
 
 
 def find_paired(contents: Contents) -> list[Target]:
@@ -176,7 +170,7 @@ def targets_of(files: list[Delimited], rules: str = "") -> list[Target]:
         found = name, file, folder / file.path.stem, folder
         if is_pytrackings_nfs or holds_vatic(file):
             targets.append(Nfs(*found, "nfs240" if folder.name == "240" or named == "nfs240" else "nfs"))
-        elif objects := objects_in(*found):
+        elif objects := _objects_in(*found):
             targets += objects
         elif rules.startswith("vot") or named.startswith("vot") or holds_regions(file):
             targets.append(Vot(*found, named if named.startswith("vot") else "vot"))
