@@ -6,7 +6,8 @@ import click
 
 from parttrack_cli import files
 from parttrack_cli.commands import options
-from parttrack_cli.datasets.catalog import DataRoot, Suite, load_suite, paper_copies
+from parttrack_cli.datasets.catalog import DataRoot, Suite, load_suite
+from parttrack_cli.datasets.lookup import Lookup
 from parttrack_cli.datasets.suites import PAPER
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.paper import published, regression
@@ -59,8 +60,9 @@ def command(
         _check(suite, known, required)
         return
     with files.output(write_reference) as draft:
-        copies = [copy for sequence in suite.sequences for copy in paper_copies(str(sequence.alias), root)]
-        measured = regression.measure(copies)
+        lookup = Lookup(root, "sequence")
+        copies = [copy for sequence in suite.sequences for copy in lookup.copies_of(str(sequence.alias))]
+        measured = regression.measure([copy.load() for copy in copies if copy.target])
         draft.write_bytes(regression.reference_text(known | measured))
     click.echo(terminal.table([[*entry, f"{now.overlap:.3f}"] for entry, now in measured.items()], left=3))
     click.echo(f"Wrote {write_reference}, with {len(measured)} new entries. Nothing was checked.")

@@ -57,7 +57,7 @@ def select(suite: str | None, names: Collection[str], root: DataRoot) -> Suite:
     loaded = load_suite(suite or PAPER, root, names)
     if not loaded.sequences:
         # Each alias has its own advice. A benchmark's members all come from one page, so one of them will do.
-        reasons = list(loaded.missing.values()) or ["it is empty"]
+        reasons = list(loaded.missing.values())
         if len(reasons) > 1 and loaded.missing.keys() <= aliases().keys():
             raise InputError("\n  ".join([f"no sequence of {loaded.name} is available:", *reasons]))
         raise InputError(f"no sequence of {loaded.name} is available: {reasons[0]}")
@@ -81,7 +81,7 @@ def read_truth(name_or_path: str, root: DataRoot, rules: str | None = None) -> l
             annotation = replace(annotation, set=data_set)
         if member.copy:
             annotation = member.copy.adapt(annotation, member.name)
-        if rules and not (data_set or annotation.origin):  # A user's own file gets their origin too.
+        if rules and not (data_set or annotation.origin):  # A user's own file gets the rules' origin too.
             annotation = replace(annotation, origin=facts_of(rules).origin)
         annotations.append(replace(annotation, rules=rules) if rules else annotation)
     if not annotations:
@@ -108,11 +108,6 @@ def fetch(member: Member, root: DataRoot) -> Member:
     return member
 
 
-def paper_copies(alias: str, root: DataRoot) -> list[Sequence]:
-    """Load each copy of an alias that is on disk, best first."""
-    return [member.load() for member in Lookup(root, "sequence").copies_of(alias) if member.target]
-
-
 def states(root: DataRoot) -> Iterator[tuple[str, str, str]]:
     """Yield the name, the state and the origin of the demo, each alias, and each set in the data root."""
     yield "demo", "ready", "generated"
@@ -122,7 +117,7 @@ def states(root: DataRoot) -> Iterator[tuple[str, str, str]]:
             if member.target:
                 sequence = member.load()
                 yield alias, "stand-in" if sequence.stand_in else "ready", sequence.annotation.id
-            else:
+            elif member.downloads:
                 yield alias, "downloadable", member.downloads[0].id
         except InputError as error:
             yield alias, "broken", str(error)

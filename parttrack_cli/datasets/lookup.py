@@ -18,7 +18,6 @@ from parttrack_cli.datasets.boxes.delimited import text_if_any
 from parttrack_cli.datasets.demo import demo_sequence
 from parttrack_cli.datasets.downloads import Download, downloads_for
 from parttrack_cli.datasets.layouts.base import Target, folder_called, subfolders
-from parttrack_cli.datasets.layouts.benchmarks import Otb
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.datasets.suites import Copy, aliases, canonical_name, facts_of, printable, set_called
 from parttrack_cli.errors import InputError
@@ -48,10 +47,10 @@ class Member:
         if not self.target:
             raise MissingSequence(f"{self.name} is missing; {self.advice}")
         annotation, frames = self.target.load(self.set)
-        if copy := self.copy:
-            annotation = copy.adapt(annotation, self.name)
-            return Sequence(annotation, frames, copy.scale, self.name, copy.stand_in, self.address)
-        return Sequence(annotation, frames, address=self.address)
+        if not self.copy:
+            return Sequence(annotation, frames, address=self.address)
+        annotation = self.copy.adapt(annotation, self.name)
+        return Sequence(annotation, frames, self.copy.scale, self.name, self.copy.stand_in, self.address)
 
 
 Resolved = tuple[str, list[Member]]  # the name as reports spell it, and what it stands for
@@ -88,15 +87,14 @@ class Lookup:
         """Yield an alias as each of its copies that is on disk, best first, and at last as absent."""
         downloads: tuple[Download, ...] = ()
         for copy in aliases()[alias].aliases[alias]:
-            if target := self._in_any_set(alias) if copy.path.startswith("*/") else self._in_set(copy.path):
+            target = self._in_any_set(alias) if copy.path.startswith("*/") else self._in_set(copy.path)
+            if target:
                 (member,) = self._members([replace(target, keeps_lead_in=True)])
                 yield replace(member, name=alias, address=alias, downloads=downloads, copy=copy)
             else:
                 downloads += downloads_for(copy.path, self.root)
-        if downloads:
-            yield Member(
-                alias, address=alias, advice=downloads[0].advice, downloads=downloads, on_demand=True
-            )
+        advice = downloads[0].advice if downloads else f"put {copy.path} in {self.root.path}"
+        yield Member(alias, address=alias, advice=advice, downloads=downloads, on_demand=True)
 
     def _built_in(self, text: str) -> Resolved | None:
         if self.kind != "suite" and text == "demo":
@@ -111,10 +109,10 @@ class Lookup:
             return name, [next(self.copies_of(alias)) for alias in suite.aliases]
         return self._benchmark(name, suite, text)
 
-    def _benchmark(self, name: str, suite: suites.NamedSuite, text: str) -> Resolved | None:
+    def _benchmark(self, title: str, suite: suites.NamedSuite, text: str) -> Resolved | None:
         """Resolve a suite of one data set, or return None if `text` is better taken for a folder."""
         folder = self._folder_of(suite.set)
-        if folder and text.lower() == suite.set != name:
+        if folder and text.lower() == suite.set != title:
             return None  # The bare name of a set, such as got10k, means all that its folder holds.
         if folder and suite.split:  # Unpacking may have put the split's folder one level down.
             inner = (path for pattern in ("*/", "*/*/") for path in sorted(folder.glob(pattern)))
@@ -123,15 +121,15 @@ class Lookup:
         own = [found for found in there if found.target and suite.set in (found.set, found.target.data_set)]
         if names := suite.names:
             by_name = {canonical_name(member.name): member for member in own}
-            members = [by_name.get(canonical_name(each)) or self._absent(suite.set, each) for each in names]
+            members = [by_name.get(canonical_name(name)) or self._absent(suite.set, name) for name in names]
         else:  # A folder that it may share also holds the sequences of other sets.
             members = _with_listed(own if facts_of(suite.set).folder else there)
         is_folder = plain_path(text).is_dir() or (there and folder_called(text, self.root.path) == folder)
         if is_folder and not any(member.target for member in members):
             return None  # The benchmark is not there, but a folder of this name is.
         if not members:
-            raise MissingSequence(f"{name} is missing; {self._absent(suite.set, '').advice}")
-        return name, members
+            raise MissingSequence(f"{title} is missing; {self._absent(suite.set, '').advice}")
+        return title, members
 
     def _at_path(self, path: Path) -> Resolved | None:
         """Resolve a folder, a box file, a video, or FILE#ID for one object, if it exists."""
@@ -217,7 +215,7 @@ class Lookup:
             address = f"{set_name}/{name}" if is_in_root else printable(str(target.address))
             first = members.setdefault((set_name, name), Member(name, target, set_name, address)).target
             # Some copies of OTB hold Jogging's targets twice, as Jogging and as Jogging-1.
-            may_repeat = isinstance(target, Otb) and suites.known_target("otb", name)
+            may_repeat = "otb" in target.candidates and suites.known_target("otb", name)
             if first and first is not target and not may_repeat:
                 raise InputError(f"{first.address} and {target.address} are both called {name}; rename one")
         return [members[set_and_name] for set_and_name in natsorted(members, alg=ns.IGNORECASE)]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import cv2
 import dataset_trees as trees
+import msgspec
 import numpy as np
 import pytest
 from dataset_trees import text
@@ -16,11 +17,11 @@ from parttrack_cli.datasets.catalog import (
     MissingSequence,
     find_sequence,
     load_suite,
-    paper_copies,
     read_truth,
     states,
 )
-from parttrack_cli.datasets.suites import canonical_name, known_target, named_suites
+from parttrack_cli.datasets.lookup import Lookup
+from parttrack_cli.datasets.suites import NamedSuite, aliases, canonical_name, known_target, named_suites
 from parttrack_cli.errors import InputError
 
 THIRTEEN = "faceocc1 faceocc2 threemen fskater dollar david trellis board sylvester girl coke tiger1 tiger2"
@@ -85,7 +86,8 @@ def test_the_users_own_threemen_comes_first(root, place, build):
     build(root.path / place)
     (own,) = load_suite("paper", root).sequences
     assert (own.id, own.stand_in, own.annotation.truth[0, 2]) == ("paper/threemen", False, 8)
-    assert [copy.stand_in for copy in paper_copies("threemen", root)] == [False, True]
+    copies = Lookup(root, "sequence").copies_of("threemen")
+    assert [copy.load().stand_in for copy in copies if copy.target] == [False, True]
 
 
 def test_two_stand_ins_have_fixed_boxes_only_under_the_papers_names(root):
@@ -96,6 +98,20 @@ def test_two_stand_ins_have_fixed_boxes_only_under_the_papers_names(root):
     assert [one.truth.tolist() for one in read_truth("paper", root)] == expected
     tight = find_sequence("caviar/threemen", root)
     assert (tight.stand_in, tight.annotation.truth[0].tolist()) == (False, [100, 100, 20, 40])
+
+
+def test_any_suite_may_have_aliases_and_stand_ins(root, monkeypatch):
+    deer = [{"path": "zoo/stag"}, {"path": "otb/Deer", "stand_in": True, "scale": 2.0}]
+    table = {"title": "Zoo", "rules": "plain", "aliases": {"deer": deer, "fox": [{"path": "zoo/fox"}]}}
+    animals = msgspec.convert(table, NamedSuite)
+    for alias in animals.aliases:
+        monkeypatch.setitem(aliases(), alias, animals)
+    monkeypatch.setitem(named_suites(), "animals", animals)
+    trees.otb(root.path / "otb/Deer")
+    suite = load_suite("animals", root)
+    (found,) = suite.sequences
+    assert (found.alias, found.stand_in, found.scale, found.annotation.rules) == ("deer", True, 2, "plain")
+    assert "put zoo/fox in" in suite.missing["fox"]
 
 
 def test_a_missing_sequence_says_what_to_get_and_where_to_put_it(root):

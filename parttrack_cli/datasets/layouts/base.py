@@ -100,6 +100,7 @@ class Target:
     data_set: str = ""  # the public set, where finding the target showed that
     _: KW_ONLY
     part: str = ""  # which of the file's objects it is, if there are several
+    candidates: tuple[str, ...] = ()  # the public sets that share its layout, if there are several
     origin: int = 0  # the number of its first pixel, unless it is a public set's
     fault: str = ""  # what finding it showed to be wrong, which is raised when it is read
     absence_files: tuple[Path | None, ...] = ()  # each flags the frames where the target is absent
@@ -137,8 +138,9 @@ class Target:
         return [data_set for data_set, known in in_tables.items() if known and known.first_image(rows)]
 
     def recognise(self, set_name: str) -> str:
-        """Return its public set, which some layouts can tell only by the folder's name or by the length."""
-        return self.data_set
+        """Return its public set: a candidate that its folder is named after, `data_set`, or one that fits."""
+        by_folder = (name for name in (set_name, named_set(self.home)) if name in self.candidates)
+        return next(by_folder, self.data_set) or next(iter(self.sets_that_fit(self.candidates)), "")
 
     def images(self, annotation: Annotation) -> list[str]:
         """Return the names of the images that the annotation covers, in order."""

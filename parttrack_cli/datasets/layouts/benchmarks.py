@@ -19,7 +19,8 @@ from parttrack_cli.media.image_folder import first_image_size, numbered_images
 from parttrack_cli.media.suffixes import is_image
 
 OTB_BOX_FILE = re.compile(r"(?i)groundtruth_rect(?:\.(\d+))?\.txt")
-IN_OTB_LAYOUT = ("otb", "dtb70", "tc128")
+AS_OTB = ("otb", "dtb70", "tc128")  # the sets that come in OTB's layout
+AS_MILTRACK = ("miltrack", "prost", "tc128")
 ABSENCE = ("full_occlusion", "out_of_view")  # the flags of LaSOT and AVisT
 VOT_ONLY = re.compile(r"sequence|anchor\.value|.*\.(tag|label)")  # files that only VOT has
 VOT_YEARS = ("vot2016", "vot2018", "vot2019")  # Each has its own window for the expected average overlap.
@@ -40,15 +41,8 @@ def find_otb(contents: Contents) -> list[Target]:
     found: list[Target] = []
     for number in filled or files:
         name = spelt_as_in("otb", f"{folder.name}-{number}" if number else folder.name)
-        found.append(Otb(name, files[number], contents.media, folder.parent, origin=1))
+        found.append(Target(name, files[number], contents.media, folder.parent, origin=1, candidates=AS_OTB))
     return found
-
-
-class Otb(Target):
-    def recognise(self, set_name: str) -> str:
-        """The folder's name tells, or else the first set that has a target of this name and length."""
-        by_folder = (name for name in (set_name, named_set(self.home)) if name in IN_OTB_LAYOUT)
-        return next(by_folder, "") or next(iter(self.sets_that_fit(IN_OTB_LAYOUT)), "")
 
 
 def find_miltrack(contents: Contents) -> list[Target]:
@@ -56,7 +50,11 @@ def find_miltrack(contents: Contents) -> list[Target]:
     folder = contents.path
     for span in (file.path for file in contents.texts if file.path.name.lower().endswith("_frames.txt")):
         if boxes := contents.text(span.name.lower().removesuffix("frames.txt") + "gt.txt"):
-            return [MilTrack(folder.name, boxes, contents.media, folder.parent, span_file=span)]
+            # TC128 shares names and even lengths with MILTrack, but has capitals, and frames in img/.
+            known = contents.media.name != "imgs" and known_target("tc128", folder.name)
+            data_set = "tc128" if known and known.name == folder.name else "miltrack"
+            found = folder.name, boxes, contents.media, folder.parent, data_set
+            return [MilTrack(*found, candidates=AS_MILTRACK, span_file=span)]
     return []
 
 
@@ -71,14 +69,6 @@ class MilTrack(Target):
             raise mismatch(self.file.path, self.span_file, len(truth), count)
         # Row 0 belongs to the first frame, and rows past the last are unused: faceocc2 has four.
         return {"truth": truth[:count]}
-
-    def recognise(self, set_name: str) -> str:
-        """TC128 shares names and even lengths with MILTrack, but has capitals, and frames in img/."""
-        for name in (set_name, named_set(self.home)):
-            if name in ("miltrack", "prost", "tc128"):
-                return name
-        known = self.media.name != "imgs" and known_target("tc128", self.name)
-        return "tc128" if known and known.name == self.name else "miltrack"
 
     def images(self, annotation: Annotation) -> list[str]:
         return self.span(numbered_images(self.media), *self._first_and_last())
