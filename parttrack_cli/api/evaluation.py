@@ -23,7 +23,7 @@ from parttrack_cli.evaluation.running.plan import RunOptions, TrackerLike, Track
 from parttrack_cli.evaluation.running.runner import Runner
 from parttrack_cli.evaluation.section import Section
 from parttrack_cli.evaluation.store import Catalog, Experiment, Names, Store, experiments_of
-from parttrack_cli.paper import experiments, published
+from parttrack_cli.paper import published
 from parttrack_cli.trackers.settings import as_builtins
 
 OURS = ("parttrack", "plus")  # They run where no tracker is named, except on the paper's sequences.
@@ -124,7 +124,7 @@ def _specs(trackers: list[TrackerLike], suite: Suite, options: Options, names: N
     if options.name is not None:
         names.check_new(options.name)
     if options.all and not trackers and options.protocol == "ope":
-        specs += experiments.side_experiments(suite.sequences)
+        specs += published.side_experiments(suite.sequences)
     return specs
 
 
@@ -135,7 +135,7 @@ def _run(
     sequences = suite.sequences
     if rules := options.rules:
         sequences = [replace(clip, annotation=replace(clip.annotation, rules=rules)) for clip in sequences]
-    runner = Runner(store, root, sequences, options, experiments.take_snapshot)
+    runner = Runner(store, root, sequences, options, published.take_snapshot)
     tables = experiments_of(runner.records, suite.name, options.protocol, suite.missing)
     execute = executors.on_dask if options.scheduler else executors.on_workers
     runner.run(specs, execute, tables, options.name or "")

@@ -42,16 +42,17 @@ def command(folder: Path | None, out: Path, to: Path, width: float, **choices: A
     from parttrack_cli.media.encoder import CODECS
     from parttrack_cli.paper.chapter import favourites
     from parttrack_cli.report import qualitative  # It loads matplotlib.
+    from parttrack_cli.report.figures.painting import write_video
 
     suffixes = [*qualitative.FIGURES, *CODECS]
     if to.suffix.lower() not in suffixes:
         raise InputError(f"{to}: the name must end in one of {', '.join(suffixes)}")
-    picks = qualitative.picks(results, favourites=favourites(results), **choices)
+    excerpts = qualitative.excerpts_of(results, favourites=favourites(results), **choices)
     for line in results.damaged:
         click.echo(line, err=True)
     with files.output(to) as draft:
         if to.suffix.lower() in CODECS:
-            qualitative.write_video(draft, picks)
+            write_video(draft, excerpts)
         else:
-            qualitative.write_figure(draft, picks, width)
+            qualitative.write_figure(draft, excerpts, width)
     click.echo(to)

@@ -18,7 +18,6 @@ from parttrack_cli.evaluation.running.runner import Runner
 from parttrack_cli.evaluation.store import Catalog, Names, Store, experiments_of
 from parttrack_cli.evaluation.store.records import Run
 from parttrack_cli.paper import published
-from parttrack_cli.paper.experiments import take_snapshot
 from parttrack_cli.report import terminal
 from parttrack_cli.trackers import registry
 
@@ -58,7 +57,8 @@ def command(
     """Track one annotated sequence, store the boxes and score them."""
     (spec,) = tracker_specs([tracker], settings, {}, Names(Catalog(Store(out))))
     sequence = find_sequence(name, root)
-    runner = Runner(Store(out), root, [sequence], RunOptions(force=True, jobs=1, **chosen), take_snapshot)
+    run_options = RunOptions(force=True, jobs=1, **chosen)
+    runner = Runner(Store(out), root, [sequence], run_options, published.take_snapshot)
     runner.is_debugging = debug
     (experiment,) = experiments_of(runner.records, sequence.id.rpartition("/")[0], "ope", {})
     experiment.by_run = not sequence.alias  # The paper's sequences join the paper's tables.

@@ -1,6 +1,5 @@
 """Adds the paper's tables and figures to a report, in the chapter of its thirteen sequences."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -10,7 +9,6 @@ from parttrack_cli.data_root import DataRoot
 from parttrack_cli.datasets.suites import PAPER
 from parttrack_cli.evaluation.results import Results
 from parttrack_cli.evaluation.section import Section
-from parttrack_cli.evaluation.wording import sentences
 from parttrack_cli.paper import figures, published, tables
 from parttrack_cli.paper.published import LABELLED_PARTS, NO_PARTS, ONE_STAGE, THIRTEEN, TRACKER
 from parttrack_cli.report.build import build, overview, usual_chapter
@@ -67,63 +65,51 @@ def _items(chapter: Chapter) -> Iterator[Table | Plot]:
     bare = stored.only({tracker: stored.versions[tracker].label for tracker in stored.latest})
     usual = Presentation(chapter.presentation.results, published.PICTURED)
     fixed = PaperChapter(bare, usual, bare.trackers, with_earlier=True)
-    older = [version for tracker, version in bare.versions.items() if tracker not in stored.latest]
-    versions_note = sentences(*(f"Here {version.label} is {version.numbered}." for version in older))
 
     yield from (tables.main_table(chapter, measure) for measure in tables.MEASURES)
     yield tables.challenges(chapter)
-    yield from tables.comparison(fixed, versions_note)
+    yield from tables.comparison(fixed)
     found = {name: sequence for name, sequence in THIRTEEN.items() if sequence in section.records}
-    over_time = partial(
-        figures.over_time, chapter, {name: name for name in section.versions}, [*found.values()]
-    )
+    names = {tracker: tracker for tracker in section.versions}
+    over_time = partial(figures.over_time, chapter, names, list(found.values()))
     yield over_time("fig16_centre_error", "Supplement, Fig. 16", "centre_error")
     yield over_time("fig17_overlap", "Supplement, Fig. 17", "overlap")
-    if names := list(filter(found.get, ("board", "fskater", "faceocc2"))):
-        yield strip(
-            chapter, "fig1_frames", f"Fig. 1: frames of {', '.join(names)}", [found[n] for n in names]
-        )
+    if fig1 := {name: found[name] for name in ("board", "fskater", "faceocc2") if name in found}:
+        yield strip(chapter, "fig1_frames", f"Fig. 1: frames of {', '.join(fig1)}", list(fig1.values()))
     for name, sequence in found.items():  # These are the supplement's Figs. 3 to 15.
         yield replace(strip(chapter, f"strip_{name}", f"Frames of {name}", [sequence]), folded=True)
-    yield from _side_experiments(fixed, versions_note)
+    yield from _side_experiments(fixed)
     yield from overview(chapter)
     unprinted = [measure for measure in section.rules.headline if measure not in tables.MEASURES]
     yield from (scores.by_sequence(chapter, measure) for measure in unprinted)
 
 
-def _side_experiments(chapter: Chapter, versions_note: str) -> Iterator[Table | Plot]:
+def _side_experiments(chapter: Chapter) -> Iterator[Table | Plot]:
     """Yield the tables and figures that set variants of the tracker against it, where their runs exist."""
-    section, printed = chapter.section, published.PRINTED
-    table = partial(tables.variants, chapter, versions_note)
+    section, table = chapter.section, partial(tables.variants, chapter)
     if ids := _shared(section, NO_PARTS):
         names = {"struck-linear": "linear Struck", NO_PARTS: "without parts", TRACKER: "with parts"}
         names = {tracker: name for tracker, name in names.items() if tracker in section.trackers}
         title, note = "with and without parts", tables.parts_note(section)
-        yield table(names, ids, printed["parts"], "supp_table2_parts", f"Supplement, Table 2: {title}", note)
-        shown = [own for own in ids if section.records[own].alias in printed["parts"][TRACKER]] or ids
+        yield table("parts", names, ids, "supp_table2_parts", f"Supplement, Table 2: {title}", note)
+        printed = [THIRTEEN[name] for name in published.PRINTED["parts"][TRACKER]]
+        shown = [sequence for sequence in ids if sequence in printed] or ids
         over_time = partial(figures.over_time, chapter, {name: name for name in reversed(names)}, shown)
         yield over_time("fig4_parts", f"Fig. 4, {title}", "centre_error")
         yield over_time("supp_fig1_parts", f"Supplement, Fig. 1, {title}", "overlap")
     if ids := _shared(section, LABELLED_PARTS):
-        names, title = (
-            {TRACKER: "automatic parts", LABELLED_PARTS: "model-labelled parts"},
-            "part initialisation",
-        )
+        names = {TRACKER: "automatic parts", LABELLED_PARTS: "model-labelled parts"}
+        name, title = "supp_table3_initialisation", "part initialisation"
         note = "Our chosen parts are model-labelled; the paper's figures are for its authors' own parts."
-        theirs = {
-            TRACKER: printed["initialisation"]["automatic"],
-            LABELLED_PARTS: printed["initialisation"]["manual"],
-        }
-        yield table(names, ids, theirs, "supp_table3_initialisation", f"Supplement, Table 3: {title}", note)
+        yield table("initialisation", names, ids, name, f"Supplement, Table 3: {title}", note)
         yield figures.first_parts(chapter, names, ids)
         over_time = partial(figures.over_time, chapter, names, ids)
         yield over_time("fig5_initialisation", f"Fig. 5, {title}", "centre_error")
         yield over_time("supp_fig2_initialisation", f"Supplement, Fig. 2, {title}", "overlap")
     if ids := _shared(section, ONE_STAGE):
         names = {ONE_STAGE: "one stage", TRACKER: "two stages"}
-        theirs = {tracker: {"david": [math.nan, math.nan, printed["training"][tracker]]} for tracker in names}
         note = "For this experiment the paper prints only the success rates on david."
-        yield table(names, ids, theirs, "training", "One-stage against two-stage training", note)
+        yield table("training", names, ids, "training", "One-stage against two-stage training", note)
         yield from figures.training(chapter)
     yield from figures.weights(chapter)
 

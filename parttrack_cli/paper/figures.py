@@ -36,9 +36,8 @@ def over_time(
         chapter.small_print(names, ids),
     )
     panels = [_panel(chapter, names, sequence, measure, smoothing) for sequence in ids]
-    return Plot(
-        name, f"{title}: {MEASURES[measure].title}", "", partial(charts.over_time, panels, measure, note)
-    )
+    draw = partial(charts.over_time, panels, measure, note)
+    return Plot(name, f"{title}: {MEASURES[measure].title}", "", draw)
 
 
 def _panel(
@@ -92,13 +91,11 @@ def draw_weights(
 ) -> Figure:
     """Draw the tracker's boxes, each part's appearance weights, and their lengths."""
     figure, colours = elements.blank(), COLOURS[1:5]
-    boxes = elements.add_axes(figure, 0, 0, 1.85, 1.6)
-    strips.show(boxes, Scene("", [shapes], around=shapes.box), frames[0] if frames else None, colours)
-    boxes.set_title(title)
-    values, lengths = (
-        elements.add_axes(figure, 2.35, 0, 3, 1.6),
-        elements.add_axes(figure, 5.85, 0, 1.15, 1.6),
-    )
+    scene = Scene("", [shapes], around=shapes.box)
+    strips.show(figure, (0, 0, 1.85, 1.6), scene, frames[0] if frames else None, colours)
+    figure.text(0, 3 / 72, title, fontsize=8.5, fontweight="bold")
+    values = elements.add_axes(figure, 2.35, 0, 3, 1.6)
+    lengths = elements.add_axes(figure, 5.85, 0, 1.15, 1.6)
     start, middles = 0, []
     for (name, part), colour in zip(parts.items(), cycle(colours)):
         values.vlines(start + np.arange(len(part)), 0, part, color=colour, linewidth=0.35)
@@ -120,7 +117,7 @@ class Ranking(NamedTuple):
     title: str
     scores: Floats
     overlaps: Floats  # These are with the truth.
-    scenes: list[Scene]  # The candidate with the highest score, and that with the highest overlap.
+    candidates: Layer  # It has a row for each candidate.
 
 
 def training(chapter: Chapter) -> list[Plot]:
@@ -134,13 +131,8 @@ def training(chapter: Chapter) -> list[Plot]:
         row, annotation = run.snapshot.row, run.source.annotation
         overlaps = overlap(run.snapshot.boxes[:, 0], interpolated(annotation.truth)[row])
         candidates = Layer(chapter.styles[tracker], run.snapshot.boxes - annotation.corner)
-        first, truest = candidates.at(0), candidates.at(int(overlaps.argmax()))
-        scenes = [
-            Scene("highest score", [first], around=truest.box),
-            Scene("highest overlap", [truest], around=truest.box),
-        ]
         title = f"{name}: success rate {chapter.section.mean(tracker, [sequence], 'success'):.2f}"
-        rankings.append(Ranking(title, run.snapshot.scores, overlaps, scenes))
+        rankings.append(Ranking(title, run.snapshot.scores, overlaps, candidates))
     caption = (
         f"Above, the highest-scoring candidates in frame {row + 1} of david, and their overlap with "
         "the truth, which is interpolated between labelled frames. Below, the whole sequence."
@@ -158,15 +150,18 @@ def draw_training(
     figure = elements.blank()
     top = min(1.47 * frames[0].shape[0] / frames[0].shape[1], 1.5) + 0.15 if frames else 0
     lowest = min(0.9, *(ranking.overlaps.min() for ranking in rankings))
-    for left, ranking, line in zip((0, 3.6), rankings, course.lines, strict=True):
+    for left, ranking in zip((0, 3.6), rankings, strict=True):
         figure.text(left, 0.06, ranking.title, fontsize=8.5, fontweight="bold")
-        for shift, scene in zip((0, 1.53), ranking.scenes, strict=True):
-            if frames:
-                strips.show(elements.add_axes(figure, left + shift, 0, 1.47, top - 0.15), scene, frames[0])
-        scores, overlaps = (elements.add_axes(figure, left, top + down, 3, 0.8) for down in (0, 0.92))
         ranks, truest = np.arange(1, len(ranking.scores) + 1), int(ranking.overlaps.argmax())
+        for shift, caption, index in ((0, "highest score", 0), (1.53, "highest overlap", truest)):
+            scene = Scene(caption, [ranking.candidates.at(index)], around=ranking.candidates.at(truest).box)
+            if frames:
+                strips.show(figure, (left + shift, 0, 1.47, top - 0.15), scene, frames[0])
+        scores, overlaps = (elements.add_axes(figure, left, top + down, 3, 0.8) for down in (0, 0.92))
         for axes, values in ((scores, ranking.scores), (overlaps, ranking.overlaps)):
-            axes.plot(ranks, values, "o", color=line.style.colour, markersize=1.8, clip_on=False)
+            axes.plot(
+                ranks, values, "o", color=ranking.candidates.style.colour, markersize=1.8, clip_on=False
+            )
             axes.plot(truest + 1, values[truest], "o", ms=6, mfc="none", mec="black", mew=0.8, clip_on=False)
             axes.set_xlim(-1, len(ranks) + 2)
         scores.set_ylabel("score")

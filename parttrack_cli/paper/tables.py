@@ -1,7 +1,7 @@
 """The paper's tables from our runs, and our figures beside those that it prints."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
@@ -65,9 +65,8 @@ def _with_deviations(chapter: Chapter, measure: str, tracker: str, sequence: str
     if total := section.total(tracker, ids):
         repeats = np.mean([[run.score[measure] for run in section.runs[tracker, own]] for own in ids], axis=0)
         # A success rate is a mean of ones and zeros, so its deviation follows from it.
-        deviation = (
-            np.sqrt(repeats * (1 - repeats)).mean() if measure == "success" else total[f"{measure}_sd"]
-        )
+        is_rate = measure == "success"
+        deviation = np.sqrt(repeats * (1 - repeats)).mean() if is_rate else total[f"{measure}_sd"]
         values = [total[measure], deviation if sequence else math.nan, pd.Series(repeats).std()]
     mean, sd, sd_runs = (chapter.number(measure, value, MEASURES[measure].digits) for value in values)
     extras = {"sd": sd.value} | ({"sd_runs": sd_runs.value} if max(section.repeats.values()) > 1 else {})
@@ -96,13 +95,13 @@ def challenges(chapter: Chapter) -> Table:
     return Table("table2_challenges", title, caption, cells, csv_only={"sequences": names})
 
 
-def comparison(chapter: Chapter, versions: str) -> Iterator[Table]:
+def comparison(chapter: Chapter) -> Iterator[Table]:
     """Yield ours beside the paper's: the averages, a grid for each of its tables, and a list of all cells."""
     section, heading = chapter.section, "Ours against the paper's"
     trackers = [tracker for tracker in published.columns() if tracker in section.trackers]
     if not trackers:
         return
-    remarks = sentences(_left_out(section), parts_note(section), section.repeats_note, versions)
+    remarks = sentences(_left_out(section), parts_note(section), section.repeats_note, _older_note(chapter))
     tuning = chapter.tuning_note(trackers)
     sides = {"ours": "ours", "paper": "the paper's", "difference": "difference"}
 
@@ -146,25 +145,15 @@ def _both_sides(section: Section, measure: str, tracker: str, sequence: Name, di
 
 
 def variants(
-    chapter: Chapter,
-    versions: str,
-    names: dict[str, str],
-    ids: list[str],
-    printed: Mapping[str, Mapping[str, list[float]]],
-    name: str,
-    title: str,
-    note: str,
+    chapter: Chapter, experiment: str, names: dict[str, str], ids: list[str], name: str, title: str, note: str
 ) -> Table:
-    """Tabulate a side experiment, with a row for each sequence and variant.
-
-    `names` says what each tracker is called here. `printed` has the paper's MEASURES by tracker and sequence.
-    """
+    """Tabulate an `experiment` of printed.toml. `names` says what each of its trackers is called there."""
     rows, sequences = [], [replace(chapter.sequences[sequence], tuned=False) for sequence in ids]
     for sequence in (*sequences, AVERAGE):
         over = [sequence.id] if sequence.id else ids
         ours = [chapter.means(measure, names, over, shown.digits) for measure, shown in MEASURES.items()]
         for tracker, *numbers in zip(names, *ours, strict=True):
-            values = printed[tracker].get(sequence.text, [math.nan] * 3)
+            values = published.PRINTED[experiment][tracker].get(sequence.text, [math.nan] * 3)
             theirs = [Number(value, number.digits) for value, number in zip(values, numbers, strict=True)]
             rows.append([sequence, replace(chapter.tracker(tracker), text=names[tracker]), *numbers, *theirs])
     columns = [SEQUENCE, Column("variant", "Variant")]
@@ -172,7 +161,7 @@ def variants(
         columns += [Column(prefix + measure, shown.title, group) for measure, shown in MEASURES.items()]
     stand_ins = chapter.stand_ins_note() if any(sequence.stand_in for sequence in sequences) else ""
     scope = f"On {len(ids)} of the paper's {len(THIRTEEN)} sequences."
-    caption = sentences(scope, note, versions, stand_ins, chapter.tuning_note(names))
+    caption = sentences(scope, note, _older_note(chapter), stand_ins, chapter.tuning_note(names))
     csv_only = {"tracker": list(names) * (len(ids) + 1)}
     return Table(name, title, caption, pd.DataFrame(rows, columns=columns), len(names), csv_only)
 
@@ -180,13 +169,10 @@ def variants(
 def parts_note(section: Section) -> str:
     """Say which of our trackers have parts on the sequences where the paper's has none, and which do not."""
     names = [name for name in published.PRINTED["without_parts"] if THIRTEEN[name] in section.records]
+    ids = [THIRTEEN[name] for name in names]
     with_parts, without = list[str](), list[str]()
     for tracker in section.trackers:
-        runs = [
-            section.runs[tracker, THIRTEEN[name]][0]
-            for name in names
-            if (tracker, THIRTEEN[name]) in section.runs
-        ]
+        runs = [section.runs[cell][0] for cell in product([tracker], ids) if cell in section.runs]
         if runs and section.versions[tracker].setup.tracker in (published.TRACKER, published.AS_PAPER):
             has_parts = any(run.load().passes[0].parts is not None for run in runs)
             (with_parts if has_parts else without).append(tracker)
@@ -198,13 +184,20 @@ def parts_note(section: Section) -> str:
     )
 
 
+def _older_note(chapter: Chapter) -> str:
+    """Say which bare names stand for another version here than elsewhere."""
+    names, versions = chapter.presentation.results.names, chapter.section.versions.values()
+    return sentences(
+        *(f"Here {own.label} is {own.numbered}." for own in versions if names.of(own) != own.label)
+    )
+
+
 def _left_out(section: Section) -> str:
     missing = [name for name, sequence in THIRTEEN.items() if sequence not in section.ids]
     return f"Left out of every average: {', '.join(missing)}." if missing else ""
 
 
 def _remarks(section: Section) -> str:
-    repeats = (
-        section.repeats_note or "Each figure is one run, so close averages may swap with the seed or start."
-    )
+    single = "Each figure is one run, so close averages may swap with the seed or start."
+    repeats = section.repeats_note or single
     return sentences(parts_note(section), repeats, versions_note(section.versions), _left_out(section))

@@ -21,7 +21,7 @@ from parttrack_cli.report.chapter import Chapter
 from parttrack_cli.report.figures import painting, plots
 from parttrack_cli.report.presentation import Presentation
 from parttrack_cli.report.renderer import Order, Plot, make_files
-from parttrack_cli.report.tables import benchmarks, scores, writers
+from parttrack_cli.report.tables import scores, writers
 from parttrack_cli.report.tables.table import Table
 
 LEDGER = ".report-files"
@@ -52,7 +52,7 @@ def build(
     presentation = Presentation(results, quotes=quotes, **choices)
     ledger = files.Ledger(to or folder, LEDGER)
     chapters = [chapter_of(section, presentation) for section in presentation.chosen_sections()]
-    main_table, notes = benchmarks.table(chapters, presentation)
+    main_table, notes = scores.main_table(chapters, presentation)
 
     texts = writers.as_files(main_table) | _lists_of_runs(results.sections)
     orders, sections = [], []
@@ -63,9 +63,8 @@ def build(
             texts[f"{chapter.folder}/notes.md"] = "".join(lines)
             notes += [f"{chapter.section.title}: {note}" for note in own_notes]
         views, own_orders = _views_and_orders(chapter, ledger.folder, chapter.section.title in videos)
-        sections.append(
-            page.PageSection(chapter.heading or chapter.title, chapter.items, own_notes, chapter, views)
-        )
+        heading = chapter.heading or chapter.title
+        sections.append(page.PageSection(heading, chapter.items, own_notes, chapter, views))
         orders += own_orders
     orders = [order for order in orders if pictures or not order.records]
 

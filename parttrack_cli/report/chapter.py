@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 
+import pandas as pd
+
 from parttrack_cli.evaluation.metrics import statistics
 from parttrack_cli.evaluation.metrics.rules import measure_name
 from parttrack_cli.evaluation.section import Section
@@ -134,17 +136,21 @@ class Chapter:
         numbers = [self.number(measure, mean, digits) for mean in means]
         return ranked(numbers, self.section.rules.lower_is_better(measure))
 
+    def sequence_counts(self) -> pd.DataFrame:
+        """Count the sequences behind each tracker's means, for CSV files."""
+        tuned = [len(self.section.tuned.get(tracker, ())) for tracker in self.totals]
+        counts = {"sequences": len(self.section.ids), "benchmark_sequences": self.section.size}
+        return pd.DataFrame(counts | {"tuned_sequences": tuned}, index=list(self.totals))
+
     def length(self, sequence: str) -> int:
         """Count a sequence's frames."""
         return len(self.section.records[sequence].annotation.truth)
 
     def drawable(self, sequence: str) -> list[str]:
         """List the trackers with a box for each frame, the most wanted first. Imports may start earlier."""
-        runs = {tracker: self.section.runs.get((tracker, sequence)) for tracker in self.foremost}
-        length = self.length(sequence)
-        return [
-            name for name, rows in runs.items() if rows and len(rows[0].record.annotation.truth) == length
-        ]
+        runs, length = self.section.runs, self.length(sequence)
+        present = [tracker for tracker in self.foremost if (tracker, sequence) in runs]
+        return [name for name in present if len(runs[name, sequence][0].record.annotation.truth) == length]
 
     def pictured(self, sequence: str) -> list[str]:
         """List the trackers to draw together on a sequence's frames."""

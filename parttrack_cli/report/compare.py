@@ -53,9 +53,8 @@ def _plots(comparison: Comparison, sequence: str, locator: Locator) -> Iterator[
     yield Plot(f"{name}/overlap", f"{name}: overlap", caption, draw), "png"
     if found := locator.find(section.records[sequence]):
         layers = [Layer.of_truth(found.annotation)]
-        layers += [
-            Layer.of(own, section.runs[own.name, sequence][0].load()).last(length) for own in (old, new)
-        ]
+        for style in (old, new):
+            layers.append(Layer.of(style, section.runs[style.name, sequence][0].load()).last(length))
         shown = [np.linspace(first, last, ACROSS).round().astype(int) - 1 for first, last in spans]
         pictures = [frame_at(found, row) for row in np.ravel(shown).tolist()]
         draw = partial(strips.draw, [Scene.each(layers, rows) for rows in shown], "", pictures)

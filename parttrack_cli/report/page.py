@@ -10,7 +10,6 @@ import jinja2
 import numpy as np
 from msgspec.structs import replace
 
-from parttrack_cli import files
 from parttrack_cli.evaluation import metrics
 from parttrack_cli.evaluation.store.records import Run
 from parttrack_cli.report.chapter import Chapter
@@ -34,10 +33,6 @@ class PageSection(NamedTuple):
     notes: Sequence[str] = ()
     chapter: Chapter | None = None
     views: Sequence[dict[str, Any]] = ()  # What the page's script shows of each of the chapter's sequences.
-
-    @property
-    def anchor(self) -> str:
-        return files.digest(self.chapter.folder.encode())[:6] if self.chapter else "all"
 
 
 def render(sections: list[PageSection], urls: Mapping[str, str], damaged: Sequence[str] = ()) -> str:
@@ -97,6 +92,7 @@ def view_of(chapter: Chapter, sequence: str) -> tuple[dict[str, Any], list[Order
     failure = f"the first labelled frame with overlap below {LOST}"
     sheet = f"{chapter.picture_name('failures', sequence)}.jpg"
     view = {
+        "id": sequence,
         "name": chapter.sequences[sequence].text,
         "facts": " · ".join(filter(None, [*facts, ", ".join(record.annotation.attributes)])),
         "frames": length,

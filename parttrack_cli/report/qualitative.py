@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +18,10 @@ from parttrack_cli.evaluation.section import Section
 from parttrack_cli.evaluation.store import Locator
 from parttrack_cli.evaluation.wording import sentences, some
 from parttrack_cli.geometry import has_area, overlap
-from parttrack_cli.report.figures import elements, painting, strips
+from parttrack_cli.report.figures import elements, strips
 from parttrack_cli.report.figures.layers import Layer, Scene, evenly, frame_at
-from parttrack_cli.report.figures.styles import TRUTH, short
+from parttrack_cli.report.figures.painting import Excerpt
+from parttrack_cli.report.figures.styles import short
 from parttrack_cli.report.presentation import Presentation
 from parttrack_cli.report.tables.table import TUNED
 
@@ -29,24 +30,9 @@ MOST_FRAMES = 120  # A figure holds no more.
 _RANGES = r"\d{1,9}(?:-\d{1,9})?(?:,\d{1,9}(?:-\d{1,9})?)*"  # Such as 20,100-200.
 
 
-class Pick(NamedTuple):
-    """One sequence, with what to draw on it."""
-
-    name: str
-    sequence: Sequence
-    layers: list[Layer]
-    spans: list[range]  # These are rows. There are none if the user chose no frames.
-    tuned: list[str]  # The trackers that were tuned on it.
-
-    def is_interpolated(self, rows: list[int] | range) -> bool:
-        """Tell whether a true box is drawn on one of these rows that has no label."""
-        top, truth = self.layers[0], self.sequence.annotation.truth
-        return top.style is TRUTH and bool((has_area(top.boxes[rows, 0]) & ~has_area(truth[rows])).any())
-
-
-def picks(
+def excerpts_of(
     results: Results, texts: Iterable[str], root: DataRoot, truth: bool, parts: bool, **choices: Any
-) -> list[Pick]:
+) -> list[Excerpt]:
     """Read each text as NAME or NAME:FRAMES. A sequence's trackers may come from several sections."""
     presentation = Presentation(results, **choices)
     sections = [section for section in presentation.chosen_sections() if section.protocol == "ope"]
@@ -66,46 +52,35 @@ def picks(
         if absent := [tracker for tracker in presentation.trackers if tracker not in runs]:
             raise InputError(f"{absent[0]} has no one-pass run on {name}; those that have are {some(runs)}")
         layers = [Layer.of_truth(sequence.annotation)] if truth else []  # It is dashed, so it can lie on top.
-        layers += [
-            Layer.of(styles[own], runs[own].load(), parts).last(length) for own in names if own in runs
-        ]
-        marked = [shown for tracker, shown in names.items() if tracker in tuned]
-        made.append(Pick(name, sequence, layers, _spans(frames, name, length), marked))
+        for tracker in filter(runs.get, names):
+            layers.append(Layer.of(styles[tracker], runs[tracker].load(), parts).last(length))
+        marked = tuple(shown for tracker, shown in names.items() if tracker in tuned)
+        made.append(Excerpt(sequence, layers, _spans(frames, name, length), name, marked))
     return made
 
 
-def write_figure(path: Path, chosen: list[Pick], width: float) -> None:
+def write_figure(path: Path, excerpts: list[Excerpt], width: float) -> None:
     """Write a row of frames for each sequence, or several if it has many. `width` is in inches."""
-    if sum(len(span) for pick in chosen for span in pick.spans) > MOST_FRAMES:
+    if sum(len(span) for excerpt in excerpts for span in excerpt.spans) > MOST_FRAMES:
         raise InputError(f"a figure holds at most {MOST_FRAMES} frames; choose fewer, or write a video")
     across = 5 if width > elements.WIDTH * 0.7 else 3
     rows, frames, is_interpolated = [], [], False
-    for pick in chosen:
-        labelled = np.flatnonzero(has_area(pick.sequence.annotation.truth))
-        usable = labelled if len(labelled) > min(across, 4) else np.arange(len(pick.sequence.frames))
-        shown = [row for span in pick.spans for row in span] or evenly(usable, min(across, 4))
-        scenes = Scene.each(pick.layers, shown, short(pick.name) + (TUNED if pick.tuned else ""))
+    for excerpt in excerpts:
+        labelled = np.flatnonzero(has_area(excerpt.sequence.annotation.truth))
+        usable = labelled if len(labelled) > min(across, 4) else np.arange(len(excerpt.sequence.frames))
+        shown = [row for span in excerpt.spans for row in span] or evenly(usable, min(across, 4))
+        scenes = Scene.each(excerpt.layers, shown, short(excerpt.name) + (TUNED if excerpt.tuned else ""))
         step = math.ceil(len(scenes) / math.ceil(len(scenes) / across))  # The rows are equally long.
         rows += [scenes[start : start + step] for start in range(0, len(scenes), step)]
-        frames += [frame_at(pick.sequence, row) for row in shown]
-        is_interpolated |= pick.is_interpolated(shown)
-    tuned = dict.fromkeys(tracker for pick in chosen for tracker in pick.tuned)
+        frames += [frame_at(excerpt.sequence, row) for row in shown]
+        is_interpolated |= excerpt.is_interpolated(shown)
+    tuned = dict.fromkeys(tracker for excerpt in excerpts for tracker in excerpt.tuned)
     note = sentences(
         f"{TUNED} Among the sequences used to tune {some(tuned, 3)}." if tuned else "",
         "The truth is interpolated between labelled frames." if is_interpolated else "",
     )
     draw = partial(strips.draw, rows, note, frames, width, dpi=300)
     path.write_bytes(elements.render(draw, [path.suffix[1:].lower()])[0])
-
-
-def write_video(path: Path, chosen: list[Pick]) -> None:
-    """Write the chosen stretches one after another, or all of a sequence that has none."""
-    excerpts = []
-    for pick in chosen:
-        for span in pick.spans or [range(len(pick.sequence.frames))]:
-            title = pick.name + (" (truth interpolated)" if pick.is_interpolated(span) else "")
-            excerpts.append(painting.Excerpt(pick.sequence, pick.layers, span, title))
-    painting.write_video(path, excerpts)
 
 
 def _sequence(name: str, sections: list[Section], locator: Locator, root: DataRoot) -> Sequence:
@@ -135,11 +110,8 @@ def _runs_on(sequence: Sequence, sections: list[Section]) -> tuple[dict[str, Any
                 continue
             # Two data sets may use one name, so the truth must agree. Imported boxes may start earlier.
             theirs = run.record.annotation.truth[-len(truth) :]
-            if (
-                len(theirs) == len(truth)
-                and labelled.any()
-                and np.median(overlap(theirs, truth)[labelled]) > 0.8
-            ):
+            overlaps = overlap(theirs, truth)[labelled] if len(theirs) == len(truth) else []
+            if len(overlaps) and np.median(overlaps) > 0.8:
                 runs[tracker] = run
                 tuned |= {tracker} if listed in section.tuned.get(tracker, ()) else set()
     if not runs:

@@ -27,7 +27,7 @@ class Mean(NamedTuple):
     benchmark: str  # The title of a section, or of a benchmark that has only quoted figures.
     measure: str
     value: float  # A share is a fraction.
-    source: str  # Empty if the figure was measured here.
+    source: str  # Where it is quoted from. This is empty if it was measured here.
     rules: Rules
 
 
@@ -38,13 +38,14 @@ def is_share(measure: str, rules: Rules) -> bool:
 
 def read(file: Delimited, sections: list[Section]) -> list[Mean]:
     """Read a file of quoted figures. Any row that could be misread raises InputError, with its line."""
-    spellings: dict[str, str] = {}
+    spellings: dict[str, str] = {}  # A benchmark goes by its first spelling in the file.
     found: dict[tuple[str, ...], tuple[int, Mean]] = {}
-    unmarked: dict[tuple[str, bool], int] = {}  # The lines of shares without %, by benchmark and size.
+    # The lines of scores that have no % sign, by their benchmark and by whether they were read as fractions.
+    unmarked: dict[tuple[str, bool], int] = {}
     for line, row in _rows(file):
-        row["benchmark"] = spellings.setdefault(_plain(row["benchmark"]), row["benchmark"])
+        row["benchmark"] = spellings.setdefault(_bare(row["benchmark"]), row["benchmark"])
         try:
-            figure = _figure(row, sections)
+            figure = _mean_of(row, sections)
         except InputError as error:
             raise file.error(line, str(error)) from None
         has_sign = "%" in row["value"] + row["measure"]
@@ -80,16 +81,16 @@ def _rows(file: Delimited) -> Iterator[tuple[int, dict[str, str]]]:
         raise InputError(f"{file.path}: a header must name each of {', '.join(COLUMNS)} once")
 
 
-def _figure(row: dict[str, str], sections: list[Section]) -> Mean:
+def _mean_of(row: dict[str, str], sections: list[Section]) -> Mean:
     if missing := [column for column in COLUMNS if not row[column]]:
         raise InputError(f"the {missing[0]} is missing")
     if "\N{REPLACEMENT CHARACTER}" in "".join(row.values()):
         raise InputError("not UTF-8 text; save the file as UTF-8 CSV")
-    measure = _measures().get(_plain(row["measure"]))
+    measure = _measures().get(_bare(row["measure"]))
     if not measure:
         raise InputError(f"no measure is called {row['measure']}; choose from {', '.join(QUOTABLE)}")
-    benchmark, rules = _home(row["benchmark"], measure, sections)
-    if _plain(row["measure"]) == "success" and rules.headline[0] == "auc":
+    benchmark, rules = _benchmark_of(row["benchmark"], measure, sections)
+    if _bare(row["measure"]) == "success" and rules.headline[0] == "auc":
         if "success" in rules.headline:
             raise InputError(f"on {benchmark}, papers say success for two measures; write AUC or SR")
         measure = "auc"  # That is what LaSOT and TrackingNet call success.
@@ -107,14 +108,14 @@ def _value(text: str, is_a_share: bool, has_sign: bool) -> float:
     return value / 100 if is_a_share and (has_sign or value > 1) else value
 
 
-def _home(name: str, measure: str, sections: list[Section]) -> tuple[str, Rules]:
+def _benchmark_of(name: str, measure: str, sections: list[Section]) -> tuple[str, Rules]:
     """Place a figure beside a section that it may be compared with, or else under its benchmark's title."""
     key, by_title = suite_called(name), {section.title: section for section in sections}
     if name in by_title and not key:
         return name, by_title[name].rules
     protocol = "ope"
     if measure in ("eao", "accuracy", "robustness", "failures"):  # VOT has had anchors since 2020.
-        protocol = "reset" if re.match(r"vot(st)?(20)?1\d", _plain(name)) else "anchors"
+        protocol = "reset" if re.match(r"vot(st)?(20)?1\d", _bare(name)) else "anchors"
     data_set = named_suites()[key].set if key else ""
     official, title = (data_sets()[data_set].rules or data_set) if key else "plain", benchmark_title(name)
     for section in sorted(sections, key=lambda section: section.name != key):
@@ -134,19 +135,20 @@ def benchmark_title(name: str) -> str:
     if not key:
         return name
     suite = named_suites()[key]
-    return name if name != key and _plain(name) == suite.set != _plain(suite.title) else suite.title
+    return name if name != key and _bare(name) == suite.set != _bare(suite.title) else suite.title
 
 
-def _plain(text: str) -> str:
+def _bare(text: str) -> str:
+    """Keep only the letters and digits, so that all spellings of a name are equal."""
     return re.sub(r"[\W_]", "", text.lower())
 
 
 @cache
 def _measures() -> dict[str, str]:
-    """Map every `_plain` spelling of a measure to its key."""
+    """Map every `_bare` spelling of a measure to its key."""
     found, others = {}, config.shipped("report/measures")["spellings"]
     for measure in QUOTABLE:
         names = {measure_name(measure, rules) for rules in RULES.values()}
         spellings = [measure, *names, *(HEADINGS.get(name, name) for name in names), *others.get(measure, ())]
-        found |= dict.fromkeys(map(_plain, spellings), measure)
+        found |= dict.fromkeys(map(_bare, spellings), measure)
     return found

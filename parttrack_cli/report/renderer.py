@@ -86,10 +86,8 @@ def make_files(orders: list[Order], ledger: files.Ledger, locator: Locator, jobs
             due.append((order.names, recipe))
             calls.append(partial(order.make, *map(locator.find, order.records)))
 
-    lost_note = (
-        f"No pictures of {some(dict.fromkeys(frameless))}: the frames were not found, or have changed."
-    )
-    notes = [lost_note] if frameless else []
+    missing = some(dict.fromkeys(frameless))
+    notes = [f"No pictures of {missing}: the frames were not found, or have changed."] if missing else []
     for (names, recipe), contents in zip(due, _call_all(calls, jobs), strict=True):
         if isinstance(contents, InputError):
             notes.append(f"A picture was left out: {contents}")

@@ -22,7 +22,7 @@ def table(rows: Iterable[Iterable[str]], left: int = 1) -> str:
     """Align the first `left` columns to the left, and the others to the right."""
     cells = [list(row) for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    line = "  ".join(f"{{:{'<' if place < left else '>'}{width}}}" for place, width in enumerate(widths))
+    line = "  ".join(f"{{:{'<' if index < left else '>'}{width}}}" for index, width in enumerate(widths))
     return "\n".join(line.format(*row).rstrip() for row in cells)
 
 
@@ -37,27 +37,24 @@ def as_json(value: Any) -> str:
     return json.dumps(json.loads(loose, parse_constant=lambda _: None), separators=(",", ":"))
 
 
-def run_text(label: str, run: Run, score: Score, papers: Mapping[str, float]) -> str:
-    """Return what `run` prints: its figures, beside the paper's where it has any."""
-    source, rules = run.source, rules_of(run)
-    origin = source.origin
-    origin += f", a stand-in for the paper's {source.alias}" if source.stand_in else ""
-    origin += f", resized by {source.scale:g} (so are pixel errors)" if source.scale != 1 else ""
-    shown = ["jf", "j", "f"] if score.mask_overlap and rules.outlines else []
-    shown += ["overlap", "centre_error", "success", "auc", "precision", "fps"]
-    rows = [["", "ours"], *([measure_name(name, rules), number(score[name], name)] for name in shown)]
-    printed = [papers.get(name) for name in shown]
-    if any(value is not None for value in printed):
-        column = ["the paper's", *("-" if value is None else f"{value:g}" for value in printed)]
-        rows = [[*row, cell] for row, cell in zip(rows, column, strict=True)]
-    start = "mask" if source.first_mask else "box alone"
+def run_text(tracker: str, run: Run, score: Score, printed: Mapping[str, float]) -> str:
+    """Return what `run` prints: its figures, beside any that a paper has `printed`, by measure."""
+    record, rules = run.source, rules_of(run)
+    origin = record.origin + (f", a stand-in for the paper's {record.alias}" if record.stand_in else "")
+    origin += f", resized by {record.scale:g} (so are pixel errors)" if record.scale != 1 else ""
+    measures = ["jf", "j", "f"] if score.mask_overlap and rules.outlines else []
+    rows = [["", "ours", "the paper's"]]
+    for measure in (*measures, "overlap", "centre_error", "success", "auc", "precision", "fps"):
+        theirs = f"{printed[measure]:g}" if measure in printed else "-"
+        rows.append([measure_name(measure, rules), number(score[measure], measure), theirs])
+    start = "mask" if record.first_mask else "box alone"
     lines = [
-        f"{label} on {origin}",
-        f"{len(source.annotation.truth)} frames, {score.frames} scored by {rules_text(rules)}",
-        f"\n{table(rows)}",
-        f"Started from the first {start}." if source.annotation.masks else "",
+        f"{tracker} on {origin}",
+        f"{len(record.annotation.truth)} frames, {score.frames} scored by {rules_text(rules)}",
+        "\n" + table(row if printed else row[:2] for row in rows),
+        f"Started from the first {start}." if record.annotation.masks else "",
         "Overlap is that of the masks." if score.mask_overlap else "",
-        f"{label} was tuned on this footage." if tuned_on(run.setup.tracker, source.annotation) else "",
+        f"{tracker} was tuned on this footage." if tuned_on(run.setup.tracker, record.annotation) else "",
     ]
     return "".join(f"{line}\n" for line in lines if line)
 
@@ -70,14 +67,14 @@ def section_text(section: "Section", swept: Sequence[str] = ()) -> str:
         lead, *others = (*rules.headline, "fps")
         names = [measure_name(measure, rules) for measure in (lead, *others)]
         rows = [["tracker", *swept, names[0], "95% interval", *names[1:]]]
-        for label, total in section.totals.items():
-            low, high = statistics.interval(section.scores(label), lead)
+        for tracker, total in section.totals.items():
+            low, high = statistics.interval(section.scores(tracker), lead)
             span = "-" if math.isnan(low) else f"{number(low)} to {number(high)}"
-            settings = section.versions[label].setup.overrides
+            settings = section.versions[tracker].setup.overrides
             values = [text_of(settings[key]) if key in settings else "-" for key in swept]
-            rows.append([label, *values, number(total[lead]), span, *(number(total[m], m) for m in others)])
+            rows.append([tracker, *values, number(total[lead]), span, *(number(total[m], m) for m in others)])
         lines += ["", table(rows), ""]
-    if stand_ins := [f"{s.alias} ({s.origin})" for s in section.records.values() if s.stand_in]:
+    if stand_ins := [f"{own.alias} ({own.origin})" for own in section.records.values() if own.stand_in]:
         lines.append(f"Stand-ins: {', '.join(stand_ins)}")
     return "\n".join(lines + section.notes).rstrip()
 
@@ -86,22 +83,22 @@ def section_json(section: "Section", swept: Sequence[str] = ()) -> list[dict[str
     """Describe each tracker that has all its runs, in the order asked, or in a sweep the best first."""
     return [
         {
-            "tracker": label,
-            "version": section.versions[label].numbered,
-            "settings": section.versions[label].setup.overrides,
+            "tracker": tracker,
+            "version": section.versions[tracker].numbered,
+            "settings": section.versions[tracker].setup.overrides,
             "suite": section.name,
             "protocol": section.protocol,
             "rules": section.rules.title,
-            **section.totals[label].summary(),
-            "intervals": {m: statistics.interval(section.scores(label), m) for m in section.rules.headline},
-            "repeats": section.repeats[label],
+            **section.totals[tracker].summary(),
+            "intervals": {m: statistics.interval(section.scores(tracker), m) for m in section.rules.headline},
+            "repeats": section.repeats[tracker],
             "sequences": len(section.ids),
             "benchmark": section.benchmark.title if section.benchmark else None,
             "benchmark_sequences": section.size,
             "missing": list(section.experiment.missing),
-            "tuned_on": [section.names[key] for key in section.tuned.get(label, ())],
+            "tuned_on": [section.names[sequence] for sequence in section.tuned.get(tracker, ())],
         }
-        for label in (section.totals if swept else section.complete)
+        for tracker in (section.totals if swept else section.complete)
     ]
 
 

@@ -13,7 +13,7 @@ from parttrack_cli.evaluation.running.plan import Job
 from parttrack_cli.evaluation.running.runner import record_of
 from parttrack_cli.evaluation.store import Store
 from parttrack_cli.geometry import overlap
-from parttrack_cli.paper import experiments, published
+from parttrack_cli.paper import published
 from parttrack_cli.trackers import registry
 
 OUT = Path("parttrack-out")
@@ -220,17 +220,17 @@ def test_the_papers_experiments_get_their_parts_and_snapshots():
         plain = find_sequence(f"./{name}", DataRoot())
         about = dict(zip(("set", "name"), source.split("/"), strict=True))
         tracked[name] = replace(plain, annotation=replace(plain.annotation, **about), alias=name)
-    labelled = experiments.side_experiments(list(tracked.values()))[-1]
+    labelled = published.side_experiments(list(tracked.values()))[-1]
     assert labelled.label == published.LABELLED_PARTS
     assert len(labelled.create(0, "otb/Skater").settings.parts) == 3
-    assert labelled not in experiments.side_experiments([tracked["david"]])
+    assert labelled not in published.side_experiments([tracked["david"]])
     job = Job(labelled, tracked["david"], record_of(tracked["david"], Store(OUT)))
     frames, boxes = scene(2)
     tracker = registry.create("parttrack")
     tracker.init(frames[0], boxes[0])
     tracker.update(frames[1])
-    snapshots = [experiments.take_snapshot(job, tracker, row) for row in (110, 111)]
-    assert (snapshots[0], len(snapshots[1].scores)) == (None, experiments.CANDIDATES)
+    snapshots = [published.take_snapshot(job, tracker, row) for row in (110, 111)]
+    assert (snapshots[0], len(snapshots[1].scores)) == (None, published.CANDIDATES)
 
 
 def test_namesakes_keep_their_own_runs(cli):

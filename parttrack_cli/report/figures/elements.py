@@ -95,12 +95,11 @@ def stroke(style: Style, width: float = 1.0) -> dict[str, Any]:
 def legend(figure: Figure, styles: list[Style], width: float, side: Any, spot: tuple[float, float]) -> Legend:
     """Add a legend with its `side` at `spot`, in as few rows as fit into `width` inches."""
     font = FontProperties(size=LOOK["legend.fontsize"])
-    points = np.array(
-        [text_to_path.get_text_width_height_descent(own.name, font, False)[0] for own in styles]
-    )
+    sizes = [text_to_path.get_text_width_height_descent(style.name, font, False) for style in styles]
+    inches = [0.45 + points / 72 for points, _, _ in sizes]  # Each name follows a sample of its line.
     for rows in range(1, len(styles) + 1):
         columns = math.ceil(len(styles) / rows)
-        if sum(map(max, np.array_split(0.45 + points / 72, columns))) <= width + 0.12:
+        if sum(map(max, np.array_split(inches, columns))) <= width + 0.12:
             break
     samples = [Line2D([], [], **stroke(style, 1.2)) for style in styles]
     made = figure.legend(samples, ["x"] * len(styles), ncols=columns, loc=side, bbox_to_anchor=spot)

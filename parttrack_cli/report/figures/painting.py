@@ -18,7 +18,7 @@ from parttrack_cli.masks import decode_mask, resized
 from parttrack_cli.media import overlay
 from parttrack_cli.media.encoder import Encoder, video_writer
 from parttrack_cli.report.figures.layers import Layer, Scene, close_up, frame_at
-from parttrack_cli.report.figures.styles import Style, short
+from parttrack_cli.report.figures.styles import TRUTH, Style, short
 
 TILE = (160, 120)  # The width and height of a thumbnail.
 LEAST_SIDE = 320  # In a video, frames whose longer side is less are enlarged, or the lines would hide them.
@@ -61,19 +61,26 @@ def thumbnails(scenes: list[Scene], sequence: Sequence) -> list[bytes]:
 
 
 class Excerpt(NamedTuple):
-    """A stretch of one sequence, with what to draw on it."""
+    """Chosen frames of one sequence, with what to draw on them."""
 
     sequence: Sequence
     layers: list[Layer]
-    rows: range
-    title: str = ""  # It stands before the frame's number.
+    spans: list[range]  # These are rows. A video of an excerpt without any has all the frames.
+    name: str = ""  # It stands before the frame's number.
+    tuned: tuple[str, ...] = ()  # The trackers that were tuned on the sequence.
+
+    def is_interpolated(self, rows: list[int] | range) -> bool:
+        """Tell whether a true box is drawn on one of these rows that has no label."""
+        unlabelled = ~has_area(self.sequence.annotation.truth[rows])
+        truths = (layer for layer in self.layers if layer.style == TRUTH)
+        return any(has_area(truth.boxes[rows, 0])[unlabelled].any() for truth in truths)
 
 
 def quick_video(layers: list[Layer], sequence: Sequence) -> list[bytes]:
     """Make one MP4 file of a whole sequence."""
     with TemporaryDirectory() as folder:
         path = Path(folder, "video.mp4")
-        write_video(path, [Excerpt(sequence, layers, range(len(sequence.frames)))], quick=True)
+        write_video(path, [Excerpt(sequence, layers, [])], quick=True)
         return [path.read_bytes()]
 
 
@@ -86,16 +93,22 @@ def write_video(path: Path, excerpts: list[Excerpt], quick: bool = False) -> Non
     uses = Counter(style.colour for style in styles)
     picture = np.vstack([np.zeros((height, width, 3), np.uint8), _legend(styles, width)])
     with closing(Encoder(path, *_timing(excerpts[0].sequence, 30), quick=quick)) as encoder:
-        for sequence, layers, rows, title in excerpts:
+        for excerpt in excerpts:
             picture[:height] = 0
-            for row, frame in zip(rows, sequence.frames.pixels(rows.start), strict=False):
-                (scene,) = Scene.each(layers, [row], title)
+            for frame, scene in _frames(excerpt):
                 scale = _paint(scene, frame, picture[:height], np.zeros(2))
                 # The legend cannot tell trackers of one colour apart, so their boxes get their names.
                 alike = (shapes for shapes in scene.shapes if uses[shapes.style.colour] > 1)
                 names = [(short(style.name), Box(*box * scale), style.bgr) for style, box, *_ in alike]
                 overlay.write_labels(picture[:height], names, scene.caption)
                 encoder.write(picture)
+
+
+def _frames(excerpt: Excerpt) -> Iterator[tuple[Frame, Scene]]:
+    for rows in excerpt.spans or [range(len(excerpt.sequence.frames))]:
+        title = excerpt.name + (" (truth interpolated)" if excerpt.is_interpolated(rows) else "")
+        for row, frame in zip(rows, excerpt.sequence.frames.pixels(rows.start), strict=False):
+            yield frame, Scene.each(excerpt.layers, [row], title)[0]
 
 
 def _legend(styles: list[Style], width: int) -> Frame:

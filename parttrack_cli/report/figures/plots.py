@@ -108,9 +108,8 @@ def _radar(chapter: Chapter) -> list[Plot]:
     angles = np.linspace(0, 2 * np.pi, len(section.attributes), endpoint=False)
     for tracker, total in totals.items():
         means = np.array([section.mean(tracker, ids, measure) for ids in section.attributes.values()])
-        lines.append(
-            charts.Line(_style(chapter, tracker, measure, total), angles, means * chapter.unit(measure))
-        )
+        style = _style(chapter, tracker, measure, total)
+        lines.append(charts.Line(style, angles, means * chapter.unit(measure)))
     spokes = [f"{short(attribute)} ({len(ids)})" for attribute, ids in section.attributes.items()]
     title = f"{capital(chapter.measure_name(measure))} by attribute"
     draw = partial(charts.radar, lines, _texts(chapter, title, "", "", totals, measure), spokes)
@@ -143,11 +142,9 @@ def _scatter(chapter: Chapter, name: str, across: str, up: str) -> list[Plot]:
 def _drawn(chapter: Chapter, *measures: str) -> dict[str, metrics.Score]:
     """Return the means of the trackers that have these measures; of many, only the foremost."""
     totals = {tracker: chapter.totals[tracker] for tracker in chapter.foremost if tracker in chapter.totals}
-    known = [tracker for tracker in totals if not any(math.isnan(totals[tracker][m]) for m in measures)]
-    return {
-        tracker: totals[tracker]
-        for tracker in known[: None if chapter.presentation.trackers else MOST_TRACKERS]
-    }
+    known = [tracker for tracker in totals if not np.isnan([totals[tracker][key] for key in measures]).any()]
+    drawn = known if chapter.presentation.trackers else known[:MOST_TRACKERS]
+    return {tracker: totals[tracker] for tracker in drawn}
 
 
 def _style(chapter: Chapter, tracker: str, measure: str, total: metrics.Score) -> Style:

@@ -5,11 +5,12 @@ from itertools import cycle
 
 import cv2
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.image import BboxImage
 from matplotlib.patches import Patch, PathPatch, Rectangle
 from matplotlib.path import Path
 from matplotlib.patheffects import withStroke
+from matplotlib.transforms import Bbox, BboxTransform, TransformedBbox
 
 from parttrack_cli.geometry import Frame, has_area
 from parttrack_cli.media import overlay
@@ -31,7 +32,7 @@ def draw(
     for scenes in rows:
         for column, (scene, frame) in enumerate(zip(scenes, remaining, strict=False)):
             height = min((step - GAP) * frame.shape[0] / frame.shape[1], 2.5)
-            show(elements.add_axes(figure, column * step, top, step - GAP, height), scene, frame)
+            show(figure, (column * step, top, step - GAP, height), scene, frame)
             styles |= dict.fromkeys(shapes.style for shapes in scene.shapes)
         top += height + GAP
     elements.legend_above(figure, list(styles), step * across, gap=GAP)
@@ -39,29 +40,49 @@ def draw(
     return figure
 
 
-def show(axes: Axes, scene: Scene, frame: Frame | None, colours: Sequence[str] = ()) -> None:
-    """Draw a scene, on its frame if there is one. Parts take the `colours`, or else their tracker's."""
-    axes.set(aspect=1, anchor="NW", yinverted=True, xmargin=0.02, ymargin=0.02)
-    axes.set_axis_off()
+def show(
+    figure: Figure, room: Sequence[float], scene: Scene, frame: Frame | None, colours: Sequence[str] = ()
+) -> None:
+    """Draw a scene in `room`: the left, top, width and height, as `elements.add_axes` takes them.
+
+    Without a frame, draw its boxes alone. Parts take the `colours` in turn, or else their tracker's.
+    This makes no axes, which would slow the paper's report by a tenth or more.
+    """
+    corner, window = _window(scene, frame)
+    (left, top), (width, height) = room[:2], window * (room[2:] / window).min()
+    area = TransformedBbox(Bbox.from_bounds(left, -top - height, width, height), figure.transFigure)
+    (x, y), (right, bottom) = corner, corner + window
+    if frame is not None:
+        size = np.ceil(area.size).astype(int).tolist()
+        method = cv2.INTER_AREA if size[0] < window[0] else cv2.INTER_CUBIC
+        picture = cv2.resize(overlay.canvas(frame[y:bottom, x:right]), size, interpolation=method)
+        image = BboxImage(area, interpolation="nearest", data=cv2.cvtColor(picture, cv2.COLOR_BGR2RGBA))
+        figure.add_artist(image)
+    from_pixels = BboxTransform(Bbox([(x, bottom), (right, y)]), area)
     for shapes in reversed(scene.shapes):
         for patch in _patches(shapes, scene, colours):
             edge = withStroke(linewidth=patch.get_linewidth() + 0.4, foreground="white", alpha=0.5)
-            axes.add_patch(patch).set_path_effects([] if patch.get_fill() else [edge])
-        for number, (x, y, _, _) in enumerate(shapes.parts, 1):
-            text = axes.annotate(str(number), (x, y), (1.5, -1.5), textcoords="offset points", va="top")
-            edge = withStroke(linewidth=1.2, foreground="black")
-            text.set(size=5 if scene.around is None else 7, color="white", path_effects=[edge], zorder=8)
-    axes.autoscale()
-    if frame is not None:
-        size = np.array(frame.shape[1::-1])
-        (x, y), (width, height) = (
-            ((0, 0), size) if scene.around is None else close_up(scene.around, size, size)
-        )
-        picture = cv2.cvtColor(overlay.canvas(frame[y : y + height, x : x + width]), cv2.COLOR_BGR2RGB)
-        axes.imshow(picture, extent=(x, x + width, y + height, y))
-    caption = axes.annotate(scene.caption, (0, 1), (1.2, -1.2), "axes fraction", "offset points", va="top")
+            patch.set(transform=from_pixels, path_effects=[] if patch.get_fill() else [edge])
+            figure.add_artist(patch).set(clip_box=area, clip_on=True)
+        for number, spot in enumerate(from_pixels.transform(shapes.parts[:, :2]), 1):
+            if area.contains(*spot):
+                x, y = spot / figure.dpi + np.array([1.5, -1.5]) / 72
+                edge = withStroke(linewidth=1.2, foreground="black")
+                text = figure.text(x, y, str(number), va="top", color="white", path_effects=[edge], zorder=8)
+                text.set_fontsize(5 if scene.around is None else 7)
     ground = {"facecolor": "black", "alpha": 0.65, "linewidth": 0, "pad": 1.2}
-    caption.set(size=6.5, color="white", bbox=ground, zorder=9)
+    x, y = left + 1.2 / 72, -top - 1.2 / 72
+    figure.text(x, y, scene.caption, va="top", color="white", fontsize=6.5, bbox=ground, zorder=9)
+
+
+def _window(scene: Scene, frame: Frame | None) -> tuple[np.ndarray, np.ndarray]:
+    """Return the corner and the size of what is shown, in the frame's pixels."""
+    if frame is None:
+        boxes = np.vstack([box for shapes in scene.shapes for box in (shapes.box, shapes.parts)])
+        corner = np.nanmin(boxes[:, :2], axis=0) - 2
+        return corner, np.nanmax(boxes[:, :2] + boxes[:, 2:], axis=0) + 2 - corner
+    size = np.array(frame.shape[1::-1])
+    return (np.zeros(2, int), size) if scene.around is None else close_up(scene.around, size, size)
 
 
 def _patches(shapes: Shapes, scene: Scene, colours: Sequence[str]) -> list[Patch]:

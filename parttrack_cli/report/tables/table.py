@@ -8,7 +8,6 @@ from itertools import groupby
 import pandas as pd
 
 STAND_IN, TUNED = "†", "‡"  # The marks of a stand-in, and of a tracker on sequences that it was tuned on.
-QUOTE_MARKS = "ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ"  # Each leads to where a quoted figure comes from.
 BEST, SECOND = 1, 2
 
 

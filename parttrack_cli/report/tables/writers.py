@@ -2,20 +2,21 @@
 
 import math
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import product
 
 import pandas as pd
 
+from parttrack_cli import config
 from parttrack_cli.evaluation.wording import capital, one_line
 from parttrack_cli.files import digest
-from parttrack_cli.report.tables.table import BEST, QUOTE_MARKS, SECOND, Cell, Name, Number, Table, groups
+from parttrack_cli.report.tables.table import BEST, SECOND, Cell, Name, Number, Table, groups
 
 # A LaTeX float cannot break across pages, and shrinks to fit the line, so a larger table becomes several.
 MOST_ROWS, MOST_NUMBERS_ACROSS = 39, 15
 ONE_COLUMN = 56  # A float of more characters across spans both columns of a page.
+_LATEX_ESCAPES = str.maketrans(config.shipped("report/latex"))
 
 
 def as_files(tables: Iterable[Table]) -> dict[str, str]:
@@ -156,23 +157,3 @@ def _latex_cell(cell: Cell) -> str:
 def _latex_text(text: str) -> str:
     """Escape LaTeX's signs. A single hyphen within a word needs no braces."""
     return re.sub(r"(?<=\w)\{-\}(?=\w)", "-", one_line(text).translate(_LATEX_ESCAPES))
-
-
-def _greek(letter: str) -> str:
-    """Return TeX's name for a Greek letter."""
-    name = unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
-    return name.capitalize() if letter.isupper() else name
-
-
-_LATEX_ESCAPES = str.maketrans(
-    {sign: f"\\{sign}" for sign in "&%$#_{}"}
-    | {sign: f"{{{sign}}}" for sign in "[]*-`"}  # `\\` takes [ and * as options; -- and !` are ligatures.
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-    | {"±": r"$\pm$", "†": r"$^\dagger$", "‡": r"$^\ddagger$"}
-    # pdflatex has neither Greek letters nor these signs in text, and ablations are often named with them.
-    | {sign: f"$\\{_greek(sign)}$" for sign in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"}
-    | {pair[0]: f"$\\{pair[1:]}$" for pair in ("≤leq", "≥geq", "≈approx", "≠neq", "∞infty", "∗ast", "✓surd")}
-    | {"\N{MINUS SIGN}": "$-$", "↑": r"$\uparrow$", "↓": r"$\downarrow$"}
-    | {mark: rf"\textsuperscript{{{unicodedata.normalize('NFKC', mark)}}}" for mark in QUOTE_MARKS}
-)

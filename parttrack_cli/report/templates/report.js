@@ -5,7 +5,7 @@ const dialog = document.querySelector("dialog");
 const byId = (id) => document.getElementById(id);
 const PLOT = { left: 46, top: 8, width: 1054, height: 240 };
 const LINES = 12; // These are shown at first, and the others have a box to tick.
-let chapter, views, styles, current; // They belong to the open view.
+let views, styles, current; // They belong to the open view.
 
 function filled(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
@@ -34,7 +34,7 @@ function sortBy(heading) {
 }
 
 function stroke(name) {
-  const { colour, dash, bold } = styles.get(name);
+  const [, colour, dash, bold] = styles[name];
   const width = bold ? 2.4 : 1.5;
   return { stroke: colour, "stroke-width": width, "stroke-dasharray": dash.map((step) => step * width).join(" ") };
 }
@@ -69,7 +69,7 @@ function line(view, tracker) {
   const path = svg("path", { d: points.length ? `M${points.join("L")}` : "", ...stroke(tracker.name) });
   const group = svg("g", {}, svg("title", {}, tracker.name), path);
   if (tracker.failure) {
-    group.append(svg("circle", { cx: across(view, tracker.failure), cy: down(0), r: 4, fill: styles.get(tracker.name).colour }));
+    group.append(svg("circle", { cx: across(view, tracker.failure), cy: down(0), r: 4, fill: stroke(tracker.name).stroke }));
   }
   return group;
 }
@@ -115,28 +115,16 @@ function show(index) {
   if (!dialog.open) dialog.showModal();
 }
 
-// The address names the open sequence, so that it can be bookmarked and Back closes it.
-function follow() {
-  const [, anchor, index] = /^#sequence-(\w+)-(\d+)$/.exec(location.hash) ?? [];
-  const stored = byId(`data-${anchor}`);
-  if (stored && anchor !== chapter) {
-    const parsed = JSON.parse(stored.textContent);
-    [chapter, views] = [anchor, parsed.views];
-    styles = new Map(parsed.styles.map(([name, colour, dash, bold]) => [name, { colour, dash, bold }]));
-  }
-  if (stored && views[index]) show(Number(index));
-  else dialog.close();
-}
-
 document.addEventListener("click", (event) => {
   const heading = event.target.closest("th");
+  const link = event.target.closest("a[data-sequence]");
   if (heading) sortBy(heading);
+  if (link) {
+    event.preventDefault();
+    ({ views, styles } = JSON.parse(link.closest("section").querySelector("script").textContent));
+    show(views.findIndex((view) => view.id === link.dataset.sequence));
+  }
 });
-byId("previous").onclick = () => location.replace(`#sequence-${chapter}-${current - 1}`);
-byId("next").onclick = () => location.replace(`#sequence-${chapter}-${current + 1}`);
+byId("previous").onclick = () => show(current - 1);
+byId("next").onclick = () => show(current + 1);
 byId("close").onclick = () => dialog.close();
-dialog.onclose = () => {
-  if (!dialog.open && location.hash.startsWith("#sequence-")) history.replaceState(null, "", location.href.split("#")[0]);
-};
-addEventListener("hashchange", follow);
-follow();
