@@ -68,7 +68,7 @@ def view_of(chapter: Chapter, sequence: str) -> tuple[dict[str, Any], list[Order
         section.rules.headline,
     )
     step = math.ceil(length / MOST_POINTS)
-    trackers, scenes, has_masks = [], [], bool(record.annotation.masks)
+    trackers, scenes, has_masks = [], list[Scene](), bool(record.annotation.masks)
     for tracker in filter(scores.get, chapter.foremost):  # Only one tracker's boxes are in memory at a time.
         runs = section.load(tracker, sequence)
         scored = [metrics.frame_scores(run) for run in runs]

@@ -110,7 +110,7 @@ def _runs_on(sequence: Sequence, sections: list[Section]) -> tuple[dict[str, Any
                 continue
             # Two data sets may use one name, so the truth must agree. Imported boxes may start earlier.
             theirs = run.record.annotation.truth[-len(truth) :]
-            overlaps = overlap(theirs, truth)[labelled] if len(theirs) == len(truth) else []
+            overlaps = overlap(theirs, truth)[labelled] if len(theirs) == len(truth) else np.empty(0)
             if len(overlaps) and np.median(overlaps) > 0.8:
                 runs[tracker] = run
                 tuned |= {tracker} if listed in section.tuned.get(tracker, ()) else set()

@@ -146,7 +146,7 @@ def _bare(text: str) -> str:
 @cache
 def _measures() -> dict[str, str]:
     """Map every `_bare` spelling of a measure to its key."""
-    found, others = {}, config.shipped("report/measures")["spellings"]
+    found, others = dict[str, str](), config.shipped("report/measures")["spellings"]
     for measure in QUOTABLE:
         names = {measure_name(measure, rules) for rules in RULES.values()}
         spellings = [measure, *names, *(HEADINGS.get(name, name) for name in names), *others.get(measure, ())]
