@@ -21,8 +21,8 @@ from parttrack_cli.report.chapter import Chapter
 from parttrack_cli.report.figures import painting, plots
 from parttrack_cli.report.presentation import Presentation
 from parttrack_cli.report.renderer import Order, Plot, make_files
-from parttrack_cli.report.tables import scores, writers
-from parttrack_cli.report.tables.table import Table
+from parttrack_cli.report.tables import scores
+from parttrack_cli.report.tables.table import Table, as_files, csv_text, markdown_text
 
 LEDGER = ".report-files"
 MASKED = 4  # The figure of masks shows so many sequences.
@@ -54,12 +54,12 @@ def build(
     chapters = [chapter_of(section, presentation) for section in presentation.chosen_sections()]
     main_table, notes = scores.main_table(chapters, presentation)
 
-    texts = writers.as_files(main_table) | _lists_of_runs(results.sections)
+    texts = as_files(main_table) | _lists_of_runs(results.sections)
     orders, sections = [], []
     for chapter in chapters:
-        texts |= writers.as_files(item for item in chapter.items if isinstance(item, Table))
+        texts |= as_files(item for item in chapter.items if isinstance(item, Table))
         if own_notes := chapter.section.notes:
-            lines = [f"- {writers.markdown_text(note)}\n" for note in own_notes]
+            lines = [f"- {markdown_text(note)}\n" for note in own_notes]
             texts[f"{chapter.folder}/notes.md"] = "".join(lines)
             notes += [f"{chapter.section.title}: {note}" for note in own_notes]
         views, own_orders = _views_and_orders(chapter, ledger.folder, chapter.section.title in videos)
@@ -138,4 +138,4 @@ def _lists_of_runs(sections: list[Section]) -> dict[str, str]:
     ]
     runs = pd.concat(tables).query("counts") if tables else pd.DataFrame()
     runs = runs.reindex(columns=["section", *COLUMNS]).rename(columns={"repeat": "variant"})
-    return {"results.csv": writers.csv_text(table_of(sections)), "runs.csv": writers.csv_text(runs)}
+    return {"results.csv": csv_text(table_of(sections)), "runs.csv": csv_text(runs)}

@@ -107,7 +107,7 @@ class Presentation:
 
     def styles(self, trackers: Collection[str]) -> dict[str, Style]:
         """Choose styles for trackers that are drawn together, by stored name. Each has the shown name."""
-        ordered = [tracker for tracker in self._usual_colours if tracker in trackers]
+        ordered = [name for name in self._usual_colours | dict.fromkeys(trackers) if name in trackers]
         styles = styles_for(ordered, self._colours, self._usual_colours)
         thick = self.highlighted or [THICK]
         return {name: styles[name]._replace(name=self.name(name), bold=name in thick) for name in trackers}

@@ -71,10 +71,11 @@ def make_files(orders: list[Order], ledger: files.Ledger, locator: Locator, jobs
 
     Frames that are gone or damaged cost only their picture. Return a line about each that is left out.
     """
-    code = [path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
+    code = [path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))]
     version = [files.digest(*code), matplotlib.__version__, elements.LOOK]
     due, calls, frameless = [], [], list[str]()
     for order in orders:
+        # A recipe is a hash of all that the files are made from.
         frames = [record.fingerprint or record.key for record in order.records]
         inputs = msgspec.to_builtins([version, order.make, frames], enc_hook=_describe)
         recipe = files.digest(ascii(inputs).encode())
@@ -101,7 +102,12 @@ def make_files(orders: list[Order], ledger: files.Ledger, locator: Locator, jobs
 def _describe(value: Any) -> Any:
     """Stand in for the arguments that msgspec cannot describe: functions, arrays and NumPy's scalars."""
     if isinstance(value, partial):
-        return [value.func.__name__, value.args, value.keywords]
+        return [
+            value.func.__name__,
+            files.file_digest(value.func.__code__.co_filename),
+            value.args,
+            value.keywords,
+        ]
     return files.digest(value.tobytes()) if isinstance(value, np.ndarray) else value.item()
 
 

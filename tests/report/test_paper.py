@@ -22,6 +22,7 @@ from stored_runs import (
 )
 
 from parttrack_cli.evaluation import metrics
+from parttrack_cli.evaluation.store import Catalog
 from parttrack_cli.evaluation.store.locate import Locator
 from parttrack_cli.evaluation.store.records import Pass, Snapshot
 from parttrack_cli.paper import figures, published
@@ -229,3 +230,12 @@ def test_the_comparison_survives_a_newer_version_that_has_not_finished_the_table
 def test_a_running_mean_goes_by_frames_and_not_by_points():
     frames, values = np.array([1.0, 2, 3, 10]), np.array([0.0, 3, 6, 1])
     assert metrics.running_mean(frames, values, 2).tolist() == [1.5, 3, 4.5, 1]
+
+
+def test_the_comparison_finds_a_version_that_has_a_name(tmp_path, sketched):
+    with Catalog.editing(store(tmp_path, [run("parttrack", DAVID)], "paper")) as catalog:
+        for version in catalog.versions.values():
+            version.name = "baseline"
+    report(tmp_path)
+    assert "baseline" in table(tmp_path / "table1_overlap.csv")["david"]
+    assert "Here parttrack is parttrack@1" in (tmp_path / "comparison.md").read_text("utf-8")

@@ -131,3 +131,8 @@ def test_a_row_that_could_be_misread_is_refused(quote, text, words):
     result = quote(text)
     assert result.exit_code == 2 and words in result.stderr and len(result.stderr.splitlines()) == 1
     assert not list(OUT.glob("*.csv"))
+
+
+def test_latex_has_a_mark_for_every_source(quote):
+    quote("".join(f"X{number},B,auc,0.5,paper {number}\n" for number in range(30)))
+    assert main("tex").replace("–", "").replace("\xa0", "").isascii()
