@@ -15,6 +15,8 @@ from parttrack_cli.evaluation.store import Catalog, Experiment, Rows
 from parttrack_cli.evaluation.store.records import Run, Version
 from parttrack_cli.evaluation.wording import counted, some
 
+RUN_COLUMNS = ["tracker", "id", "repeat", "seed", "shift_x", "shift_y", "record", "length", "score", "load"]
+
 
 class Section:
     """A view of one experiment's table of scores, which has a row for each run (see results.py).
@@ -35,12 +37,12 @@ class Section:
         uses = Counter(short.values())
         self.names = {sequence: name if uses[name] == 1 else sequence for sequence, name in short.items()}
 
-        # The table's rows by tracker and sequence, where all the repeats are there.
+        # The table's rows, with RUN_COLUMNS, by tracker and sequence, where all the repeats are there.
         self.runs = self._whole_repeats()
         with_runs = {sequence for _, sequence in self.runs}
         self.records = {own: experiment.sequences[own] for own in self.ids if own in with_runs}  # By id.
         # These sequences have runs, but no truth to score them against.
-        scored = {sequence for (_, sequence), runs in self.runs.items() if runs[0].frames}
+        scored = {sequence for (_, sequence), runs in self.runs.items() if runs[0].score.frames}
         self.unscored = [sequence for sequence in self.records if sequence not in scored]
 
         finished = Counter(tracker for tracker, _ in self.runs)
@@ -64,7 +66,7 @@ class Section:
         """Group the rows that count. In each group, the exact start or the lowest seed comes first."""
         groups: dict[tuple[str, str], list[Any]] = defaultdict(list)
         row: Any
-        for row in self.table[self.table.counts.astype(bool)].itertuples():
+        for row in self.table.loc[self.table.counts.astype(bool), RUN_COLUMNS].itertuples():
             groups[row.tracker, row.id].append(row)
         for runs in groups.values():
             runs.sort(key=lambda row: (abs(row.shift_x) + abs(row.shift_y), row.seed, row.repeat))

@@ -226,7 +226,9 @@ class World:
         return any(
             all(
                 run.score["overlap"]
-                == pytest.approx(overlap(run.sequence, speed + extra + run.seed / 4, truths[run.sequence]))
+                == pytest.approx(
+                    overlap(run.record.name, speed + extra + run.seed / 4, truths[run.record.name])
+                )
                 for run in runs
             )
             for speed in self.speeds[re.match(r"\w+", label)[0]]

@@ -34,7 +34,7 @@ def frame_scores(run: Run) -> FrameScores:
 
 
 def concatenated(scores: list[FrameScores]) -> FrameScores:
-    return FrameScores._make(map(np.concatenate, zip(*scores, strict=True)))
+    return FrameScores(*map(np.concatenate, zip(*scores, strict=True))) if len(scores) > 1 else scores[0]
 
 
 @np.errstate(invalid="ignore", divide="ignore", over="ignore")
