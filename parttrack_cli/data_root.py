@@ -11,8 +11,6 @@ from platformdirs import user_cache_path, user_data_path
 from parttrack_cli import config
 from parttrack_cli.errors import InputError
 
-CACHES = ("fingerprints",)  # the folders that we keep in the user's cache folder, and can make again
-
 
 class MissingSequence(InputError):
     """A sequence that is not on disk and was not downloaded. The message says how to get it."""
@@ -40,8 +38,8 @@ def plain_path(path: str | os.PathLike[str]) -> Path:
 
 @cache
 def _default(new: Path, old: Path) -> Path:
-    """Choose the user's data folder, unless the data is still in its old place, the cache folder."""
-    left = sorted(path.name for path in old.glob("[!.]*") if path.is_dir() and path.name not in CACHES)
+    """Choose the user's data folder, unless data is left in the cache folder, beside our fingerprints."""
+    left = sorted(path.name for path in old.glob("[!.]*") if path.is_dir() and path.name != "fingerprints")
     if not left:
         return new
     has_moved = any(path != old for path in new.glob("[!.]*"))  # On Windows, the one lies in the other.

@@ -58,9 +58,9 @@ def select(suite: str | None, names: Collection[str], root: DataRoot) -> Suite:
     if not loaded.sequences:
         # Each alias has its own advice. A benchmark's members all come from one page, so one of them will do.
         reasons = list(loaded.missing.values())
-        if len(reasons) > 1 and loaded.missing.keys() <= aliases().keys():
-            raise InputError("\n  ".join([f"no sequence of {loaded.name} is available:", *reasons]))
-        raise InputError(f"no sequence of {loaded.name} is available: {reasons[0]}")
+        reasons = reasons if loaded.missing.keys() <= aliases().keys() else reasons[:1]
+        separator = "\n  " if len(reasons) > 1 else " "
+        raise InputError(separator.join([f"no sequence of {loaded.name} is available:", *reasons]))
     return replace(loaded, name=f"{loaded.name}-selected") if names and loaded.name != PAPER else loaded
 
 

@@ -9,7 +9,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parttrack_cli.datasets.sequence import Annotation, Sequence
 from parttrack_cli.files import digest
@@ -18,9 +17,7 @@ from parttrack_cli.geometry import Floats, Frame
 LENGTH, WIDTH, HEIGHT = 150, 320, 240
 BOX_WIDTH, BOX_HEIGHT = 64, 88
 
-Colour = tuple[int, int, int]  # BGR
-Layer = tuple[Floats, Floats]  # colours, and how much of each pixel they cover
-
+Layer = tuple[Floats, Floats]  # BGR colours, and how much of each pixel they cover
 PANELS = np.array([(60, 60, 215), (235, 244, 250), (130, 80, 25), (60, 190, 250)], float)  # of the balloon
 
 
@@ -29,10 +26,10 @@ class DemoFrames:
         return LENGTH
 
     def pixels(self, start: int = 0) -> Iterator[Frame]:
-        return (_frame(frame) for frame in range(start, LENGTH))
+        return (_draw(frame) for frame in range(start, LENGTH))
 
     def fingerprint(self) -> str:
-        return digest(*(_frame(frame).tobytes() for frame in range(0, LENGTH, 25)))
+        return digest(*(_draw(frame).tobytes() for frame in range(0, LENGTH, 25)))
 
 
 def demo_sequence() -> Sequence:
@@ -46,7 +43,7 @@ def _corner(frame: int) -> tuple[int, int]:
     return round(16 + 1.5 * frame), round(66 + 40 * _wave(frame / 130 + 0.4))
 
 
-def _frame(frame: int) -> Frame:
+def _draw(frame: int) -> Frame:
     whole, behind, (front, cover) = _scenery()
     x, y = _corner(frame)
     box = np.s_[y : y + BOX_HEIGHT, x : x + BOX_WIDTH]
@@ -133,11 +130,11 @@ def _disc(x: Floats, y: Floats, cx: float, cy: float, radius: float) -> Floats:
     return radius - np.sqrt(np.square(x - cx) + np.square(y - cy))
 
 
-def _edge(depth: NDArray[Any]) -> Floats:
+def _edge(depth: Floats) -> Floats:
     return np.clip(depth + 0.5, 0, 1)
 
 
-def _blend(first: Colour, other: Colour, share: Floats) -> Floats:
+def _blend(first: tuple[int, int, int], other: tuple[int, int, int], share: Floats) -> Floats:
     return np.array(first) + share[..., None] * np.subtract(other, first)
 
 

@@ -20,7 +20,8 @@ from parttrack_cli.datasets.suites import canonical_name, facts_of, known_target
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.progress import progress_bar
 
-MAX_FILES, MAX_BYTES = 100_000, 4 << 30  # in one archive, unpacked
+MAX_FILES = 100_000  # in one archive
+MAX_BYTES = 4 << 30
 MAX_EXPANSION = 100  # Images hardly compress.
 SMALL = 16 << 20  # Text does, so an archive may expand to this size by any factor.
 WRONG_CHECKSUM = "the checksum is wrong, so the download is damaged or has changed"
@@ -81,10 +82,9 @@ class Download:
 
     def _check_and_move(self, folder: Path) -> None:
         """Count the frames and the rows, since OTB has no checksums, and rename the folder into place."""
-        data_set = self.id.partition("/")[0]
         for target in find_targets(folder):
-            annotation, _ = target.load(data_set)
-            known, rows = known_target(data_set, target.name), len(annotation.truth)
+            annotation, _ = target.load(self.id.partition("/")[0])
+            known, rows = known_target(annotation.set, target.name), len(annotation.truth)
             if known and not known.first_image(rows):
                 raise InputError(f"{target.name} has {rows} boxes, where OTB has {known.rows}")
         with suppress(OSError):

@@ -23,6 +23,7 @@ from parttrack_cli.datasets.suites import Copy, aliases, canonical_name, facts_o
 from parttrack_cli.errors import InputError
 from parttrack_cli.files import digest
 
+Resolved = tuple[str, list["Member"]]  # a name as reports spell it, and what it stands for
 _exists = os.path.exists  # Path.exists raises an error for a name that is too long.
 
 
@@ -51,9 +52,6 @@ class Member:
             return Sequence(annotation, frames, address=self.address)
         annotation = self.copy.adapt(annotation, self.name)
         return Sequence(annotation, frames, self.copy.scale, self.name, self.copy.stand_in, self.address)
-
-
-Resolved = tuple[str, list[Member]]  # the name as reports spell it, and what it stands for
 
 
 @dataclass(frozen=True)

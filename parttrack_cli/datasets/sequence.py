@@ -67,7 +67,7 @@ class Annotation:
     # them. Where only the first row is public, the others are NaN.
     truth: Floats
     origin: int  # 1 if the file calls the first pixel 1
-    rules: str  # whose measures apply: a key of evaluation.metrics.rules.RULES
+    rules: str  # whose measures apply: a name that `--rules` takes
     visible: NDArray[np.bool_] | None = None  # (frames,), where the data set flags absence
     polygons: Floats | None = None  # (frames, 8), where `truth` was derived from rotated boxes
     attributes: tuple[str, ...] = ()

@@ -50,7 +50,8 @@ class Delimited:
         protect([self.path])
         try:
             with self.path.open("rb") as file:
-                data = file.read(MAX_BYTES + 1)
+                data = file.read(1 << 16)  # Asking for the limit at once would allocate that much.
+                data += file.read(MAX_BYTES) if len(data) == 1 << 16 else b""
         except OSError as error:
             raise InputError(f"{self.path}: {error.strerror}") from None
         if len(data) > MAX_BYTES:

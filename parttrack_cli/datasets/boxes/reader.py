@@ -7,29 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from parttrack_cli.config import shipped
 from parttrack_cli.datasets.boxes.delimited import Delimited, Row, parse_number, split_line
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Floats
 from parttrack_cli.masks import mask_bounds, mask_pixels
 
 BOX_SUFFIXES = (".txt", ".csv", ".tsv")
-SPELLINGS = {  # other names of each column
-    "x": "x0 x1 xmin minx left xleft leftx topleftx xtopleft tlx xtl",
-    "y": "y0 y1 ymin miny top ytop topy toplefty ytopleft tly ytl",
-    "x2": "xmax maxx right xright rightx bottomrightx brx xbr",
-    "y2": "ymax maxy bottom ybottom bottomy bottomrighty bry ybr",
-    "cx": "xc xcenter xcentre centerx centrex",
-    "cy": "yc ycenter ycentre centery centrey",
-    "w": "width",
-    "h": "height",
-    "frame": "frameid frameno framenumber frameindex index",
-    "object": "id objectid trackid",
-    "label": "class",
-}
-USUAL_NAMES = {spelling: name for name, spellings in SPELLINGS.items() for spelling in spellings.split()}
+USUAL_NAMES = {other: name for name, others in shipped("columns").items() for other in others}
 SHAPES = (("x", "y", "w", "h"), ("x", "y", "x2", "y2"), ("cx", "cy", "w", "h"))
 POLYGON = ["x", "y", "x2", "y2", "x3", "y3", "x4", "y4"]  # in the order that rows have without a header
-COMMENT_MARK = re.compile(r"^\s*[#%]+ *(\w+: )?")  # NumPy writes its header as a comment
+COMMENT_MARK = re.compile(r"^\s*[#%]+ *(\w+: )?")  # NumPy writes its header as a comment.
 NAMELESS = re.compile(r"(col|column|var|v|field)?\d+")  # a column's name that says nothing
 REGION = -1  # the code of a row that holds a region
 MASK = re.compile(r"m-?\d{1,9},-?\d{1,9}(,\d{1,9}){2,}+")
@@ -39,7 +27,7 @@ MAX_SIDE = 16_384  # of a mask
 class Header(NamedTuple):
     """The columns of a file."""
 
-    names: list[str]  # each a key of SPELLINGS, or else the file's own word in lower case
+    names: list[str]  # each as configs/columns.toml calls it, or else the file's own word in lower case
     shape: tuple[str, ...]  # the four that give the box: one of SHAPES
 
     def to_boxes(self, values: Floats) -> Floats:
@@ -86,7 +74,8 @@ def read_boxes(file: Delimited) -> Floats:
     width = len(fields)
     if not fields or sum(map(bool, fields)) <= 4 <= width:  # Spreadsheets leave empty columns.
         table = file.table()
-        if (width := table.shape[1]) == 4:
+        width = table.shape[1]
+        if width == 4:
             return table
     hint = "; name the columns in a header" if width > 4 else ""
     hint += ", or put ; between values with decimal commas" if width == 8 else ""
@@ -94,6 +83,7 @@ def read_boxes(file: Delimited) -> Floats:
 
 
 def _named_boxes(file: Delimited, header: Header) -> Floats:
+    """Read the columns that a header names. If one is the frame, it must rise by one a row."""
     line, fields = file.first
     if fields and (any(fields[len(header.names) :]) or any(header.names[len(fields) :])):
         raise file.error(line, f"{len(fields)} values, where the header names {len(header.names)} columns")
@@ -161,6 +151,7 @@ def read_regions(file: Delimited) -> Regions:
 
 
 def _mixed_regions(file: Delimited) -> Regions:
+    """Read a file row by row. If any row is a polygon, the others become polygons too."""
     rows = [Row(line, list(filter(None, fields))) for line, fields in file.rows()]
     numbers = iter(file.numbers([row for row in rows if not row.fields[0].startswith("m")]))
     boxes, codes = np.full((len(rows), 4), np.nan), np.full(len(rows), REGION, np.int8)

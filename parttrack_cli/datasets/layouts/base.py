@@ -160,9 +160,9 @@ class Target:
         if not data_set:
             return annotation
         facts = facts_of(data_set)
-        fields: Fields = {"data_set": data_set, "origin": facts.origin, "rules": facts.rules or data_set}
-        fields |= self._from_table(data_set, annotation.truth)
-        return replace(annotation, **fields | self._attributes(facts.flags.split()))
+        fields = self._from_table(data_set, annotation.truth) | self._attributes(facts.flags.split())
+        fields |= {"data_set": data_set, "origin": facts.origin, "rules": facts.rules or data_set}
+        return replace(annotation, **fields)
 
     def load(self, set_name: str) -> tuple[Annotation, Frames]:
         """Read its truth and find its frames. Rows that the benchmark withholds become NaN."""

@@ -241,15 +241,14 @@ def find_trackingnet(contents: Contents) -> list[Target]:
     folder, anno, frames = contents.path, contents.path / "anno", contents.path / "frames"
     if "anno" not in contents.folders or not (chunk_set(folder.name) or "frames" in contents.folders):
         return []
-    names = {file.removesuffix(".txt") for file in Contents(anno).files if file.endswith(".txt")}
-    names.update(clip.name for clip in subfolders(frames))
+    annotated = {file.removesuffix(".txt") for file in Contents(anno).files if file.endswith(".txt")}
+    names = sorted(annotated.union(clip.name for clip in subfolders(frames)))
     data_set = chunk_set(folder.name.upper())
     is_named = data_set or "trackingnet" in (named_set(folder), named_set(folder.parent))
     if not is_named and not all(map(YOUTUBE_CLIP.fullmatch, names)):
         return []  # Users arrange their own clips in this way too.
     home, data_set = (folder.parent, data_set) if data_set else (folder, "trackingnet")
-    files = {name: Delimited(anno / f"{name}.txt") for name in sorted(names)}
-    return [Target(name, file, frames / name, home, data_set) for name, file in files.items()]
+    return [Target(name, Delimited(anno / f"{name}.txt"), frames / name, home, data_set) for name in names]
 
 
 def chunk_set(folder_name: str) -> str:

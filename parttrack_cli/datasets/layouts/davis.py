@@ -84,9 +84,8 @@ class Davis(Target):
         files.protect(paths)
         topic = f"masks of {self.data_set} {self.part}"
         masks = tuple(fingerprints.remembered(topic, paths, lambda: self._encoded(paths)).split(";"))
-        bounds = encoded_bounds(masks)
-        size = first_image_size(folder)
-        return {"truth": bounds, "masks": masks, "frame_size": size, "mask_index": int(self.part or 0)}
+        size, index = first_image_size(folder), int(self.part or 0)
+        return {"truth": encoded_bounds(masks), "masks": masks, "frame_size": size, "mask_index": index}
 
     def images(self, annotation: Annotation) -> list[str]:
         frames, first = numbered_images(self.media), self.file.path
