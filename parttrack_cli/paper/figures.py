@@ -37,7 +37,7 @@ def over_time(
     )
     panels = [_panel(chapter, names, sequence, measure, smoothing) for sequence in ids]
     draw = partial(charts.over_time, panels, measure, note)
-    return Plot(name, f"{title}: {MEASURES[measure].title}", "", draw)
+    return Plot(name, f"{title}: {MEASURES[measure]}", "", draw)
 
 
 def _panel(

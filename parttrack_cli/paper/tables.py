@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,26 +15,16 @@ from parttrack_cli.paper.published import THIRTEEN
 from parttrack_cli.report.chapter import Chapter
 from parttrack_cli.report.tables.table import SEQUENCE, TRACKER, Column, Name, Number, Table, ranked
 
-
-class Printed(NamedTuple):
-    """How the paper prints a measure."""
-
-    table: int
-    title: str
-    digits: int
-
-
-MEASURES = {
-    "overlap": Printed(1, "overlap", 2),
-    "centre_error": Printed(3, "centre error (px)", 1),
-    "success": Printed(4, "success rate", 2),
-}
+# The paper's measures with their titles, the number of each one's table, and the decimals that it prints.
+MEASURES = {"overlap": "overlap", "centre_error": "centre error (px)", "success": "success rate"}
+TABLE_OF = {"overlap": 1, "centre_error": 3, "success": 4}
+DIGITS = {"overlap": 2, "centre_error": 1, "success": 2}
 AVERAGE = Name("Average")
 
 
 def main_table(chapter: Chapter, measure: str) -> Table:
     """Make Table 1, 3 or 4, with a row for each of the thirteen sequences."""
-    section, (number, title, _), rows = chapter.section, MEASURES[measure], []
+    section, number, rows = chapter.section, TABLE_OF[measure], []
     for name, sequence in (*THIRTEEN.items(), ("Average", "")):
         numbers = [_with_deviations(chapter, measure, tracker, sequence) for tracker in section.versions]
         rows.append([chapter.sequences.get(sequence, name), *ranked(numbers, measure == "centre_error")])
@@ -55,7 +44,8 @@ def main_table(chapter: Chapter, measure: str) -> Table:
         "stand_in": [record and record.stand_in for record in records],
     }
     cells = pd.DataFrame(rows, columns=[SEQUENCE, *chapter.columns(section.versions)])
-    return Table(f"table{number}_{measure}", f"Table {number}: {title}", caption, cells, 1, csv_only)
+    title = f"Table {number}: {MEASURES[measure]}"
+    return Table(f"table{number}_{measure}", title, caption, cells, footer=1, csv_only=csv_only)
 
 
 def _with_deviations(chapter: Chapter, measure: str, tracker: str, sequence: str) -> Number:
@@ -68,7 +58,7 @@ def _with_deviations(chapter: Chapter, measure: str, tracker: str, sequence: str
         is_rate = measure == "success"
         deviation = np.sqrt(repeats * (1 - repeats)).mean() if is_rate else total[f"{measure}_sd"]
         values = [total[measure], deviation if sequence else math.nan, pd.Series(repeats).std()]
-    mean, sd, sd_runs = (chapter.number(measure, value, MEASURES[measure].digits) for value in values)
+    mean, sd, sd_runs = (chapter.number(measure, value, DIGITS[measure]) for value in values)
     extras = {"sd": sd.value} | ({"sd_runs": sd_runs.value} if max(section.repeats.values()) > 1 else {})
     is_shown = chapter.presentation.intervals and measure != "success" and not math.isnan(sd.value)
     return replace(mean, remark=f"± {sd}" if is_shown else "", extras=extras)
@@ -77,11 +67,11 @@ def _with_deviations(chapter: Chapter, measure: str, tracker: str, sequence: str
 def challenges(chapter: Chapter) -> Table:
     """Make Table 2, with our means for each of its challenges."""
     section, rows, names = chapter.section, [], []
-    for measure, (_, title, digits) in MEASURES.items():
+    for measure, digits in DIGITS.items():
         for challenge, members in published.PRINTED["challenges"].items():
             found = [name for name in members if THIRTEEN[name] in section.ids]
             numbers = chapter.means(measure, section.versions, [THIRTEEN[name] for name in found], digits)
-            rows.append([challenge, title, f"{len(found)} of {len(members)}", *numbers])
+            rows.append([challenge, MEASURES[measure], f"{len(found)} of {len(members)}", *numbers])
             names.append(" ".join(found))
     caption = sentences(
         "Means of our runs over the sequences that the paper lists for each challenge.",
@@ -106,9 +96,9 @@ def comparison(chapter: Chapter) -> Iterator[Table]:
     sides = {"ours": "ours", "paper": "the paper's", "difference": "difference"}
 
     cells = pd.DataFrame({TRACKER: map(chapter.tracker, trackers)})
-    for measure, (_, title, digits) in MEASURES.items():
+    for measure, digits in DIGITS.items():
         finer = digits if measure == "centre_error" else digits + 1
-        columns = [Column(name, side, title) for name, side in sides.items()]
+        columns = [Column(name, side, MEASURES[measure]) for name, side in sides.items()]
         cells[columns] = [_both_sides(section, measure, tracker, AVERAGE, finer) for tracker in trackers]
     scope = f"Both sides are averaged over the same {counted(len(section.ids), 'sequence')}."
     meaning = "The paper's figures are those that Yao et al. print; the difference is ours minus theirs."
@@ -118,16 +108,17 @@ def comparison(chapter: Chapter) -> Iterator[Table]:
     notes = sentences(f"{capital(chapter.coverage)}.", remarks, chapter.stand_ins_note(), tuning)
     sequences = [*(replace(name, tuned=False) for name in chapter.sequences.values()), AVERAGE]
     rows, stand_ins = [], []
-    for measure, (number, title, digits) in MEASURES.items():
+    for measure, number in TABLE_OF.items():
         grid = {sequence: list[object]([sequence]) for sequence in sequences}
         for sequence, tracker in product(sequences, trackers):
-            ours, theirs, difference = _both_sides(section, measure, tracker, sequence, digits)
+            ours, theirs, difference = _both_sides(section, measure, tracker, sequence, DIGITS[measure])
             grid[sequence].append(replace(ours, remark=f"({theirs})" if str(theirs) else ""))
             if not math.isnan(ours.value):
                 rows.append([f"Table {number}", measure, sequence, tracker, ours, theirs, difference])
                 stand_ins.append(sequence.stand_in if sequence.id else "")
         cells = pd.DataFrame(grid.values(), columns=[SEQUENCE, *chapter.columns(trackers)])
-        title, caption = f"{heading} Table {number}: {title}", f"Ours, and in brackets the paper's. {notes}"
+        title = f"{heading} Table {number}: {MEASURES[measure]}"
+        caption = f"Ours, and in brackets the paper's. {notes}"
         yield Table("comparison", title, caption, cells, footer=1, formats=("md", "html"), folded=True)
 
     columns = [Column("table", "Table"), Column("measure", "Measure"), SEQUENCE, TRACKER]
@@ -151,14 +142,14 @@ def variants(
     rows, sequences = [], [replace(chapter.sequences[sequence], tuned=False) for sequence in ids]
     for sequence in (*sequences, AVERAGE):
         over = [sequence.id] if sequence.id else ids
-        ours = [chapter.means(measure, names, over, shown.digits) for measure, shown in MEASURES.items()]
+        ours = [chapter.means(measure, names, over, digits) for measure, digits in DIGITS.items()]
         for tracker, *numbers in zip(names, *ours, strict=True):
             values = published.PRINTED[experiment][tracker].get(sequence.text, [math.nan] * 3)
             theirs = [Number(value, number.digits) for value, number in zip(values, numbers, strict=True)]
             rows.append([sequence, replace(chapter.tracker(tracker), text=names[tracker]), *numbers, *theirs])
     columns = [SEQUENCE, Column("variant", "Variant")]
     for prefix, group in (("", "Ours"), ("paper_", "The paper's")):
-        columns += [Column(prefix + measure, shown.title, group) for measure, shown in MEASURES.items()]
+        columns += [Column(prefix + measure, heading, group) for measure, heading in MEASURES.items()]
     stand_ins = chapter.stand_ins_note() if any(sequence.stand_in for sequence in sequences) else ""
     scope = f"On {len(ids)} of the paper's {len(THIRTEEN)} sequences."
     caption = sentences(scope, note, _older_note(chapter), stand_ins, chapter.tuning_note(names))

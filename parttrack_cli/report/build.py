@@ -79,8 +79,9 @@ def build(
     notes += make_files(orders, ledger, Locator(root, folder), jobs)
 
     urls = {name: quote(name) for name in ledger.current if name.endswith(".mp4")}
-    for name in (name for name in ledger.current if name.endswith((".png", ".jpg"))):
-        urls[name] = page.embedded(name[-3:], (ledger.folder / name).read_bytes())
+    for name in ledger.current:
+        if name.endswith((".png", ".jpg")):
+            urls[name] = page.embedded(name[-3:], (ledger.folder / name).read_bytes())
     if main_table and (len(chapters) > 1 or quotes):
         sections.insert(0, page.PageSection("All benchmarks", main_table))
     # The page must not depend on where its folder lies.

@@ -29,13 +29,13 @@ from parttrack_cli.report.figures.styles import TRUTH, Style, short
 DPI = 200
 WIDTH = 7.0  # The inches across both columns of a conference paper.
 COLUMN = 3.25  # The inches across one.
-LOOK = config.shipped("report/figures")["style"] | {"font.family": ["DejaVu Sans Latin", "DejaVu Sans"]}
-_SAVING: dict[str, dict[str, Any]] = {
+_SAVING: dict[str, dict[str, Any]] = {  # No file holds a date.
     "png": {"pil_kwargs": {"compress_level": 3}},
     "jpg": {"pil_kwargs": {"quality": 85}},
     "svg": {"metadata": {"Date": None}},
     "pdf": {"metadata": {"CreationDate": None}},
 }
+LOOK = config.shipped("report/figures")["style"] | {"font.family": ["DejaVu Sans Latin", "DejaVu Sans"]}
 
 
 def render(draw: Callable[[], Figure], suffixes: Sequence[str]) -> list[bytes]:
