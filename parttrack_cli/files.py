@@ -136,7 +136,7 @@ class Ledger:
     def __init__(self, folder: Path, ledger: str = LEDGER) -> None:
         self.folder, self._path = folder, folder / ledger
         self.current: set[str] = set()  # the files that were written or kept through this object
-        self._entries: dict[str, dict[str, str]] = {}  # by name: the name, a digest as "content", a "recipe"
+        self._entries: dict[str, dict[str, str]] = {}  # by name; `draft` shows an entry's fields
         with suppress(OSError):
             for line in self._path.read_bytes().splitlines():
                 with suppress(ValueError, TypeError, KeyError):  # A full disk may have cut the line short.
@@ -188,7 +188,7 @@ class Ledger:
             if self._entries.get(name) != entry:
                 self._entries[name] = entry
                 with suppress(OSError), self._path.open("a") as ledger:
-                    ledger.write(self._line(name))
+                    ledger.write("\n" + json.dumps(entry))
 
     def keep(self, names: list[str], recipe: str) -> bool:
         """Count these files as written if they were made from the same recipe before, and are intact."""
@@ -206,10 +206,7 @@ class Ledger:
                     remove(path, top)
                 del self._entries[name]
         with suppress(OSError):
-            write(self._path, "".join(map(self._line, sorted(self._entries))))
-
-    def _line(self, name: str) -> str:
-        return "\n" + json.dumps(self._entries[name])
+            write(self._path, "".join("\n" + json.dumps(entry) for _, entry in sorted(self._entries.items())))
 
 
 def remove(path: Path, top: Path) -> None:

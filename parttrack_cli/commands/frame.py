@@ -13,8 +13,6 @@ from parttrack_cli.media.frames import Seconds, When, parse_when
 from parttrack_cli.media.overlay import with_rulers
 from parttrack_cli.media.source import open_source
 
-SUFFIXES = (".png", ".jpg", ".jpeg")
-
 
 @click.command()
 @source_argument
@@ -30,12 +28,11 @@ def command(name: str, at: When, out: Path, fps: float | None, timeout: float) -
 
     SOURCE is as for `track`, and so are the frame's number and its pixels.
     """
-    if out.suffix.lower() not in SUFFIXES:
-        raise InputError(f"--out {out}: its name must end in one of {', '.join(SUFFIXES)}")
+    if out.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise InputError(f"--out {out}: its name must end in .png, .jpg or .jpeg")
     source = open_source(name, fps, timeout)
     with files.output(out) as draft:
-        frame = source.frame(at)
-        if frame is None:
+        if not (frame := source.frame(at)):
             raise InputError(f"--at {at} is past the last frame of {source.name}")
         height, width = frame.pixels.shape[:2]
         about = f"frame {frame.number} at {Seconds(frame.time)}, {width}x{height} px"

@@ -41,13 +41,11 @@ timeout_option = click.option(
     metavar="SECONDS",
     help="Stop a tracker that takes longer than this to load, or on one frame.",
 )
-threads_option = click.option(
-    "--threads",
-    type=click.IntRange(1, 1024),
-    default=lambda: max(int(count), 1) if (count := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() else 1,
-    show_default="OMP_NUM_THREADS, or 1",
-    help="The threads of each tracker, in PyTorch, OpenCV, OpenMP and BLAS.",
-)
+
+
+def _default_threads() -> int:
+    count = os.environ.get("OMP_NUM_THREADS", "")
+    return max(int(count), 1) if count.isdecimal() else 1
 
 
 def _devices(ctx: click.Context, option: click.Parameter, text: str | None) -> tuple[str, ...]:
@@ -57,6 +55,13 @@ def _devices(ctx: click.Context, option: click.Parameter, text: str | None) -> t
     return devices
 
 
+threads_option = click.option(
+    "--threads",
+    type=click.IntRange(1, 1024),
+    default=_default_threads,
+    show_default="OMP_NUM_THREADS, or 1",
+    help="The threads of each tracker, in PyTorch, OpenCV, OpenMP and BLAS.",
+)
 gpus_option = click.option(
     "--gpus",
     callback=_devices,

@@ -52,7 +52,7 @@ class Follower:
                 self._spans_of[planned].append(span)
         # The spans that have begun and still lack their backward pass, each with its passes' boxes so far.
         self._unmerged: dict[Span, PassBoxes] = {span: {} for span in spans if not span.forward}
-        self._waiting: dict[int, TrackedFrame] = {}  # for those spans, and without their pixels
+        self._waiting: dict[int, TrackedFrame] = {}  # the frames that wait for them, without pixels
         self._next = self._first  # the number of the next frame to yield
 
     def box_count(self) -> int | None:
@@ -94,7 +94,7 @@ class Follower:
         lasts = [last_key, *(planned.last for planned in self._spans_of)]
         if pictures:
             first, lasts = min(first, self._first), [*lasts, self._last]
-        last = None if None in lasts else max(number or 0 for number in lasts)
+        last = None if None in lasts else max(number or 0 for number in lasts)  # None is the source's end.
         past_the_end = InputError(f"a key is in frame {last_key}, past the last frame of {source.name}")
         if isinstance(source, StoredSource):
             if self._has_keys and (source.length or 0) <= last_key and not source.frame(last_key):

@@ -65,7 +65,9 @@ def track_and_write(follower: Follower, launcher: Launcher, destination: Destina
 
         try:
             for frame in stack.enter_context(closing(follower.follow(trackers, outputs.has_images, watch))):
-                first, last = first if outputs.count else frame.number, frame.number
+                if not outputs.count:
+                    first = frame.number
+                last = frame.number
                 outputs.write(frame)
                 doubts.add(frame)
         except KeyboardInterrupt:

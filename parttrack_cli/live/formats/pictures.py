@@ -107,8 +107,7 @@ class Masks(Writer):
     suffix, members = "", ("*.png",)
 
     def begin(self) -> None:
-        highest = max(self.numbers.values())
-        if highest > 255:
+        if (highest := max(self.numbers.values())) > 255:
             raise InputError(f"--masks: an indexed PNG holds objects numbered up to 255, not {highest}")
         self.archive = self.enter_context(zipfile.ZipFile(self.file, "w"))
 
