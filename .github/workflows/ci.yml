@@ -14,14 +14,14 @@ jobs:
     timeout-minutes: 30
     strategy:
       matrix:
-        python: ["3.11", "3.14"]  # a newer Python also gets newer NumPy and PyAV
+        python: ["3.11", "3.14"]  # the oldest, and the newest that the dependencies have wheels for
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
           cache: pip
-      - run: pip install -e ".[test,lint]"
+      - run: pip install --prefer-binary -e ".[test,lint,trax]" uv
       - run: .ci/lint
         if: matrix.python == '3.11'
       - name: Choose the data root
@@ -37,3 +37,8 @@ jobs:
       - run: pytest -n auto
       - run: parttrack check --offline --require miltrack
       - run: .ci/sanitize 3000
+        if: matrix.python == '3.11'
+      - run: .ci/install-check lowest opencv platforms
+        if: matrix.python == '3.11'
+      - run: .ci/install-check newest
+        if: matrix.python == '3.14'
