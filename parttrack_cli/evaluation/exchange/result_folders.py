@@ -134,10 +134,9 @@ class _Finder:
         found: dict[Annotation, dict[str, Path]] = defaultdict(dict)
         for path in (path for path in paths if path.stem.startswith(prefix)):
             stem = path.stem.removeprefix(prefix)
-            truth, number = self._named(stem), ""
-            if not truth and (match := NUMBERED.fullmatch(stem)):
-                truth, number = self._named(match[1]), match[2]
-            if truth:
+            match = None if self._named(stem) else NUMBERED.fullmatch(stem)
+            name, number = match.groups() if match else (stem, "")
+            if truth := self._named(name):
                 own = found[truth]
                 if rivals := [own[other] for other in own if other == number or len(other) != len(number)]:
                     raise InputError(f"{rivals[0]} and {path} are both results for {truth.name}")
