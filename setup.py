@@ -17,6 +17,7 @@ kernels = [
         f"parttrack_cli._ext.{source.stem}",
         [source.as_posix()],
         include_dirs=["ext"],
+        define_macros=[("LOOPS", f"<{source.stem}.h>")],  # See ext/lanes.h.
         depends=HEADERS,
         extra_compile_args=FLAGS,
     )

@@ -1,8 +1,4 @@
 /* The inner loop of align.pyx. Sums run down LINE columns, so the width of the vectors does not change them. */
-#ifndef LOOPS
-#define LOOPS "align.h"
-#include "lanes.h"
-#else
 
 /* Compares a patch with the image at `across` and `down` from the pixel at `corner`. For each row of each LINE
  * columns, `patch` has four lines: the template, the steps in x and y, and 1 in the columns that it has.
@@ -34,5 +30,3 @@ LOOP(compare)(const float *corner, ptrdiff_t stride, float across, float down, c
         out[k] = (quarter[0] + quarter[2]) + (quarter[1] + quarter[3]);
     }
 }
-
-#endif

@@ -4,7 +4,7 @@ from libc.math cimport fabs, hypot, sqrt
 
 include "common.pxi"
 
-cdef extern from "align.h" nogil:
+cdef extern from * nogil:
     void compare "PICK(compare)"(const float *, Py_ssize_t, float, float, const float *, int, float *)
 
 cdef enum:
@@ -94,7 +94,7 @@ cdef void _lay_out(const float[:, ::1] patch, float *out) noexcept nogil:
     cdef float dx, dy
     cdef float *pixel
     xx, xy, yy = _gradient_matrix(patch)
-    xx, yy = xx + LEAST_TEXTURE, yy + LEAST_TEXTURE  # Damping keeps a flat patch in its place.
+    xx, yy = xx + LEAST_TEXTURE, yy + LEAST_TEXTURE  # Damping keeps a flat patch still.
     scale = 1 / ((xx * yy - xy * xy) * side * side)
     for y in range(side):
         for x in range(side):
@@ -105,33 +105,32 @@ cdef void _lay_out(const float[:, ::1] patch, float *out) noexcept nogil:
 
 
 cdef double _align(const float[::1] image, Py_ssize_t width, const float[:, ::1] patches, int side,
-                   int iterations, double *places) noexcept nogil:
+                   int iterations, double *corners) noexcept nogil:
     """Slide the patches' corners to local optima, and give the total of their mean square errors there.
 
     The patches take their steps in turn, so that the CPU need not wait for one to start on the next.
     """
     cdef double right = width - side - 1, bottom = (image.shape[0] - LINE) // width - side - 1, error = 0
     cdef int moving[MAX_PATCHES]
-    cdef float found[MAX_PATCHES][3]
+    cdef float found[3]  # These are the step in x and y, and the squared error.
     cdef int count = patches.shape[0], left, i, x, y
-    cdef double *place
+    cdef double *corner
     cdef bint settled
     for i in range(count):
         moving[i] = i
     while count:
-        for i in range(count):
-            place = places + 2 * moving[i]
-            place[0] = min(place[0] if place[0] > 0 else 0, right)  # This also turns NaN into 0.
-            place[1] = min(place[1] if place[1] > 0 else 0, bottom)
-            x, y = <int> place[0], <int> place[1]
-            compare(&image[y * width + x], width, place[0] - x, place[1] - y, &patches[moving[i], 0], side,
-                    found[i])
         left = 0
         for i in range(count):
-            settled = (iterations <= 0) | (fabs(found[i][0]) + fabs(found[i][1]) < SETTLED)
-            error += settled * found[i][2]
-            places[2 * moving[i]] += (1 - settled) * found[i][0]
-            places[2 * moving[i] + 1] += (1 - settled) * found[i][1]
+            corner = corners + 2 * moving[i]
+            corner[0] = min(corner[0] if corner[0] > 0 else 0, right)  # This also turns NaN into 0.
+            corner[1] = min(corner[1] if corner[1] > 0 else 0, bottom)
+            x, y = <int> corner[0], <int> corner[1]
+            compare(&image[y * width + x], width, corner[0] - x, corner[1] - y, &patches[moving[i], 0], side,
+                    found)
+            settled = (iterations <= 0) | (fabs(found[0]) + fabs(found[1]) < SETTLED)
+            error += settled * found[2]
+            corner[0] += (1 - settled) * found[0]
+            corner[1] += (1 - settled) * found[1]
             moving[left] = moving[i]
             left += 1 - settled
         count, iterations = left, iterations - 1

@@ -1,54 +1,49 @@
 /* Inner loops of the CT, MIL and OAB baselines. Each runs across positions or features, never along a sum. */
-#ifndef LOOPS
-#include "cpu.h"
 
-enum { RUN = 4 * LINE };
+#ifdef FIRST_PASS
+enum { RUN = 4 * LINE }; /* So many neighbouring boxes are taken at once. */
 
+/* `count` features of `slots` weighted rectangles x, y, w, h. The integral image's rows lie `pitch` apart. */
 typedef struct {
-    ptrdiff_t corners[4]; /* from the box's corner: top left, top right, bottom left, bottom right */
-    float weight;
-} Rectangle;
-
-typedef struct {
-    Rectangle *rectangles;
-    const ptrdiff_t *ends; /* of each feature's rectangles */
-    ptrdiff_t count;
+    const int32_t *rectangles;
+    const float *weights;
+    ptrdiff_t count, slots, pitch;
 } Features;
 
-/* The logarithm of a Gaussian density over a floor: peak - sharpness (value - mean)^2. */
-typedef struct {
-    float mean, sharpness, peak;
-} Bell;
+/* Sets the indices in the integral image of rectangle r's corners, measured from the box's top left corner. */
+PT_INLINE void find_corners(Features features, ptrdiff_t r, ptrdiff_t *corners) {
+    const int32_t *rectangle = features.rectangles + 4 * r;
+    const ptrdiff_t top = rectangle[1] * features.pitch + rectangle[0], low = top + rectangle[3] * features.pitch;
+    corners[0] = top, corners[1] = top + rectangle[2], corners[2] = low, corners[3] = low + rectangle[2];
+}
+#endif
 
-#define LOOPS "boosting.h"
-#include "lanes.h"
-#else
-
-/* The sum of a rectangle r, for the box or the vector of boxes whose integral image AT_CORNER reads. */
-#define PIXEL_SUM(AT_CORNER) ((AT_CORNER(3) - AT_CORNER(2)) - (AT_CORNER(1) - AT_CORNER(0)))
+/* The sum of a rectangle's pixels, where READ(index) reads the integral image for a box or a vector of boxes. */
+#define PIXEL_SUM(READ) ((READ(corners[3]) - READ(corners[2])) - (READ(corners[1]) - READ(corners[0])))
+#define OF_BOX(index) boxes[i][index]
+#define OF_RUN(index) INTS(box + (index) + i * LANES)
 
 /* Writes each feature's value at four boxes to its row of `out`, in these columns. */
 LOOP(features_at)(const int32_t *const *boxes, const ptrdiff_t *columns, Features features, float *out,
                   ptrdiff_t stride) {
-    const Rectangle *r = features.rectangles;
-    for (ptrdiff_t f = 0; f < features.count; f++, out += stride) {
+    for (ptrdiff_t f = 0, corners[4]; f < features.count; f++, out += stride) {
         float values[4] = {0};
-#define OF_BOX(corner) boxes[i][r->corners[corner]]
-        for (; r < features.rectangles + features.ends[f]; r++)
-            UNROLLED for (int i = 0; i < 4; i++) values[i] += r->weight * (float)PIXEL_SUM(OF_BOX);
+        for (ptrdiff_t r = f * features.slots; r < (f + 1) * features.slots && features.weights[r]; r++) {
+            find_corners(features, r, corners);
+            UNROLLED for (int i = 0; i < 4; i++) values[i] += features.weights[r] * (float)PIXEL_SUM(OF_BOX);
+        }
         UNROLLED for (int i = 0; i < 4; i++) out[columns[i]] = values[i];
     }
 }
 
 /* The same for a box and its neighbours to the right, `run` in all. */
-TARGET PT_INLINE void JOIN(features_in_run, SET)(const int32_t *box, const int run, Features features, float *out,
-                                                 ptrdiff_t stride) {
-    const Rectangle *r = features.rectangles;
-    for (ptrdiff_t f = 0; f < features.count; f++, out += stride) {
+HELPER(features_in_run)(const int32_t *box, const int run, Features features, float *out, ptrdiff_t stride) {
+    for (ptrdiff_t f = 0, corners[4]; f < features.count; f++, out += stride) {
         vec values[RUN / LANES] = {0};
-#define OF_RUN(corner) INTS(box + r->corners[corner] + i * LANES)
-        for (; r < features.rectangles + features.ends[f]; r++)
-            EACH(i, run) values[i] += r->weight * FLOATS(PIXEL_SUM(OF_RUN));
+        for (ptrdiff_t r = f * features.slots; r < (f + 1) * features.slots && features.weights[r]; r++) {
+            find_corners(features, r, corners);
+            EACH(i, run) values[i] += features.weights[r] * FLOATS(PIXEL_SUM(OF_RUN));
+        }
         EACH(i, run) AT(out + i * LANES) = values[i];
     }
 }
@@ -56,22 +51,22 @@ TARGET PT_INLINE void JOIN(features_in_run, SET)(const int32_t *box, const int r
 /* The same for 1 to 4 lines of boxes. Each number has its own code, whose sums stay in registers. */
 LOOP(features_along)(const int32_t *box, ptrdiff_t lines, Features features, float *out, ptrdiff_t stride) {
     UNROLLED for (int n = 1; n <= RUN / LINE; n++)
-        if (n == lines) JOIN(features_in_run, SET)(box, n * LINE, features, out, stride);
+        if (n == lines) OF_SET(features_in_run)(box, n * LINE, features, out, stride);
 }
 
-/* Replaces each value by log(1 + exp(p)) - log(1 + exp(q)), p and q being the two bells there. Each term is
- * max(x, 0) + log(1 + exp(-|x|)), and the difference of those last logarithms is a series of 2 atanh(z). */
-LOOP(log_ratio)(Bell target, Bell background, float *values, ptrdiff_t n) {
-    enum { N = 4 }; /* vectors whose long chains of arithmetic are interleaved */
+/* Replaces each value by log(1 + exp(p)) - log(1 + exp(q)), where p and q are peak - sharpness (value - mean)²
+ * for the two classes. Each term is max(x, 0) + log(1 + exp(-|x|)), and the difference of those last logarithms
+ * is a series of 2 atanh(z). */
+LOOP(log_ratio)(const float *mean, const float *sharpness, const float *peak, float *values, ptrdiff_t n) {
+    enum { N = 4 }; /* The long chains of arithmetic of so many vectors are interleaved. */
     const vec zero = SPLAT(0.0f);
     float last[N * LANES] = {0};
     for (; n > 0; n -= N * LANES, values += N * LANES) {
         float *run = n < N * LANES ? memcpy(last, values, n * sizeof(float)) : values;
         vec x[2 * N], t[2 * N], e[2 * N], z[N], series[N];
         EACH(i, 2 * N * LANES) {
-            const Bell bell = i < N ? target : background;
-            const vec gap = AT(run + i % N * LANES) - bell.mean;
-            x[i] = bell.peak - bell.sharpness * gap * gap;
+            const vec gap = AT(run + i % N * LANES) - mean[i / N];
+            x[i] = peak[i / N] - sharpness[i / N] * gap * gap;
             t[i] = (MAX(20.0f - MAX(x[i], -x[i]), zero) - 20.0f) / 32.0f;
         }
         /* exp(-|x|) to 1e-5 is the 32nd power of a Taylor series. Past 20 it stays at exp(-20). */
@@ -103,5 +98,3 @@ LOOP(add_weights)(const double *correct, const double *weights, ptrdiff_t sample
                 wrong[k] += weights[j] - share;
             }
 }
-
-#endif

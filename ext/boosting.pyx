@@ -4,25 +4,18 @@ from libc.math cimport INFINITY, exp, fmax, log
 
 include "common.pxi"
 
-cdef extern from "boosting.h" nogil:
+cdef extern from * nogil:
     enum:
         RUN
 
-    ctypedef struct Rectangle:
-        Py_ssize_t corners[4]
-        float weight
-
     ctypedef struct Features:
-        Rectangle *rectangles
-        const Py_ssize_t *ends
-        Py_ssize_t count
-
-    ctypedef struct Bell:
-        float mean, sharpness, peak
+        const int32_t *rectangles
+        const float *weights
+        Py_ssize_t count, slots, pitch
 
     void features_at "PICK(features_at)"(const int32_t **, Py_ssize_t *, Features, float *, Py_ssize_t)
     void features_along "PICK(features_along)"(const int32_t *, Py_ssize_t, Features, float *, Py_ssize_t)
-    void log_ratio "PICK(log_ratio)"(Bell, Bell, float *, Py_ssize_t)
+    void log_ratio "PICK(log_ratio)"(const float *, const float *, const float *, float *, Py_ssize_t)
     void multiply_misses "PICK(multiply_misses)"(const double *, double, double, double *, Py_ssize_t)
     void add_weights "PICK(add_weights)"(const double *, double *, Py_ssize_t, double *, double *, Py_ssize_t)
 
@@ -35,54 +28,43 @@ def rectangle_sums(const int32_t[:, ::1] integral, const int32_t[:, :, ::1] rect
                    const float[:, ::1] weights, const int32_t[:, ::1] corners):
     """Give each feature's weighted total of pixel sums, for a box at each corner: (features, corners).
 
-    `rectangles` is (features, slots, 4), as x, y, w, h from the corner. Rows of corners are fastest.
+    `rectangles` is (features, slots, 4), as x, y, w, h from the corner. A feature ends at its first weight of
+    0. Corners that lie side by side in a row are fastest.
     """
     cdef Py_ssize_t count = weights.shape[0], slots = weights.shape[1], n = corners.shape[0]
-    cdef Py_ssize_t stride = integral.shape[1], right = 0, bottom = 0, size = 0, f, i, x, y, w, h
+    cdef Py_ssize_t height = integral.shape[0], pitch = integral.shape[1], right = 0, bottom = 0
+    cdef Py_ssize_t first = 0, run, lines, i, x, y, w, h
     if np.shape(rectangles) != (count, slots, 4) or corners.shape[1] != 2:
         raise ValueError("rectangles, weights and corners do not agree in shape")
     cdef float[:, ::1] out = np.empty((count, n), np.float32)
-    cdef Py_ssize_t[::1] memory = np.empty(count + count * slots * sizeof(Rectangle) // sizeof(size), np.intp)
-    cdef Features features = Features(<Rectangle *> &memory[count], &memory[0], count)
-    with nogil:
-        for f in range(count):
-            for i in range(slots):
-                x, y = rectangles[f, i, 0], rectangles[f, i, 1]
-                w, h = rectangles[f, i, 2], rectangles[f, i, 3]
-                right, bottom = max(right, x + w if (x | y | w | h) >= 0 else stride), max(bottom, y + h)
-                x, h = y * stride + x, h * stride
-                features.rectangles[size].corners = [x, x + w, x + h, x + h + w]
-                features.rectangles[size].weight = weights[f, i]
-                size += weights[f, i] != 0
-            memory[f] = size
-        for i in range(n):
-            if not (0 <= corners[i, 0] < stride - right and 0 <= corners[i, 1] < integral.shape[0] - bottom):
-                raise ValueError("a rectangle leaves the integral image")
-        _evaluate(features, integral, corners, (integral.shape[0] - bottom) * stride - right, out)
-    return out.base
-
-
-cdef void _evaluate(Features features, const int32_t[:, ::1] integral, const int32_t[:, ::1] corners,
-                    Py_ssize_t end, float[:, ::1] out) noexcept nogil:
-    """Take runs of neighbours in whole lines, unless those pass the place `end`, and other boxes in fours."""
-    cdef Py_ssize_t n = corners.shape[0], first = 0, run, lines, x, y, i
+    cdef const int32_t *flat = &rectangles[0, 0, 0]
+    cdef Features features = Features(flat, &weights[0, 0], count, slots, pitch)
     cdef const int32_t *boxes[4]
     cdef Py_ssize_t columns[4]
-    while first < n:
-        x, y, run = corners[first, 0], corners[first, 1], 1
-        while run < min(<Py_ssize_t> RUN, n - first) and (
-                corners[first + run, 0] == x + run and corners[first + run, 1] == y):
-            run += 1
-        lines = (run + LINE - 1) // LINE
-        if run > 2 and lines * LINE <= min(n - first, end - y * integral.shape[1] - x):
-            features_along(&integral[y, x], lines, features, &out[0, first], n)
-            first += run
-        else:
-            for i in range(4):
-                columns[i] = min(first + i, n - 1)
-                boxes[i] = &integral[corners[columns[i], 1], corners[columns[i], 0]]
-            features_at(boxes, columns, features, &out[0, 0], n)
-            first += 4
+    with nogil:
+        for i in range(count * slots):
+            x, y, w, h = flat[4 * i], flat[4 * i + 1], flat[4 * i + 2], flat[4 * i + 3]
+            right, bottom = max(right, x + w if (x | y | w | h) >= 0 else pitch), max(bottom, y + h)
+        for i in range(n):
+            if not (0 <= corners[i, 0] < pitch - right and 0 <= corners[i, 1] < height - bottom):
+                raise ValueError("a rectangle leaves the integral image")
+        while first < n:
+            x, y, run = corners[first, 0], corners[first, 1], 1
+            while run < min(<Py_ssize_t> RUN, n - first) and (
+                    corners[first + run, 0] == x + run and corners[first + run, 1] == y):
+                run += 1
+            # A run is taken in whole lines, unless those would pass the end of `out` or of the image.
+            lines = (run + LINE - 1) // LINE
+            if run > 2 and lines * LINE <= min(n - first, (height - bottom - y) * pitch - right - x):
+                features_along(&integral[y, x], lines, features, &out[0, first], n)
+                first += run
+            else:
+                for i in range(4):
+                    columns[i] = min(first + i, n - 1)
+                    boxes[i] = &integral[corners[columns[i], 1], corners[columns[i], 0]]
+                features_at(boxes, columns, features, &out[0, 0], n)
+                first += 4
+    return out.base
 
 
 def to_log_ratios(float[:, ::1] values, const double[:, :] target, const double[:, :] background,
@@ -92,13 +74,18 @@ def to_log_ratios(float[:, ::1] values, const double[:, :] target, const double[
     Each class is (features, 2): a Gaussian's mean and variance. The densities lack the factor sqrt(2 pi),
     as in the authors' programs, whose floors assume that.
     """
-    cdef Py_ssize_t f
+    cdef Py_ssize_t f, k
+    cdef float[2] means, sharpnesses, peaks
+    cdef double variance
     if not np.shape(target) == np.shape(background) == (values.shape[0], 2):
         raise ValueError("each class needs a mean and a variance for each feature")
     with nogil:
         for f in range(values.shape[0] if values.shape[1] else 0):
-            log_ratio(_bell(target[f, 0], target[f, 1], floor),
-                      _bell(background[f, 0], background[f, 1], floor), &values[f, 0], values.shape[1])
+            for k in range(2):
+                means[k] = background[f, 0] if k else target[f, 0]
+                variance = fmax(background[f, 1] if k else target[f, 1], LEAST_VARIANCE)
+                sharpnesses[k], peaks[k] = 0.5 / variance, -0.5 * log(variance) - log(floor)
+            log_ratio(means, sharpnesses, peaks, &values[f, 0], values.shape[1])
 
 
 def select_for_bag(const double[:, ::1] odds, Py_ssize_t positives, Py_ssize_t count):
@@ -153,11 +140,6 @@ def select_online(const double[:, ::1] correct, const double[::1] importance, do
             for i in range(samples):
                 weight[i] /= 2 - 2 * least[t] if correct[i, best] else 2 * least[t]
     return chosen.base, least.base
-
-
-cdef Bell _bell(double mean, double variance, double floor) noexcept nogil:
-    variance = fmax(variance, LEAST_VARIANCE)
-    return Bell(mean, 0.5 / variance, -0.5 * log(variance) - log(floor))
 
 
 cdef void _misses(const double[:, ::1] odds, const double[::1] strong, Py_ssize_t first, Py_ssize_t end,

@@ -1,37 +1,32 @@
 # What every module with vector loops needs. Each module holds its own choice of instruction set.
+# lanes.h brings in the module's header, so the module declares its loops with `cdef extern from *`.
 
+from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndSize
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t  # no-cython-lint
-from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset  # no-cython-lint
 
 import os
 
 import numpy as np  # no-cython-lint
 
-cdef extern from "cpu.h" nogil:
+cdef extern from "lanes.h" nogil:
     enum:
         LINE
 
     int pt_path
     int pt_best_path()
     float *line_start(float *)
-    void copy_line(float *, const float *, Py_ssize_t)
 
 
 cdef class Scratch:
     """Uncleared floats that start on a cache line. They are quicker to get than an array."""
 
-    cdef float *block
+    cdef bytearray block
     cdef float *floats
 
     def __cinit__(self, size_t count):
-        self.block = <float *> malloc((count + LINE) * sizeof(float))
-        if not self.block:
-            raise MemoryError
-        self.floats = line_start(self.block)
-
-    def __dealloc__(self):
-        free(self.block)
+        self.block = PyByteArray_FromStringAndSize(NULL, (count + LINE) * sizeof(float))
+        self.floats = line_start(<float *> PyByteArray_AS_STRING(self.block))
 
 
 def paths():

@@ -1,8 +1,4 @@
 /* The loops of fragments.pyx. Counts wrap round at 16 bits, which the differences of an integral image undo. */
-#ifndef LOOPS
-#define LOOPS "fragments.h"
-#include "lanes.h"
-#else
 
 /* For each of LINE edges, the next row of the integral image of the pixels under that edge. */
 LOOP(integrate_row)(const uint8_t *pixels, ptrdiff_t width, const int16_t *edges, const uint16_t *above,
@@ -25,5 +21,3 @@ LOOP(add_gaps)(const uint16_t *top, ptrdiff_t across, ptrdiff_t down, const int1
         out[x] += (float)total;
     }
 }
-
-#endif

@@ -2,7 +2,7 @@
 
 include "common.pxi"
 
-cdef extern from "fragments.h" nogil:
+cdef extern from * nogil:
     void integrate_row "PICK(integrate_row)"(const uint8_t *, Py_ssize_t, int16_t *, uint16_t *, uint16_t *)
     void add_gaps "PICK(add_gaps)"(uint16_t *, Py_ssize_t, Py_ssize_t, int16_t *, Py_ssize_t, float *)
 

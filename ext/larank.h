@@ -1,13 +1,10 @@
 /* The loops of larank.pyx. Features are whole numbers of 1 / UNIT, two to an integer. A tile has COLUMNS boxes
  * side by side. Its last row, and the last entry of a vector, is the squared length. */
-#ifndef LOOPS
 
-enum { PAIR_COUNT = 96, COLUMNS = 32, ROWS = 4 /* whose sums stay in registers */ };
-enum { UNIT = 2048 }; /* a dot product of features within ±1.6 then fits 32 bits */
-
-#define LOOPS "larank.h"
-#include "lanes.h"
-#else
+#ifdef FIRST_PASS
+enum { PAIR_COUNT = 96, COLUMNS = 32, ROWS = 4 }; /* The sums of ROWS vectors stay in registers. */
+enum { UNIT = 2048 }; /* A dot product of features within ±1.6 then fits 32 bits. */
+#endif
 
 /* Makes a tile of the first COLUMNS boxes of `features`. */
 LOOP(round_tile)(const float *features, ptrdiff_t stride, int32_t *tile) {
@@ -84,5 +81,3 @@ LOOP(apply_filter)(const float *filter, const int32_t *tile, float *out) {
                                     filter[PAIR_COUNT + k] * HIGH(INTS(tile + i * LANES));
     EACH(i, COLUMNS) AT(out + i * LANES) = sums[i];
 }
-
-#endif

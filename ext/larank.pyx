@@ -7,7 +7,7 @@ from libc.math cimport INFINITY
 
 include "common.pxi"
 
-cdef extern from "larank.h" nogil:
+cdef extern from * nogil:
     enum:
         PAIR_COUNT, COLUMNS, ROWS
 
@@ -114,6 +114,7 @@ cdef class LaRank:
         weigh(&self.betas[0], self.rows, values, out)
 
     cdef int pick(self, double draw) noexcept nogil:
+        """Give the pattern that a draw from [0, 1) picks, or FREE if there is none."""
         cdef int patterns[MAX_ROWS]
         cdef int count = 0, row
         for row in range(self.rows):

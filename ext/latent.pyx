@@ -8,14 +8,14 @@ from libc.math cimport INFINITY, sqrt
 
 include "common.pxi"
 
-cdef extern from "latent.h" nogil:
+cdef extern from * nogil:
     enum:
         RUN, MAX_SAMPLES
 
     void max_plus "PICK(max_plus)"(const float*, const float*, Py_ssize_t, int, float*)
     void best_sums "PICK(best_sums)"(const float*, Py_ssize_t, const float*, int, int, float*)
     void score "PICK(score)"(const double*, const float*, Py_ssize_t, Py_ssize_t, float*)
-    void pick "PICK(pick)"(const float*, const double*, float, float, const int*, int, int*, float*)
+    void pick "PICK(pick)"(const float*, const double*, float, float, const int*, int, int, int*, float*)
 
 cdef enum:
     MAX_SIDE = 512  # This limits the side of a score map.
@@ -57,7 +57,7 @@ def best_offsets(const float[:, :, ::1] maps, const double[:, ::1] springs, list
     cdef int parts = read_springs(maps.shape[0] - 1, springs, stretches, links), side = maps.shape[1]
     if not 0 < maps.shape[1] == maps.shape[2] <= MAX_SIDE:
         raise ValueError(f"score maps must be square, of side 1 to {MAX_SIDE}")
-    cdef int area = side * side, reach = side // 2, j, cell, place
+    cdef int area = side * side, reach = side // 2, j, cell, part_cell
     cdef Scratch memory = Scratch((1 + parts) * area + RUN)
     cdef float* total = memory.floats
     cdef float row_best[MAX_SIDE]
@@ -72,8 +72,8 @@ def best_offsets(const float[:, :, ::1] maps, const double[:, ::1] springs, list
             break
         offsets = [(cell % side - reach, cell // side - reach)]
         for j in range(parts):
-            place = place_part(total + (1 + j) * area, side, links[j], cell % side, cell // side)
-            offsets.append((place % side - reach, place // side - reach))
+            part_cell = best_part_cell(total + (1 + j) * area, side, links[j], cell % side, cell // side)
+            offsets.append((part_cell % side - reach, part_cell // side - reach))
         found.append((total[cell], offsets))
         total[cell] = -INFINITY
         best_sums(total + cell // side * side, 0, ZEROS, side, 1, &row_best[cell // side])
@@ -124,7 +124,7 @@ cdef void add_parts(float* maps, int side, const Spring* links, int parts, bint 
         best = max(best, row_best[row])
 
 
-cdef int place_part(const float* scores, int side, Spring link, int column, int row) noexcept nogil:
+cdef int best_part_cell(const float* scores, int side, Spring link, int column, int row) noexcept nogil:
     """Give the cell of a part's best score, given the root's column and row."""
     cdef float across[TABLE]
     cdef float down[TABLE]
@@ -175,8 +175,8 @@ def agreement(const double[:, ::1] weights, const float[:, :, ::1] features):
 cdef check_weights(const double[:, ::1] weights, const float[:, :, ::1] features):
     if weights.shape[0] != features.shape[0] or weights.shape[1] != features.shape[1]:
         raise ValueError("there must be a weight for each filter and feature")
-    if features.shape[1] == 0 or not 0 < features.shape[2] <= MAX_SAMPLES:
-        raise ValueError(f"there must be a feature, and 1 to {MAX_SAMPLES} samples")
+    if features.shape[1] == 0 or not 0 < features.shape[2] <= MAX_SAMPLES or features.shape[2] % LINE:
+        raise ValueError(f"there must be a feature, and up to {MAX_SAMPLES} samples in batches of {LINE}")
 
 
 def subgradient(const double[:, ::1] filters, const double[:, ::1] springs, samples,
@@ -190,32 +190,33 @@ def subgradient(const double[:, ::1] filters, const double[:, ::1] springs, samp
     cdef Spring links[MAX_PARTS]
     cdef int parts = read_springs(features.shape[0] - 1, springs, stretches, links)
     check_weights(filters, features)
-    cdef int size = features.shape[1], count = features.shape[2], inside = 0, i, j, k
+    cdef int size = features.shape[1], padded = features.shape[2], inside = 0, i, j, k
+    cdef int count = min(offsets.shape[0], padded)
     if (costs.shape[0], costs.shape[1], offsets.shape[0], offsets.shape[1]) != (1 + parts, count, count, 2):
         raise ValueError("each sample needs an offset of two numbers, and a cost for each filter")
     cdef double[:, ::1] sums = np.zeros((1 + parts, size)), spring_sums = np.zeros((parts, 4))
     cdef float scores[1 + MAX_PARTS][MAX_SAMPLES]
     cdef int picks[MAX_PARTS][MAX_SAMPLES]
-    cdef Scratch memory = Scratch(4 * parts * count)
-    cdef float* phi3 = memory.floats  # (parts, 4, count)
+    cdef Scratch memory = Scratch(4 * parts * padded)
+    cdef float* phi3 = memory.floats  # It is shaped (parts, 4, padded).
     cdef float* f = scores[0]  # This is the root's side of the margin.
     cdef float spring_scores[MAX_SAMPLES]
     with nogil:
         for j in range(1 + parts):  # <v0, φ2> and each <u, φ1>
-            score(&filters[j, 0], &features[j, 0, 0], size, count, scores[j])
+            score(&filters[j, 0], &features[j, 0, 0], size, padded, scores[j])
 
         # Line 13: each sample of the root picks its own best parts ẑ among the parts' samples, and so its φ3.
         for j in range(parts):
-            pick(scores[1 + j], links[j].weights, links[j].x, links[j].y, &offsets[0, 0], count, picks[j],
-                 phi3 + 4 * j * count)
+            pick(scores[1 + j], links[j].weights, links[j].x, links[j].y, &offsets[0, 0], count, padded,
+                 picks[j], phi3 + 4 * j * padded)
 
         for j in range(parts):
             if two_stage:  # Stage 1, lines 6 and 8: each part is trained against its own samples.
                 for i in range(count):
                     if costs[1 + j, i] + scores[1 + j][i] > scores[1 + j][0]:
-                        add_difference(&features[1 + j, 0, 0], size, count, 0, i, &sums[1 + j, 0])
+                        add_difference(&features[1 + j, 0, 0], size, padded, 0, i, &sums[1 + j, 0])
             else:  # Eq. 6. In Eq. 15 the maximum over z takes in the springs alone, and so cancels.
-                score(links[j].weights, phi3 + 4 * j * count, 4, count, spring_scores)
+                score(links[j].weights, phi3 + 4 * j * padded, 4, padded, spring_scores)
                 for i in range(count):
                     f[i] += scores[1 + j][picks[j][i]] + spring_scores[i]
 
@@ -224,11 +225,11 @@ def subgradient(const double[:, ::1] filters, const double[:, ::1] springs, samp
             if -left <= offsets[i, 0] <= right and -top <= offsets[i, 1] <= bottom:
                 inside += 1
                 if costs[0, i] + f[i] > f[0]:
-                    add_difference(&features[0, 0, 0], size, count, 0, i, &sums[0, 0])
+                    add_difference(&features[0, 0, 0], size, padded, 0, i, &sums[0, 0])
                     for j in range(parts):
-                        add_difference(phi3 + 4 * j * count, 4, count, 0, i, &spring_sums[j, 0])
+                        add_difference(phi3 + 4 * j * padded, 4, padded, 0, i, &spring_sums[j, 0])
                         if not two_stage:
-                            add_difference(&features[1 + j, 0, 0], size, count, picks[j][0], picks[j][i],
+                            add_difference(&features[1 + j, 0, 0], size, padded, picks[j][0], picks[j][i],
                                            &sums[1 + j, 0])
 
         for j in range(1 + parts):

@@ -1,13 +1,12 @@
 /* The loops of patches.pyx. They take BLOCK patches side by side, so that none runs along a sum. */
-#ifndef LOOPS
-#include "cpu.h"
 
+#ifdef FIRST_PASS
 enum { SIDE = 32, PIXELS = SIDE * SIDE, BLOCK = 16, MAX_TEMPLATES = 64 };
 enum { CHAINS = 8, LEVELS = 4, PYRAMID = PIXELS + PIXELS / 4 + PIXELS / 16 + PIXELS / 64 };
-#define FLAT 1e-6f /* a patch with a smaller sum of squares about its mean shows nothing */
+#define FLAT 1e-6f /* A patch with a smaller sum of squares about its mean shows nothing. */
 
-typedef float Row[BLOCK]; /* one number of each patch */
-typedef int16_t Levels[BLOCK]; /* the same in 16ths of a grey level, for VTD */
+typedef float Row[BLOCK]; /* It has one number of each patch. */
+typedef int16_t Levels[BLOCK]; /* VTD's rows are in 16ths of a grey level. */
 
 /* An image in which each word holds a pixel and its right, lower and lower right neighbours. */
 typedef struct {
@@ -46,10 +45,7 @@ PT_INLINE void blur(const int16_t *in, ptrdiff_t length, ptrdiff_t cell, ptrdiff
     ROLLED for (ptrdiff_t j = 0; j < cell; j++)
         out[j] = (uint16_t)(a[j] + e[j] + 4 * (b[j] + c[cell + j]) + 6 * c[j] + 8) >> 4;
 }
-
-#define LOOPS "patches.h"
-#include "lanes.h"
-#else
+#endif
 
 /* One row of a Quads, from a row of pixels and the next. The last pixel's right neighbour has no weight. */
 LOOP(pack_row)(const uint8_t *top, const uint8_t *low, ptrdiff_t count, ptrdiff_t channels,
@@ -64,8 +60,8 @@ LOOP(pack_row)(const uint8_t *top, const uint8_t *low, ptrdiff_t count, ptrdiff_
 LOOP(sample)(Quads image, const Row *m, const float *mean, Row *__restrict out) {
     int32_t x[SIDE][BLOCK], y[SIDE][BLOCK];
     uint32_t words[SIDE * BLOCK];
-    const volatile uint32_t *pixels = image.words; /* plain loads beat the compiler's gathers */
-    int upright = 1; /* then all rows have the same x, and all of a row the same y */
+    const volatile uint32_t *pixels = image.words; /* Plain loads beat the compiler's gathers. */
+    int upright = 1; /* If so, all rows have the same x, and all of a row the same y. */
     for (int j = 0; j < BLOCK; j++) upright &= (m[1][j] == 0) & (m[3][j] == 0);
     for (int row = 0; row < SIDE; row++, out += SIDE, mean += SIDE) {
         const int fresh = upright && row ? 1 : SIDE;
@@ -91,7 +87,7 @@ LOOP(measure)(Row *patches, int standard, float *squares) {
     for (int j = 0; j < BLOCK; j += LANES) {
         vec first = SPLAT(0.0f), mean = first, sum = first;
         if (standard) {
-            first = AT(patches[0] + j); /* taken off first, so that a flat patch leaves no rounding error */
+            first = AT(patches[0] + j); /* Taking this off first leaves a flat patch exactly 0. */
             for (int i = 0; i < PIXELS; i++) mean += AT(patches[i] + j) - first;
             mean *= 1.0f / PIXELS;
         }
@@ -177,7 +173,7 @@ LOOP(pyramids_at)(Quads image, const double *states, Levels *__restrict out) {
         }
         for (int i = 0; i < SIDE; i++)
             ROLLED for (int j = 0; j < BLOCK; j++) words[i][j] = blend(words[i][j], x[i][j], y[row][j]) + 2048;
-        for (int i = 0; i < SIDE * BLOCK; i++) /* as one loop, narrowing fills whole vectors */
+        for (int i = 0; i < SIDE * BLOCK; i++) /* As one loop, narrowing fills whole vectors. */
             ((int16_t *)out)[row * SIDE * BLOCK + i] = ((uint32_t *)words)[i] >> 12;
     }
     for (int side = SIDE; side > SIDE >> (LEVELS - 1); side /= 2) {
@@ -205,5 +201,3 @@ LOOP(diffuse)(const int16_t *own, const int16_t *other, float *__restrict out) {
             }
     for (int j = 0; j < BLOCK; j++) out[j] = (float)(sums[j] + sums[BLOCK + j]) / (PIXELS * 16 * 256);
 }
-
-#endif

@@ -4,7 +4,7 @@ from libc.math cimport exp, fabs, sqrt
 
 include "common.pxi"
 
-cdef extern from "patches.h" nogil:
+cdef extern from * nogil:
     enum:
         PIXELS, BLOCK, MAX_TEMPLATES, CHAINS, PYRAMID
 
@@ -77,48 +77,38 @@ cdef class Patches:
     cdef bint standard
 
     def __cinit__(self, pixels, maps, mean):
-        self.image = Image(pixels[:, :, None])
+        self.image = Image(np.ascontiguousarray(pixels)[:, :, None])
         self.maps, self.standard = np.array(maps, np.float32, order="C"), mean is None
         self.mean = np.zeros(PIXELS, np.float32) if mean is None else np.array(mean, np.float32)
         if self.maps.shape[1] != 6 or not (np.abs(maps) < REACH).all() or self.mean.shape[0] != PIXELS:
             raise ValueError("maps must be (n, 6), finite and within reach of the image, and a mean a patch")
 
-    cdef void cut(self, const Py_ssize_t[::1] picks, Py_ssize_t first, Row *out) noexcept nogil:
-        """Cut the block that starts at picks[first]. The row after its pixels gets the squared lengths."""
-        cdef Row maps[6]
-        cdef Py_ssize_t i, j
-        for j in range(BLOCK):
-            for i in range(6):
-                maps[i][j] = self.maps[picks[min(first + j, picks.shape[0] - 1)], i]
-        sample(self.image.quads, maps, &self.mean[0], out)
-        measure(out, self.standard, out[PIXELS])
-
     def take(self, picks):
         """Give the patches with these indices, as columns."""
-        cdef const Py_ssize_t[::1] indices = np.arange(self.maps.shape[0], dtype=np.intp).take(picks)
-        cdef Py_ssize_t i
-        cdef float[:, ::1] out = np.empty((PIXELS, indices.shape[0]), np.float32)
-        cdef float memory[(PIXELS + 2) * BLOCK]
-        cdef Row *block = <Row *> line_start(memory)
-        with nogil:
-            for i in range(_blocks(out)):
-                self.cut(indices, i * BLOCK, block)
-                _store(block, out, i * BLOCK)
-        return out.base
+        return self.rows(np.take(self.maps, picks, axis=0), np.empty((PIXELS, 0), np.float32), 0, PIXELS)
 
     def project(self, const float[:, ::1] basis):
         """Give basis.T @ patches, for a basis (1024, k), and the patches' squared lengths."""
-        cdef Py_ssize_t k = _columns(basis), i
-        cdef const Py_ssize_t[::1] indices = np.arange(self.maps.shape[0], dtype=np.intp)
-        cdef float[:, ::1] out = np.empty((1 + k, indices.shape[0]), np.float32)
+        rows = self.rows(self.maps, basis, PIXELS, 1 + _columns(basis))
+        return rows[1:], rows[0]
+
+    cdef rows(self, const float[:, ::1] maps, const float[:, ::1] basis, int first, int count):
+        """Give some rows of a table whose columns each hold a patch, its squared length and its products."""
+        cdef float[:, ::1] out = _in_blocks(count, maps.shape[0])
         cdef float memory[(PIXELS + 2 + MAX_TEMPLATES) * BLOCK]
-        cdef Row *block = <Row *> line_start(memory)
+        cdef Row *table = <Row *> line_start(memory)
+        cdef Row entries[6]
+        cdef Py_ssize_t block, i, j
         with nogil:
-            for i in range(_blocks(out)):
-                self.cut(indices, i * BLOCK, block)
-                multiply(&basis[0, 0], k, block, block + PIXELS + 1)
-                _store(block + PIXELS, out, i * BLOCK)
-        return out.base[1:], out.base[0]
+            for block in range(out.shape[1] // BLOCK):
+                for j in range(BLOCK):
+                    for i in range(6):
+                        entries[i][j] = maps[min(block * BLOCK + j, maps.shape[0] - 1), i]
+                sample(self.image.quads, entries, &self.mean[0], table)
+                measure(table, self.standard, table[PIXELS])
+                multiply(&basis[0, 0], basis.shape[1], table, table + PIXELS + 1)
+                _store(table + first, out, block * BLOCK)
+        return out.base[:, :maps.shape[0]].copy()
 
 
 def sparse_codes(const float[:, ::1] templates, const float[:, ::1] patches, *, float sparsity,
@@ -127,18 +117,20 @@ def sparse_codes(const float[:, ::1] templates, const float[:, ::1] patches, *, 
 
     |y - templates a - e|^2 / 2 + sparsity sum(a) + error_sparsity sum|e| + error_ridge |e|^2 / 2.
     """
-    cdef Py_ssize_t k = _columns(templates), n = patches.shape[1], i, _
+    cdef Py_ssize_t k = _columns(templates), n = patches.shape[1], i, row, _
     cdef Step step = Step(sparsity, error_sparsity, error_ridge, 1 / lipschitz, 0)
     cdef double t, last_t
     if patches.shape[0] != PIXELS:
         raise ValueError("the patches must have 1024 rows")
-    cdef float[:, ::1] codes = np.empty((k, n), np.float32), errors = np.empty((PIXELS, n), np.float32)
+    cdef float[:, ::1] codes = _in_blocks(k, n), errors = _in_blocks(PIXELS, n)
+    errors.base[:, :n] = patches  # Each block of patches is read from here, and then replaced by its errors.
     cdef Scratch memory = Scratch(sizeof(Coding) // sizeof(float))
     cdef Coding *block = <Coding *> memory.floats
     with nogil:
-        for i in range(_blocks(codes)):
+        for i in range(codes.shape[1] // BLOCK):
             memset(block, 0, sizeof(Coding))
-            _load(patches, i * BLOCK, block.patch)
+            for row in range(PIXELS):
+                memcpy(block.patch[row], &errors[row, i * BLOCK], sizeof(Row))
             t = last_t = 1
             for _ in range(iterations):
                 step.momentum = (last_t - 1) / t
@@ -146,7 +138,7 @@ def sparse_codes(const float[:, ::1] templates, const float[:, ::1] patches, *, 
                 last_t, t = t, (1 + sqrt(1 + 4 * t * t)) / 2
             _store(block.code, codes, i * BLOCK)
             _store(block.error, errors, i * BLOCK)
-    return codes.base, errors.base
+    return codes.base[:, :n].copy(), errors.base[:, :n].copy()
 
 
 def sparse_components(matrix, Py_ssize_t count, Py_ssize_t size, int steps):
@@ -282,18 +274,11 @@ cdef Py_ssize_t _columns(const float[:, ::1] basis) except -1:
     return basis.shape[1]
 
 
-cdef Py_ssize_t _blocks(const float[:, ::1] columns) noexcept nogil:
-    return (columns.shape[1] + BLOCK - 1) // BLOCK
-
-
-cdef void _load(const float[:, ::1] columns, Py_ssize_t first, Row *block) noexcept nogil:
-    """Copy up to BLOCK columns, from `first` on."""
-    cdef Py_ssize_t used = min(<Py_ssize_t> BLOCK, columns.shape[1] - first), i
-    for i in range(columns.shape[0]):
-        copy_line(block[i], &columns[i, first], used)
+cdef _in_blocks(Py_ssize_t rows, Py_ssize_t columns):
+    return np.zeros((rows, (columns + BLOCK - 1) // BLOCK * BLOCK), np.float32)
 
 
 cdef void _store(Row *block, float[:, ::1] columns, Py_ssize_t first) noexcept nogil:
-    cdef Py_ssize_t used = min(<Py_ssize_t> BLOCK, columns.shape[1] - first), i
+    cdef Py_ssize_t i
     for i in range(columns.shape[0]):
-        copy_line(&columns[i, first], block[i], used)
+        memcpy(&columns[i, first], block[i], sizeof(Row))

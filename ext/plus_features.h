@@ -1,11 +1,11 @@
 /* The loops of plus_features.pyx that describe the cells of a patch. */
-#include "plus_warp.h"
-#ifndef LOOPS
 
+#ifdef FIRST_PASS
 enum { CELL = 4, DIRECTIONS = 16, CHANNELS = 32 };
 
 /* a * b / 65536, which is one instruction on vectors of 16-bit integers. */
 PT_INLINE int16_t times(int16_t a, int16_t b) { return (int16_t)(a * b >> 16); }
+PT_INLINE float at_most(float a, float b) { return a < b ? a : b; }
 PT_INLINE int16_t larger(int16_t a, int16_t b) { return a > b ? a : b; }
 PT_INLINE int16_t magnitude(int16_t a) { return larger(a, (int16_t)-a); }
 
@@ -13,7 +13,7 @@ PT_INLINE int16_t magnitude(int16_t a) { return larger(a, (int16_t)-a); }
 enum { C0 = 16384, C1 = 15137, C2 = 11585, C3 = 6270 };
 static const int16_t COSINE[DIRECTIONS + 12] = {C0, C1, C2, C3, 0, -C3, -C2, -C1, -C0, -C1, -C2, -C3, 0, C3,
                                                 C2, C1, C0, C1, C2, C3, 0, -C3, -C2, -C1, -C0, -C1, -C2, -C3};
-enum { SPREAD = 28378 }; /* cos 30 degrees, in 32768ths: a gradient votes for the directions that near its own */
+enum { SPREAD = 28378 }; /* A gradient votes for directions within 30 degrees. This is that cosine in 32768ths. */
 
 PT_INLINE void split_colours(const uint32_t *p, ptrdiff_t count, int16_t *__restrict blue,
                              int16_t *__restrict green, int16_t *__restrict red) {
@@ -110,7 +110,7 @@ PT_INLINE void mean_colours(const uint32_t *p, ptrdiff_t width, ptrdiff_t column
     }
 }
 
-/* How loudly each kind of channel speaks. None passes 180. */
+/* Each kind of channel is multiplied by its gain. No channel then passes 180. */
 #define SIGNED_GAIN 170.0f
 #define UNSIGNED_GAIN 40.0f
 #define TEXTURE_GAIN 0.2f
@@ -118,7 +118,7 @@ PT_INLINE void mean_colours(const uint32_t *p, ptrdiff_t width, ptrdiff_t column
 #define EXTREME_GAIN (40.0f / 128)
 #define RELIEF_GAIN 70.0f
 #define CHROMA_GAIN 180.0f
-#define NOISE_ENERGY 2.25e4f /* keeps flat regions from being amplified */
+#define NOISE_ENERGY 2.25e4f /* This keeps flat regions from being amplified. */
 #define CLIP 0.2f
 
 /* Squashes the colours in place, and each cell's brightness over its neighbours' into `relief`. */
@@ -160,10 +160,7 @@ PT_INLINE void write_cell(const uint16_t *votes, const float *norm, float light,
     out[30] = (int16_t)(blue > 0 ? blue : 0);
     out[31] = (int16_t)(blue < 0 ? -blue : 0);
 }
-
-#define LOOPS "plus_features.h"
-#include "lanes.h"
-#else
+#endif
 
 /* Histograms of (rows + 2) x (columns + 2) cells, whose outer ring is incomplete.
  * `scratch` holds 3 * (2 * CELL + 2) rows of the patch. */
@@ -208,7 +205,7 @@ LOOP(channels)(const uint32_t *patch, int rows, int columns, const uint16_t *vot
         const float block = (energy[i] + energy[i + 1]) + (energy[i + pitch] + energy[i + pitch + 1]);
         norms[i] = 1 / sqrtf(block + NOISE_ENERGY);
     }
-    float *relief = energy; /* which has done its work */
+    float *relief = energy; /* The energies are no longer needed. */
     squash(light, pitch, size, red, blue, relief);
     for (ptrdiff_t row = 1; row <= rows; row++)
         for (ptrdiff_t i = row * pitch + 1; i <= row * pitch + columns; i++, out += CHANNELS) {
@@ -216,5 +213,3 @@ LOOP(channels)(const uint32_t *patch, int rows, int columns, const uint16_t *vot
             write_cell(votes + i * DIRECTIONS, norm, light[i], relief[i], (int)red[i], (int)blue[i], out);
         }
 }
-
-#endif

@@ -1,120 +1,25 @@
-"""From a frame to the cells that `plus` sees: cut patches out of it, and describe them."""
-
-from libc.math cimport ceil, fabs, sqrt
-from libc.stddef cimport ptrdiff_t
+"""What `plus` sees in the patches that plus_cut makes: cells of gradients, and histograms of colours."""
 
 include "common.pxi"
 
-cdef extern from "plus_features.h" nogil:
+cdef extern from * nogil:
     enum:
-        CELL, DIRECTIONS, CHANNELS, RUN, SPARE
+        CELL, DIRECTIONS, CHANNELS
 
-    void shrink_row(const uint8_t *upper, const uint8_t *lower, const ptrdiff_t *taps, ptrdiff_t colour,
-                    int single, ptrdiff_t quick, uint32_t *out, ptrdiff_t count)
-    void warp_patch "PICK(warp_patch)"(const uint32_t *, int, int, const float *, uint32_t *, int, int)
     void histograms "PICK(histograms)"(const uint32_t *, int, int, int16_t *, uint16_t *)
     void channels "PICK(channels)"(const uint32_t *, int, int, const uint16_t *, float *, int16_t *)
 
 cdef enum:
-    MAX_SIDE = 2048  # This limit on the images made here keeps every index within an int.
-    MAX_POSES = 64
+    BINS = 4096  # Each of the three colours has 16 levels.
+    MAX_SIDE = 512
 
 
-cdef struct Axis:  # The blocks of pixels that the patches touch, along one axis of the frame.
-    Py_ssize_t pitch  # The pixels in a block.
-    Py_ssize_t first
-    int count
-
-
-cdef check_size(Py_ssize_t height, Py_ssize_t width, int least, int most):
-    if not (least <= height <= most and least <= width <= most):
-        raise ValueError(f"a {width}x{height} grid or image must be {least} to {most} a side")
-
-
-cdef Axis fit_axis(double (*maps)[6], int count, int axis, int height, int width, Py_ssize_t limit) except *:
-    """Choose the blocks for these 2x3 maps into the frame, and turn them into maps into the blocks."""
-    cdef double *row = &maps[count // 2][3 * axis]
-    cdef double reach = 0, centre = row[2]
-    cdef double pitch = max(<Py_ssize_t>(sqrt(row[0] * row[0] + row[1] * row[1]) + 0.4), 1)
-    cdef int n
-    for n in range(count):
-        row = &maps[n][3 * axis]
-        reach = max(reach, (fabs(row[0]) * width + fabs(row[1]) * height) / 2)
-    cdef Py_ssize_t whole = max(<Py_ssize_t>ceil(limit / pitch), 2)
-    cdef Py_ssize_t first = min(max(<Py_ssize_t>((centre - reach) / pitch) - 1, 0), whole - 2)
-    cdef Py_ssize_t end = max(min(<Py_ssize_t>((centre + reach) / pitch) + 2, whole), first + 2)
-    if end - first > MAX_SIDE:
-        raise ValueError("the poses must be of similar sizes")
-    for n in range(count):
-        row = &maps[n][3 * axis]
-        row[0], row[1], row[2] = row[0] / pitch, row[1] / pitch, row[2] / pitch - first - 0.5
-    return Axis(<Py_ssize_t>pitch, first, <int>(end - first))
-
-
-cdef void place_taps(ptrdiff_t *taps, Axis axis, Py_ssize_t limit, Py_ssize_t stride) noexcept nogil:
-    """Write the byte offsets of the two pixels that stand for each block along one axis."""
-    cdef Py_ssize_t i, start, inset = axis.pitch // 4
-    for i in range(axis.count):
-        start = i * axis.pitch
-        taps[2 * i] = min(start + inset, limit - 1) * stride
-        taps[2 * i + 1] = min(start + axis.pitch - 1 - inset, limit - 1) * stride
-
-
-cdef void shrink(const uint8_t[:, :, :] frame, Axis down, Axis across, uint32_t *out) noexcept nogil:
-    """Write the means of the blocks from the frame's corner on. Four pixels stand for each block."""
-    cdef ptrdiff_t rows[2 * MAX_SIDE]
-    cdef ptrdiff_t columns[2 * MAX_SIDE]
-    place_taps(rows, down, frame.shape[0], frame.strides[0])
-    place_taps(columns, across, frame.shape[1], frame.strides[1])
-    cdef ptrdiff_t colour = frame.strides[2] if frame.shape[2] == 3 else 0
-    cdef ptrdiff_t quick = across.count if colour == 1 and frame.strides[1] > 0 else 0, y
-    while quick and columns[2 * quick - 1] == (frame.shape[1] - 1) * frame.strides[1]:
-        quick -= 1  # Nothing need lie after a row's last pixel.
-    cdef const uint8_t *first = &frame[0, 0, 0]
-    cdef bint single = down.pitch == across.pitch == 1
-    for y in range(down.count):
-        shrink_row(first + rows[2 * y], first + rows[2 * y + 1], columns, colour, single, quick,
-                   out + y * across.count, across.count)
-
-
-def cut(frame, poses, int rows, int columns):
-    """Cut a patch of 4 rows + 6 by 4 columns + 6 packed pixels for each pose, whose cells it covers.
-
-    A pose is (x, y, across, down, cos, sin), and all have one centre and similar sizes. One slice of the grey
-    or BGR frame is read, shrunk by whole factors, and then sampled bilinearly. Edge pixels repeat.
-    """
-    check_size(rows, columns, 1, (RUN - 6) // CELL)
-    cdef int count = len(poses), height = CELL * rows + 6, width = CELL * columns + 6, n, i
-    if not 1 <= count <= MAX_POSES:
-        raise ValueError(f"there must be 1 to {MAX_POSES} poses")
-    cdef double maps[MAX_POSES][6]
-    cdef double x, y, w, h, cos, sin
-    for n in range(count):
-        x, y, w, h, cos, sin = poses[n][:]
-        maps[n] = [cos * w / CELL, -sin * h / CELL, x, sin * w / CELL, cos * h / CELL, y]
-        for i in range(6):
-            if not fabs(maps[n][i]) < 1e9:
-                raise ValueError("the poses must be finite")
-    cdef Axis across = fit_axis(maps, count, 0, height, width, frame.shape[1])
-    cdef Axis down = fit_axis(maps, count, 1, height, width, frame.shape[0])
-    part = frame[
-        down.first * down.pitch : (down.first + down.count) * down.pitch,
-        across.first * across.pitch : (across.first + across.count) * across.pitch,
-    ]
-    cdef const uint8_t[:, :, :] pixels = part if part.ndim == 3 else part[..., None]
-    if pixels.shape[0] < 1 or pixels.shape[1] < 1 or pixels.shape[2] not in (1, 3):
-        raise ValueError("the frame must have pixels, of one channel or three")
-    cdef uint32_t[::1] out = np.empty(count * height * width + SPARE, np.uint32)
-    cdef float matrix[6]
-    cdef Scratch memory = Scratch(down.count * across.count)
-    cdef uint32_t *region = <uint32_t *>memory.floats
-    with nogil:
-        shrink(pixels, down, across, region)
-        for n in range(count):
-            for i in range(6):
-                matrix[i] = <float>maps[n][i]
-            warp_patch(region, down.count, across.count, matrix, &out[n * height * width], height, width)
-    return out.base[:-SPARE].reshape(count, height, width)
+cdef (int, int) grid_of(Py_ssize_t height, Py_ssize_t width) except *:
+    """Give the rows and columns of cells in a patch."""
+    if not (CELL + 6 <= min(height, width) and max(height, width) <= MAX_SIDE
+            and height % CELL == width % CELL == 6 % CELL):
+        raise ValueError(f"a patch must be whole cells and a border of 3 px, at most {MAX_SIDE} px a side")
+    return (height - 6) // CELL, (width - 6) // CELL
 
 
 def describe(const uint32_t[:, :, ::1] patches):
@@ -123,10 +28,8 @@ def describe(const uint32_t[:, :, ::1] patches):
     The channels: 16 directions of the gradient, 8 without their sign, and the sum of those; brightness, its
     distance from mid-grey, and its excess over the neighbours'; red, green, blue and yellow.
     """
-    check_size(patches.shape[1], patches.shape[2], CELL + 6, RUN)
-    if patches.shape[1] % CELL != 2 or patches.shape[2] % CELL != 2:
-        raise ValueError("a patch must be whole cells and a border of 3 px")
-    cdef int rows = <int>(patches.shape[1] - 6) // CELL, columns = <int>(patches.shape[2] - 6) // CELL
+    cdef int rows, columns
+    rows, columns = grid_of(patches.shape[1], patches.shape[2])
     cdef int cells = (rows + 2) * (columns + 2)
     cdef int16_t[:, :, :, ::1] out = np.empty((patches.shape[0], rows, columns, CHANNELS), np.int16)
     cdef Py_ssize_t n, shorts = cells * DIRECTIONS + 3 * (2 * CELL + 2) * patches.shape[2]
@@ -137,3 +40,70 @@ def describe(const uint32_t[:, :, ::1] patches):
             histograms(&patches[n, 0, 0], rows, columns, <int16_t *>(votes + cells * DIRECTIONS), votes)
             channels(&patches[n, 0, 0], rows, columns, votes, planes.floats, &out[n, 0, 0, 0])
     return out.base
+
+
+cdef inline int colour_bin(const uint32_t *patch, Py_ssize_t width, Py_ssize_t row, Py_ssize_t column,
+                           int which) noexcept nogil:
+    """Give the bin of one of the four pixels that stand for a cell. Their columns in it are 1, 3, 0 and 2."""
+    cdef uint32_t pixel = patch[(CELL * row + 3 + which) * width + CELL * column + 3 + (2 * which + 1) % 5]
+    return (pixel >> 4 & 0xf) | (pixel >> 8 & 0xf0) | (pixel >> 12 & 0xf00)
+
+
+def histogram(const uint32_t[:, ::1] patch, const float[:, ::1] weights):
+    """Share each cell's weight among the bins of its pixels."""
+    if patch.shape[0] != CELL * weights.shape[0] + 6 or patch.shape[1] != CELL * weights.shape[1] + 6:
+        raise ValueError("there must be a weight for each cell of the patch")
+    cdef float[::1] out = np.zeros(BINS, np.float32)
+    cdef Py_ssize_t row, column
+    cdef int which
+    cdef float share
+    with nogil:
+        for row in range(weights.shape[0]):
+            for column in range(weights.shape[1]):
+                share = weights[row, column] / 4
+                for which in range(4 if share else 0):
+                    out[colour_bin(&patch[0, 0], patch.shape[1], row, column, which)] += share
+    return out.base
+
+
+def look_up(const uint32_t[:, :, ::1] patches, const float[::1] table):
+    """Give, for each cell of each patch, the mean of the table's values for its pixels."""
+    if table.shape[0] != BINS:
+        raise ValueError(f"the table must have {BINS} values")
+    rows, columns = grid_of(patches.shape[1], patches.shape[2])
+    cdef float[:, :, ::1] out = np.empty((patches.shape[0], rows, columns), np.float32)
+    cdef Py_ssize_t n, row, column
+    cdef int which
+    cdef float total
+    with nogil:
+        for n in range(out.shape[0]):
+            for row in range(out.shape[1]):
+                for column in range(out.shape[2]):
+                    total = 0
+                    for which in range(4):
+                        total += table[colour_bin(&patches[n, 0, 0], patches.shape[2], row, column, which)]
+                    out[n, row, column] = total / 4
+    return out.base
+
+
+def mute(int16_t[:, :, :, ::1] cells, const float[:, :, ::1] likelihood, float amount):
+    """Multiply each cell by 1 + amount * (2 * likelihood - 1), kept within 0 and 1 + 0.3 amount."""
+    cdef Py_ssize_t i, channel, channels = cells.shape[3], count = 1
+    for i in range(3):
+        if cells.shape[i] != likelihood.shape[i]:
+            raise ValueError("there must be a likelihood for each cell")
+        count *= cells.shape[i]
+    if count == 0 or channels == 0 or not 0 <= amount <= 1:
+        raise ValueError("there must be cells, and the amount must be 0 to 1")
+    cdef int16_t *cell = &cells[0, 0, 0, 0]
+    cdef const float *values = &likelihood[0, 0, 0]
+    cdef float excess
+    cdef int16_t gain  # It is in 16384ths.
+    with nogil:
+        for i in range(count):
+            excess = 2 * values[i] - 1
+            excess = (excess if excess < <float>0.3 else <float>0.3) if excess > -1 else -1
+            gain = <int16_t>(16384 + 16384 * amount * excess)
+            for channel in range(channels):
+                cell[channel] = <int16_t>(<int16_t>(cell[channel] * 4) * gain >> 16)
+            cell += channels

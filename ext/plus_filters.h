@@ -1,18 +1,15 @@
 /* The loops of plus_filters.pyx. The width of the vectors changes no sum: scores are sums of integers, and
  * float sums are kept in TOTALS separate totals. */
-#ifndef LOOPS
 
+#ifdef FIRST_PASS
 enum { TOTALS = 32 };
-enum { BLOCK = 5, PIECE = 32 }; /* places that are scored at once; the channels that fill the widest vector */
-
-#define LOOPS "plus_filters.h"
-#include "lanes.h"
-#else
+enum { BLOCK = 5, PIECE = 32 }; /* BLOCK windows are scored at once. PIECE channels fill the widest vector. */
+#endif
 
 /* Rounds the weights to integers so small that no sum over features within +-512 overflows.
  * `*unit` is the weight that 1 stands for. */
 LOOP(quantise)(const float *weights, int count, int16_t *__restrict out, float *unit) {
-    int32_t bits = 0; /* positive floats are ordered as their bits are, and this maximum vectorises */
+    int32_t bits = 0; /* Positive floats are ordered as their bits are, and this maximum vectorises. */
     for (int i = 0; i < count; i++) {
         int32_t magnitude;
         memcpy(&magnitude, weights + i, 4);
@@ -52,6 +49,7 @@ LOOP(aim)(const int16_t *truth, const int16_t *rival, int rows, int span, int pi
     }
 }
 
+/* Takes a step along the direction. */
 LOOP(advance)(const float *direction, float step, float prior, int count, float *share, float *weights) {
     for (int i = 0; i < count; i++) {
         const float change = step * direction[i];
@@ -60,10 +58,9 @@ LOOP(advance)(const float *direction, float step, float prior, int count, float 
     }
 }
 
-/* The sums of BLOCK places side by side, which share the loads of the weights. */
-TARGET PT_INLINE void JOIN(score_block, SET)(const int16_t *cells, ptrdiff_t pitch, ptrdiff_t channels,
-                                             const int16_t *weights, ptrdiff_t rows, ptrdiff_t span,
-                                             int32_t *out) {
+/* The sums of BLOCK windows side by side, which share the loads of the weights. */
+HELPER(score_block)(const int16_t *cells, ptrdiff_t pitch, ptrdiff_t channels, const int16_t *weights,
+                    ptrdiff_t rows, ptrdiff_t span, int32_t *out) {
     ints sums[BLOCK] = {0};
     for (ptrdiff_t row = 0; row < rows; row++, cells += pitch, weights += span)
         for (ptrdiff_t start = 0; start < span; start += PIECE)
@@ -81,16 +78,14 @@ TARGET PT_INLINE void JOIN(score_block, SET)(const int16_t *cells, ptrdiff_t pit
     }
 }
 
-/* The scores of `places` windows, a cell apart, of `rows` runs of `span` features that lie `pitch` apart.
+/* The scores of `count` windows, a cell apart, of `rows` runs of `span` features that lie `pitch` apart.
  * It reads up to BLOCK - 1 cells beyond the last window. */
 LOOP(score_row)(const int16_t *cells, ptrdiff_t pitch, ptrdiff_t channels, const int16_t *weights,
-                ptrdiff_t rows, ptrdiff_t span, ptrdiff_t places, float unit, float *out) {
-    for (ptrdiff_t first = 0; first < places; first += BLOCK, cells += BLOCK * channels) {
+                ptrdiff_t rows, ptrdiff_t span, ptrdiff_t count, float unit, float *out) {
+    for (ptrdiff_t first = 0; first < count; first += BLOCK, cells += BLOCK * channels) {
         int32_t sums[BLOCK];
-        if (channels == PIECE) JOIN(score_block, SET)(cells, pitch, PIECE, weights, rows, span, sums);
-        else JOIN(score_block, SET)(cells, pitch, channels, weights, rows, span, sums);
-        for (ptrdiff_t j = 0; j < BLOCK && first + j < places; j++) out[first + j] = (float)sums[j] * unit;
+        if (channels == PIECE) OF_SET(score_block)(cells, pitch, PIECE, weights, rows, span, sums);
+        else OF_SET(score_block)(cells, pitch, channels, weights, rows, span, sums);
+        for (ptrdiff_t j = 0; j < BLOCK && first + j < count; j++) out[first + j] = (float)sums[j] * unit;
     }
 }
-
-#endif

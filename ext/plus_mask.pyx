@@ -1,8 +1,12 @@
-"""A soft mask of the target in a patch of plus_features, and how far it reaches."""
+"""A soft mask of the target in a patch of plus_cut, and how far it reaches.
+
+A raster scan takes each pixel after its left and upper neighbours, so all pixels of a diagonal can be taken
+at once. The pixel (x, y) is therefore kept in column y of row x + y. Every second scan runs backwards.
+"""
 
 include "common.pxi"
 
-cdef extern from "plus_mask.h" nogil:
+cdef extern from * nogil:
     enum:
         PITCH
 
@@ -12,8 +16,8 @@ cdef extern from "plus_mask.h" nogil:
         int16_t high[3][PITCH]
         int16_t barrier[PITCH]
 
-    void lower_barriers "PICK(lower_barriers)"(Diagonal *, int)
-    void flood "PICK(flood)"(const int16_t *, int16_t *, int)
+    void extend "PICK(extend)"(const Diagonal *, Py_ssize_t, Diagonal *)
+    void flow "PICK(flow)"(const int16_t *, const int16_t *, const int16_t *, int16_t *)
 
 cdef enum:
     UNREACHED = 1 << 14
@@ -30,7 +34,7 @@ def barrier(const uint32_t[:, ::1] patch):
     This is the minimum barrier distance, approximated by three raster scans in alternate directions.
     """
     check_size(patch.shape[0], patch.shape[1])
-    cdef int height = patch.shape[0], width = patch.shape[1], count = height + width - 1, x, y, k
+    cdef int height = patch.shape[0], width = patch.shape[1], count = height + width - 1, scan, step, x, y, k
     cdef int16_t[:, ::1] out = np.empty((height, width), np.int16)
     cdef Scratch memory = Scratch(count * sizeof(Diagonal) // sizeof(float))
     cdef Diagonal *rows = <Diagonal *>memory.floats
@@ -43,7 +47,12 @@ def barrier(const uint32_t[:, ::1] patch):
                 row.barrier[y] = UNREACHED if 0 < y < height - 1 and 0 < x < width - 1 else 0
                 for k in range(3):
                     row.colour[k][y] = row.low[k][y] = row.high[k][y] = patch[y, x] >> 8 * k & 255
-        lower_barriers(rows, count)
+        for scan in range(3):  # The border, and all that is no pixel, has the barrier 0 and never changes.
+            step = -1 if scan % 2 else 1
+            for k in range(1, count - 1):
+                row = &rows[k if step > 0 else count - 1 - k]
+                extend(row - step, 0, row)
+                extend(row - step, -step, row)
         for y in range(height):
             for x in range(width):
                 out[y, x] = rows[x + y].barrier[y]
@@ -56,7 +65,7 @@ def connected(const uint8_t[:, ::1] mask, int seed):
     The centre reaches `seed` pixels each way. Two scans each way approximate the paths. The border is 0.
     """
     check_size(mask.shape[0], mask.shape[1])
-    cdef int height = mask.shape[0], width = mask.shape[1], count = height + width - 1, x, y
+    cdef int height = mask.shape[0], width = mask.shape[1], count = height + width - 1, scan, step, x, y, k
     cdef int16_t[:, ::1] out = np.empty((height, width), np.int16)
     cdef int16_t columns[PITCH]
     cdef int16_t sums[2 * PITCH][PITCH]
@@ -71,7 +80,11 @@ def connected(const uint8_t[:, ::1] mask, int seed):
                 sums[x + y][y] = columns[x - 1] + columns[x] + columns[x + 1]
                 if abs(2 * y + 1 - height) // 2 < seed and abs(2 * x + 1 - width) // 2 < seed:
                     levels[x + y][y] = sums[x + y][y]
-        flood(<int16_t *>sums, <int16_t *>levels, count)
+        for scan in range(4):
+            step = -1 if scan % 2 else 1
+            for k in range(2, count - 2):
+                y = k if step > 0 else count - 1 - k
+                flow(sums[y], levels[y - step], &levels[y - step][0] - step, levels[y])
         for y in range(height):
             for x in range(width):
                 out[y, x] = levels[x + y][y]
@@ -87,14 +100,13 @@ def reaches(const int16_t[:, ::1] mask, const double[::1] levels):
     cdef int side = <int>mask.shape[0], half = side // 2, x, y, edge, i
     if mask.shape[1] != side or side % 2 or not levels.shape[0]:
         raise ValueError("the mask must be a square of even side, and there must be levels")
-    cdef int16_t profiles[2][PITCH]
+    cdef int16_t profiles[2][PITCH]  # These are the largest values of each column, and of each row.
     cdef int16_t peak = 1, most
     cdef double[4] means, variances
     cdef double reach, total, squares, value
     cdef Py_ssize_t n
     with nogil:
-        for x in range(side):
-            profiles[0][x] = 0
+        memset(profiles, 0, sizeof(profiles))
         for y in range(side):
             most = 0
             for x in range(side):

@@ -72,6 +72,11 @@ def has_area(boxes: Floats) -> NDArray[np.bool_]:
     return (boxes[..., 2] > 0) & (boxes[..., 3] > 0) & np.isfinite(boxes.sum(axis=-1))
 
 
+def square_around(box: Box, side: float) -> Box:
+    """Return the square of this side that has the box's centre."""
+    return Box(box.x + (box.w - side) / 2, box.y + (box.h - side) / 2, side, side)
+
+
 def split_box(width: int, height: int, part_size: float = 1) -> list[PixelBox]:
     """Lay out a box's parts by the paper's rule: quarters, or thirds if it is at least twice as long as wide.
 

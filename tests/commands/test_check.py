@@ -6,7 +6,7 @@ import pytest
 from clips import write_clip
 
 from parttrack_cli.paper import regression
-from parttrack_cli.trackers.paper import learning
+from parttrack_cli.trackers.parttrack import learning
 
 
 @pytest.fixture

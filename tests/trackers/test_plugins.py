@@ -112,7 +112,7 @@ def test_subclasses_of_tracker(body, constructor):
 
 
 def test_subclass_of_one_of_ours_inherits_its_preset():
-    text = "from parttrack_cli.trackers.paper.tracker import PartTracker\nclass Mine(PartTracker): pass"
+    text = "from parttrack_cli.trackers.parttrack.tracker import PartTracker\nclass Mine(PartTracker): pass"
     ours, theirs = create("parttrack", search_radius=9), plugin(text, search_radius=9)
     assert theirs.settings == ours.settings
     assert found(theirs) == found(ours)

@@ -12,15 +12,14 @@ from numpy.typing import NDArray
 from parttrack_cli._ext.fragments import histogram_gaps
 from parttrack_cli.geometry import Box, Frame
 from parttrack_cli.trackers.base import Estimate, Tracker
-from parttrack_cli.trackers.baselines.sliding import Radius, SlidingBox
-from parttrack_cli.trackers.sampling import square
+from parttrack_cli.trackers.sampling import SlidingBox, pixel_step, square
 from parttrack_cli.trackers.settings import Settings
 
 Strip = tuple[int, int, int, int]  # x, y, w, h inside the box
 
 
 class FragSettings(Settings, frozen=True):
-    search_radius: Radius
+    search_radius: Annotated[int, Meta(ge=1, le=100)]
     bins: Annotated[int, Meta(ge=2, le=64)]
     quantile: Annotated[float, Meta(ge=0, lt=1)]
 
@@ -31,6 +30,7 @@ def strips(w: int, h: int) -> list[Strip]:
 
 
 def _rows(w: int, h: int) -> list[Strip]:
+    """Return the horizontal strips, in a left and a right column."""
     half = max(round(h / 20), 1)
     length, thickness = min(2 * max(w // 4, 1) + 1, w), min(2 * half + 1, h)
     lefts = (max(w // 2 - length + 1, 0), min(w // 2, w - length))
@@ -43,8 +43,8 @@ class Frag(Tracker[FragSettings]):
     settings_type = FragSettings
 
     def _start(self, frame: Frame, box: Box) -> None:
-        self._slider = SlidingBox(box)
-        boxes, window = strips(self._slider.w, self._slider.h), self._slider.window(frame, 0)
+        self._slider = SlidingBox(box, pixel_step(box))
+        boxes, window = strips(*self._slider.rounded[2:]), self._slider.window(frame, 0).pixels
         self._strips, bins = np.array(boxes, np.intc), self.settings.bins
         self._edges = np.ceil(np.arange(1, bins) * 256 / bins).astype(np.int16)
         # The template is the strips' cumulative histograms. A strip of the largest box has under 2**15 px.
@@ -56,16 +56,16 @@ class Frag(Tracker[FragSettings]):
         distances = self.distances(frame).reshape(-1, len(shifts))
         # Only a shift that is as good as standing still can win, and needs its distances sorted.
         still = np.sort(distances[:, len(shifts) // 2])[rank]
-        hopeful = (distances <= still).sum(axis=0, dtype=np.uint8) > rank
-        hopeful &= self._slider.allows(frame, shifts)
-        votes = np.sort(distances.T[hopeful])[:, rank]
-        self._slider.move_to_best(shifts[hopeful], -votes)
+        contenders = (distances <= still).sum(axis=0, dtype=np.uint8) > rank
+        contenders &= self._slider.allows(frame, shifts)
+        votes = np.sort(distances.T[contenders])[:, rank]
+        self._slider.move_to_best(shifts[contenders], -votes)
         return Estimate(self._slider.box)
 
     def distances(self, frame: Frame) -> NDArray[np.float32]:
         """Give the earth mover's distance, in bins, from each strip to its template: (strip, dy, dx)."""
         radius = self.settings.search_radius
-        window = self._slider.window(frame, radius)
+        window = self._slider.window(frame, radius).pixels
         gaps = histogram_gaps(window, self._strips, self._edges, self._template, 2 * radius + 1)
         gaps /= self._strips[:, 2:].prod(axis=1, dtype=np.float32)[:, None, None]
         return gaps

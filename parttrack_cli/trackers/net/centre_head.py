@@ -4,15 +4,14 @@ import math
 
 import numpy as np
 
-from parttrack_cli.geometry import Box, Frame
-from parttrack_cli.trackers.net.graph import Graph, Tensor
-from parttrack_cli.trackers.net.network import Network, Proposals, Template, crop, square_around
+from parttrack_cli.geometry import Box, Frame, square_around
+from parttrack_cli.trackers.net.network import Graph, Network, Proposals, Template, Tensor, crop
 
-# All of these are their authors'.
-TEMPLATE, SEARCH = 128, 256  # px: the crops' sides
-CONTEXT = 64  # px of either crop to the square root of the box's area
+# All of these values are their authors'.
+TEMPLATE, SEARCH = 128, 256  # These are the crops' sides in pixels.
+CONTEXT = 64  # In either crop, the square root of the box's area is so many pixels.
 CELLS = 16
-PLACES = np.indices((CELLS, CELLS))[::-1].reshape(2, -1).T  # each cell's column and row
+POINTS = np.indices((CELLS, CELLS))[::-1].reshape(2, -1).T  # each cell's column and row
 WINDOW = np.outer(*[np.hanning(CELLS + 2)[1:-1]] * 2).ravel()
 MEAN, DEVIATION = 255 * np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)[..., None, None]
 MIN_SIDE = 2  # px
@@ -49,7 +48,7 @@ class CentreHead(Network):
 
 def _proposals(outputs: list[Tensor], square: Box) -> Proposals:
     scores, sizes, offsets = (output.reshape(-1, CELLS * CELLS).T.astype(float) for output in outputs)
-    corners = square[:2] + square.w * ((PLACES + offsets) / CELLS - sizes / 2)
+    corners = square[:2] + square.w * ((POINTS + offsets) / CELLS - sizes / 2)
     return Proposals(np.hstack([corners, square.w * sizes]), scores[:, 0], scores[:, 0] * WINDOW)
 
 

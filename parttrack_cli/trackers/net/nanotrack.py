@@ -5,12 +5,11 @@ import math
 import cv2
 import numpy as np
 
-from parttrack_cli.geometry import Box, Floats, Frame
-from parttrack_cli.trackers.net.graph import Graph, Tensor
-from parttrack_cli.trackers.net.network import Colour, Network, Proposals, Template, crop, square_around
+from parttrack_cli.geometry import Box, Floats, Frame, square_around
+from parttrack_cli.trackers.net.network import Colour, Graph, Network, Proposals, Template, Tensor, crop
 
-# All of these are its author's.
-TEMPLATE, SEARCH = 127, 255  # px: the crops' sides
+# All of these values are its author's.
+TEMPLATE, SEARCH = 127, 255  # These are the crops' sides in pixels.
 POINTS = 16.0 * (np.indices((15, 15))[::-1].reshape(2, -1).T - 7)  # each cell's x and y from the centre
 WINDOW = np.outer(np.hanning(15), np.hanning(15)).ravel()
 WINDOW_SHARE, PENALTY, SIZE_RATE = 0.455, 0.138, 0.348
@@ -24,7 +23,7 @@ class NanoTrack(Network):
         self._backbone, self._head = backbone, head
 
     def first_box(self, box: Box) -> Box:
-        return Box(box.x - 0.5, box.y - 0.5, box.w, box.h)  # its first centre is x + (w - 1) / 2
+        return Box(box.x - 0.5, box.y - 0.5, box.w, box.h)  # Its first centre is x + (w - 1) / 2.
 
     def template(self, frame: Frame, box: Box) -> Template:
         mean = cv2.mean(frame[:, :])

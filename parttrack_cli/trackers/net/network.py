@@ -1,16 +1,66 @@
-"""What the trackers ask of a pretrained network, of whichever kind."""
+"""What the trackers ask of a pretrained network of whichever kind, and the ONNX files that it is made of."""
 
+import functools
 import math
 from abc import ABC, abstractmethod
-from typing import NamedTuple, cast
+from pathlib import Path
+from typing import Any, NamedTuple, cast
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
+from parttrack_cli import config
+from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Box, Floats, Frame, overlap
-from parttrack_cli.trackers.net.graph import Tensor
 
+with config.environment(ORT_DISABLE_TELEMETRY="1"):  # It would otherwise report its use to Microsoft.
+    import onnxruntime
+
+FATAL = 4  # At this log level ONNX Runtime is silent. Its errors reach us as exceptions.
+
+Tensor = NDArray[np.float32]
 Colour = tuple[float, ...]  # blue, green, red
+
+
+class Graph:
+    """One ONNX file, run by ONNX Runtime on one thread, so that it forks safely and repeats its results.
+
+    `shapes` has those of its inputs and then its outputs, without the batch axis.
+    """
+
+    def __init__(self, path: Path, content: bytes) -> None:
+        self.path, self.content = path, content
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, FATAL
+        try:
+            self._session = onnxruntime.InferenceSession(
+                content, options, ["CPUExecutionProvider"], enable_fallback=False
+            )
+        except Exception as error:  # Its exceptions have no common class.
+            raise InputError(f"{path} is damaged, or is no ONNX model; get the file again") from error
+        inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
+        self._input_names = [port.name for port in inputs]
+        self.shapes = tuple(tuple(port.shape[1:]) for port in (*inputs, *outputs))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return shared_graph, (self.path, self.content)
+
+    def run(self, *inputs: Tensor) -> list[Tensor]:
+        """Return the outputs for these inputs. Both are in the file's order."""
+        try:
+            outputs = self._session.run(None, dict(zip(self._input_names, inputs, strict=True)))
+        except Exception as error:
+            raise InputError(f"{self.path} does not run: {' '.join(str(error).split())}") from error
+        if not all(np.isfinite(output).all() for output in outputs):
+            raise InputError(f"{self.path} is damaged, for its results are not finite; get the file again")
+        return outputs
+
+
+@functools.lru_cache(8)
+def shared_graph(path: Path, content: bytes) -> Graph:
+    """Return the process's one graph for a file's content. `path` names it in messages."""
+    return Graph(path, content)
 
 
 class Template(NamedTuple):
@@ -41,10 +91,10 @@ class Proposals(NamedTuple):
 
 
 class Network(ABC):
-    """Holds nothing of any target, so that all trackers in a process can share it."""
+    """A pretrained tracker's files. It holds nothing of any target, so all trackers can share it."""
 
-    sure: float  # the score above which it usually sees the target
-    certain: float  # and above which that holds far from the expected place too
+    sure: float  # Above this score, it usually sees the target.
+    certain: float  # Above this one, that holds far from the expected position too.
 
     @abstractmethod
     def template(self, frame: Frame, box: Box) -> Template:
@@ -66,7 +116,7 @@ class Network(ABC):
 def crop(frame: Frame, square: Box, size: int, padding: Colour) -> Frame:
     """Resample a square of the frame to (size, size, 3) BGR, bilinearly. Only that square is read."""
     height, width = frame.shape[:2]
-    left = min(max(math.floor(square.x) - 1, 0), width - 1)  # interpolation reads one pixel further
+    left = min(max(math.floor(square.x) - 1, 0), width - 1)  # Interpolation reads one pixel further.
     top = min(max(math.floor(square.y) - 1, 0), height - 1)
     right, bottom = math.ceil(square.x + square.w) + 1, math.ceil(square.y + square.h) + 1
     inside = frame[top : max(bottom, top + 1), left : max(right, left + 1)]
@@ -77,8 +127,3 @@ def crop(frame: Frame, square: Box, size: int, padding: Colour) -> Frame:
         inside, np.array([[step, 0, x], [0, step, y]]), (size, size), flags=flags, borderValue=padding
     )
     return cast(Frame, picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR))
-
-
-def square_around(box: Box, side: float) -> Box:
-    """Return the square of this side that has the box's centre."""
-    return Box(box.x + (box.w - side) / 2, box.y + (box.h - side) / 2, side, side)

@@ -3,16 +3,14 @@
 import hashlib
 import os
 import sys
-import tempfile
 from pathlib import Path
 
 from parttrack_cli import files
 from parttrack_cli.data_root import DataRoot, plain_path
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.trackers.net.centre_head import CentreHead
-from parttrack_cli.trackers.net.graph import shared_graph
 from parttrack_cli.trackers.net.nanotrack import NanoTrack
-from parttrack_cli.trackers.net.network import Network
+from parttrack_cli.trackers.net.network import Network, shared_graph
 
 DEFAULT_FOLDER = "weights/nanotrack-v3"  # in the data root, and on a mirror
 ADDRESS = (
@@ -55,27 +53,25 @@ def _default_files() -> list[Path]:
             if root.offline:
                 raise InputError(f"NanoTrack's weights are missing; run once online, or {advice}")
             _download(path, advice)
-        if not _is_sound(path):
+        if not _is_sound(path, path.name):
             raise InputError(f"{path} has the wrong checksum; delete it, and it will be downloaded again")
     return paths
 
 
 def _download(path: Path, advice: str) -> None:
-    from parttrack_cli.transfer import download  # slow to import
+    from parttrack_cli.transfer import download  # It is slow to import.
 
     mirror = os.environ.get("PARTTRACK_MIRROR", "").rstrip("/")
     address = f"{mirror}/{DEFAULT_FOLDER}/{path.name}" if mirror else f"{ADDRESS}/{path.name}"
     print(f"Downloading {address}", file=sys.stderr)
-    with tempfile.TemporaryDirectory() as staging:
-        received = Path(staging, path.name)
-        try:
-            download(address, received)
-            if not _is_sound(received):
+    try:
+        with files.atomic(path) as draft:
+            download(address, draft)
+            if not _is_sound(draft, path.name):
                 raise RunError("the checksum is wrong")
-        except RunError as error:
-            raise RunError(f"could not download {path.name} ({error}); try again, or {advice}") from None
-        files.write(path, received.read_bytes())
+    except RunError as error:
+        raise RunError(f"could not download {path.name} ({error}); try again, or {advice}") from None
 
 
-def _is_sound(path: Path) -> bool:
-    return hashlib.sha256(path.read_bytes()).hexdigest() == SHA256[path.name]
+def _is_sound(path: Path, name: str) -> bool:
+    return hashlib.sha256(path.read_bytes()).hexdigest() == SHA256[name]

@@ -1,34 +1,130 @@
-"""Notices when the box has followed an occluder or the background, and takes the target back if it can.
+"""Notices when the box has followed an occluder or a look-alike, and takes the target back if it can.
 
 The model learns fast, so it can take up something that slowly covers the target and never lose confidence.
 The guard is a slow mean of the root filter that learns only from frames that it believes in.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from parttrack_cli._ext.plus_filters import correlate
 from parttrack_cli.geometry import Frame
 from parttrack_cli.trackers.plus.features import Cells, Extractor, Weights
-from parttrack_cli.trackers.plus.look_alikes import LookAlikes
 from parttrack_cli.trackers.plus.model import PART_MARGIN
-from parttrack_cli.trackers.plus.pose import Pose
-from parttrack_cli.trackers.plus.redetection import TILE
-from parttrack_cli.trackers.plus.scores import ScoreBaseline, around, highest
+from parttrack_cli.trackers.plus.pose import Grid, Pose
+from parttrack_cli.trackers.plus.scores import Index, ScoreBaseline, Scores, around, highest
+from parttrack_cli.trackers.plus.search import TILE
 
-RATE = 0.02
+LOOK_ALIKE = 0.45  # A peak with this share of the usual score is a look-alike.
+HALF_HIDDEN = 0.75 * LOOK_ALIKE  # This share is enough for one that was there before.
+DRIFT = 3  # A look-alike may move so many cells between two surveys.
+
+RATE = 0.02  # Each believed frame has at least this share in the slow filter.
 # A belief in the tracked box is a share of the usual score.
 SURE = 0.85  # A jump unlearns what came after the last frame with this belief.
 CLEAR = 0.75  # Above this belief the guard learns, and takes other peaks for look-alikes.
-DOUBTFUL = 0.67  # Under this belief, it looks for a better place.
+DOUBTFUL = 0.67  # Under this belief, it searches for a better place.
 PATIENCE = 10  # After so many frames a change has lasted, and the guard learns unless it is doubtful.
 MIN_GAIN = 0.2  # Another place must gain this much to take the box.
 DISTANCE_COST = 0.015  # It needs this more for each cell beyond one box side, as targets come out nearby.
 
 
+class LookAlike(NamedTuple):
+    """Something near the target that scores well."""
+
+    cell: Index
+    first: Index  # It was found here.
+    merged: bool = False  # It has merged with the box since then.
+    passed: bool = False  # The box has already been taken back from it.
+
+
+class LookAlikes:
+    """Follows the other things near the target that a filter scores well, so that the box avoids them.
+
+    `scores` are the filter's over a tile centred on the box, and `usual` is its usual score on the target.
+    """
+
+    def __init__(self, grid: Grid) -> None:
+        self._grid = grid
+        self.tracks: list[LookAlike] = []  # The best comes first.
+
+    @property
+    def crossing(self) -> bool:
+        """Whether one has merged with the box."""
+        return any(track.merged for track in self.tracks)
+
+    def find(self, scores: Scores, usual: float) -> None:
+        """Start afresh, while the box is known to hold the target."""
+        known, whole = [track.cell for track in self.tracks], scores.copy()
+        self.tracks, top = [], (TILE, TILE)
+        while True:
+            around(scores, top, self._grid[0] // 2, self._grid[1] // 2)[:] = -np.inf
+            top = highest(scores)
+            if (share := float(scores[top]) / usual) < HALF_HIDDEN:
+                return
+            # A look-alike must have a peak, unless a known one has come so close that the two peaks merge.
+            is_known = any(max(abs(top[0] - row), abs(top[1] - column)) <= 2 * DRIFT for row, column in known)
+            if is_known or (share >= LOOK_ALIKE and _is_peak(whole, top)):
+                self.tracks.append(LookAlike(top, top))
+
+    def follow(self, scores: Scores, usual: float) -> Index | None:
+        """Move each to its nearest peak, and strike that out. Return the target's cell if the box left it.
+
+        Crossing objects are assumed to keep their directions. So after a crossing, the target is on the side
+        that the look-alike came from.
+        """
+        tracks, self.tracks = self.tracks, []
+        for cell, first, merged, passed in tracks:
+            top, beside = _climbed(scores, cell), self._beside(scores, usual, first)
+            merged = merged or (self._distance(top) <= 1 / 4 and (passed or not beside))
+            if merged and beside:
+                self.tracks = [LookAlike((2 * TILE - beside[0], 2 * TILE - beside[1]), beside, passed=True)]
+                return beside
+            if float(scores[top]) / usual >= HALF_HIDDEN:
+                self.tracks.append(LookAlike(top, first, merged, passed))
+        for track in self.tracks:
+            around(scores, track.cell, DRIFT, DRIFT)[:] = -np.inf
+        return None
+
+    def recentre(self, centre: Index) -> None:
+        """Follow a jump of the box to this cell."""
+        moved = [(row + TILE - centre[0], column + TILE - centre[1]) for (row, column), *_ in self.tracks]
+        self.tracks = [LookAlike(cell, cell) for cell in moved if 0 <= min(cell) <= max(cell) <= 2 * TILE]
+
+    def _beside(self, scores: Scores, usual: float, cell: Index) -> Index | None:
+        """Find a separate peak next to the box, on the side on which a cell lies."""
+        shares = [(at - TILE) / size for at, size in zip(cell, self._grid, strict=True)]
+        axis, start = int(abs(shares[1]) > abs(shares[0])), [TILE, TILE]
+        start[axis] += round(math.copysign(min(0.75 * self._grid[axis], TILE), shares[axis]))
+        top = _best_near(scores, (start[0], start[1]))
+        alone = self._distance(top) >= 1 / 2 and _is_peak(scores, top)
+        return top if alone and float(scores[top]) / usual > HALF_HIDDEN else None
+
+    def _distance(self, cell: Index) -> float:
+        """Return a cell's distance from the box, in sizes of the box."""
+        return max(abs(at - TILE) / size for at, size in zip(cell, self._grid, strict=True))
+
+
+def _is_peak(scores: Scores, cell: Index) -> bool:
+    return bool(scores[cell] == around(scores, cell, 1, 1).max())
+
+
+def _best_near(scores: Scores, cell: Index, reach: int = DRIFT) -> Index:
+    row, column = highest(around(scores, cell, reach, reach))
+    return max(cell[0] - reach, 0) + row, max(cell[1] - reach, 0) + column
+
+
+def _climbed(scores: Scores, cell: Index) -> Index:
+    """Climb the slope that a cell is on, so that it does not jump to a higher peak close by."""
+    for _ in range(DRIFT):
+        cell = _best_near(scores, cell, 1)
+    return cell
+
+
 class OcclusionGuard:
-    """Starts from the root's first `weights`. Times count the frames in which the target was seen."""
+    """The slow filter, which starts as the root's `weights`. Times count the frames with the target seen."""
 
     def __init__(self, pose: Pose, weights: Weights, extractor: Extractor) -> None:
         self.belief = 1.0  # This is the slow filter's score for the box, as a share of its usual one.
@@ -67,7 +163,8 @@ class OcclusionGuard:
         self._surveys += 1
         others, doubtful = self.look_alikes, self.belief < DOUBTFUL
         clear = self.belief > (SURE if others.crossing else CLEAR)
-        if not (self._surveys % 2 == 0 if clear else doubtful or others.tracks):
+        is_due = self._surveys % 2 == 0 if clear else doubtful or others.tracks
+        if not is_due:
             return None
         centre, (rows, columns) = self._pose.at(pose.x, pose.y), self._extractor.grid
         cells = self._extractor.window(frame, centre, TILE).cells
@@ -83,7 +180,7 @@ class OcclusionGuard:
             return None
         row, column = highest(scores)
         rough = centre.moved(row - TILE, column - TILE)
-        score, found = self._extractor.best_place(frame, rough, PART_MARGIN, self._weights)
+        score, found = self._extractor.best_pose(frame, rough, PART_MARGIN, self._weights)
         strayed = abs(found.x - rough.x) > 2 * found.across or abs(found.y - rough.y) > 2 * found.down
         distance = math.sqrt((row - TILE) ** 2 + (column - TILE) ** 2)
         beyond = max(distance - math.sqrt(rows * columns), 0)

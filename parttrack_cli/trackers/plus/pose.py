@@ -38,6 +38,7 @@ class Pose(NamedTuple):
 
     @classmethod
     def of(cls, box: Box, grid: Grid) -> "Pose":
+        """Lay an upright grid over a box."""
         return cls(box.x + box.w / 2, box.y + box.h / 2, box.w / grid[1], box.h / grid[0])
 
     def moved(self, rows: float, columns: float) -> "Pose":
@@ -62,6 +63,7 @@ class Pose(NamedTuple):
         return pose._replace(across=self.across * (1 + right + left), down=self.down * (1 + bottom + top))
 
     def at(self, x: float, y: float) -> "Pose":
+        """Move its centre to this point."""
         return Pose(x, y, self.across, self.down, self.cos, self.sin)
 
     def within(self, frame: Frame) -> "Pose":

@@ -1,4 +1,4 @@
-"""Maps of scores over the places of a window, their peaks, and what a score has usually been."""
+"""Maps of scores over the cells of a window, their peaks, and what a score has usually been."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,10 +6,11 @@ from numpy.typing import NDArray
 FLOOR = 0.3  # Filters aim for a margin of 1, and a target that never comes near it is not there.
 
 Scores = NDArray[np.float32]
-Place = tuple[int, int]  # row, column
+Index = tuple[int, int]  # A cell of a map, as its row and column.
 
 
-def highest(scores: Scores) -> Place:
+def highest(scores: Scores) -> Index:
+    """Return the cell with the highest score."""
     return divmod(int(scores.argmax()), scores.shape[1])
 
 
@@ -28,9 +29,9 @@ def offset(scores: Scores, row: int, column: int) -> tuple[float, float]:
     return vertex(scores[:, column], row) - rows // 2, vertex(scores[row], column) - columns // 2
 
 
-def around(scores: Scores, place: Place, rows: int, columns: int) -> Scores:
-    """Return a view of the scores within so many rows and columns of a place."""
-    row, column = place
+def around(scores: Scores, cell: Index, rows: int, columns: int) -> Scores:
+    """Return a view of the scores within so many rows and columns of a cell."""
+    row, column = cell
     return scores[max(row - rows, 0) : row + rows + 1, max(column - columns, 0) : column + columns + 1]
 
 
@@ -56,4 +57,5 @@ class ScoreBaseline:
 
     @property
     def value(self) -> float:
+        """The usual score."""
         return max(self.mean, FLOOR)

@@ -2,23 +2,21 @@
 
 from typing import ClassVar, NamedTuple
 
-from parttrack_cli._ext.plus_colour import box_contrast
+from parttrack_cli._ext.plus_filters import box_contrast
 from parttrack_cli.geometry import Box, Frame, overlap
 from parttrack_cli.trackers.base import Estimate, Tracker
-from parttrack_cli.trackers.plus.extent import Extent
-from parttrack_cli.trackers.plus.features import Extractor, Features
+from parttrack_cli.trackers.plus.features import Extractor, Window
 from parttrack_cli.trackers.plus.model import REACH, Match, Model
-from parttrack_cli.trackers.plus.motion import MotionPrior
 from parttrack_cli.trackers.plus.occlusion_guard import OcclusionGuard
 from parttrack_cli.trackers.plus.pose import Pose, fit_grid
-from parttrack_cli.trackers.plus.redetection import Redetector
-from parttrack_cli.trackers.plus.scores import Place, ScoreBaseline, Scores, around, highest, offset
+from parttrack_cli.trackers.plus.scores import Index, ScoreBaseline, Scores, around, highest, offset
+from parttrack_cli.trackers.plus.search import MotionPrior, Redetector
 from parttrack_cli.trackers.plus.settings import PlusSettings
-from parttrack_cli.trackers.plus.shape import ShapeFilter
+from parttrack_cli.trackers.plus.shape import Extent, ShapeFilter
 
 TILT = 0.25  # Targets lean and turn, so the first frame is also learned mirrored, and tilted so many radians.
 FIRST_UPDATES = 8  # So many first frames are all learned from, whatever the interval.
-CHANGING = 0.85  # So is any frame with less than this share of the usual score.
+CHANGING = 0.85  # A frame with less than this share of the usual score is learned from too.
 BETTER_GUESS = 0.1  # While lost, a far place must gain this share of the usual score to become the guess.
 UNLIKE = 0.32  # A box whose resemblance is under this share of lost_below is lost, whatever its score.
 MIN_SIDE = 5  # The box's shorter side shrinks to no fewer pixels.
@@ -32,7 +30,7 @@ class Detection(NamedTuple):
     score: float  # of the filters and the colours together
     colour: float  # the colours' own score, before its weight
     match: Match
-    place: Place  # in the match's maps
+    cell: Index  # in the match's maps
 
 
 class Plus(Tracker[PlusSettings]):
@@ -96,10 +94,10 @@ class Plus(Tracker[PlusSettings]):
         self._follow(frame, found, strength)
         return strength
 
-    def _window(self, frame: Frame, pose: Pose) -> Features:
+    def _window(self, frame: Frame, pose: Pose) -> Window:
         return self._extractor.window(frame, pose, self.settings.margin)
 
-    def _scores(self, window: Features) -> tuple[Scores, Scores, Match]:
+    def _scores(self, window: Window) -> tuple[Scores, Scores, Match]:
         """Return the whole score at each place, the colours' own, and the filters'."""
         match, colour = self._model.match(window.cells), box_contrast(window.likelihood, *self._grid)
         return match.total + self.settings.colour_weight * colour, colour, match
@@ -107,9 +105,9 @@ class Plus(Tracker[PlusSettings]):
     def _detect(self, frame: Frame, pose: Pose) -> Detection:
         """Find the best place near a pose, by the filters, the colours and the motion prior."""
         scores, colour, match = self._scores(self._window(frame, pose))
-        place = highest(scores - self._baseline.value * self._motion.penalty())
-        best = pose.moved(*offset(scores, *place)).within(frame)
-        return Detection(best, float(scores[place]), float(colour[place]), match, place)
+        cell = highest(scores - self._baseline.value * self._motion.penalty())
+        best = pose.moved(*offset(scores, *cell)).within(frame)
+        return Detection(best, float(scores[cell]), float(colour[cell]), match, cell)
 
     def _redetect(self, frame: Frame, expected: Pose, near: Detection) -> tuple[Detection, bool]:
         """Search the next tiles for a lost target. Return the best guess, and whether it ends the loss.
@@ -130,11 +128,12 @@ class Plus(Tracker[PlusSettings]):
         return other if better else near, False
 
     def _follow(self, frame: Frame, found: Detection, strength: float) -> None:
+        """Move to the target, fit the box to it, and now and then let the guard check the box."""
         self._time += 1
         self._baseline.add(found.score)
         self._colour_baseline.add(found.colour)
-        self._model.settle(found.match, found.place)
-        self._motion.seen(self._pose, found.pose, found.place)
+        self._model.settle(found.match, found.cell)
+        self._motion.seen(self._pose, found.pose, found.cell)
         self._pose = found.pose
         self._reshape(frame, self._shape.fit(frame, self._pose, strength))
         if self.settings.mask_rate:

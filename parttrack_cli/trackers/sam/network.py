@@ -16,23 +16,25 @@ from parttrack_cli.data_root import DataRoot, plain_path
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.progress import progress_bar
 from parttrack_cli.trackers.code_hash import module_digest
-from parttrack_cli.trackers.net.graph import Graph, Tensor, onnxruntime
+from parttrack_cli.trackers.net.network import Graph, Tensor, onnxruntime
 from parttrack_cli.trackers.sam.shapes import steps
 
 PUBLISHED = "facebook/sam2"  # Names that start so are on the Hugging Face hub, and all others are folders.
+EXPORTER = f"{__package__}.modules"
 FILES = ["config.json", "model.safetensors"]
 ADVICE = f"give a folder that holds its {' and '.join(FILES)} with --set weights=FOLDER"
 
 
-class Network(NamedTuple):
+class Sam(NamedTuple):
     """Names a model. Each process loads a step once, on first use, and all its trackers share that."""
 
     weights: Path
     size: int
     device: str
+    exported: Path | None  # A CPU runs the ONNX files in this folder.
 
     @classmethod
-    def prepare(cls, weights: str, size: int, device: str) -> "Network":
+    def prepare(cls, weights: str, size: int, device: str) -> "Sam":
         """Download and export what is not cached yet. The arguments are the settings of those names."""
         if not all(map(find_spec, ["torch", "transformers", "huggingface_hub", "onnx"])):
             raise InputError('plus-sam needs torch and transformers: in a clone, run pip install ".[sam]"')
@@ -40,10 +42,8 @@ class Network(NamedTuple):
         for name in FILES:
             if not (folder / name).is_file():
                 raise InputError(f"plus-sam finds no {name} in {folder}; name a SAM 2.1 model, or {ADVICE}")
-        network = cls(folder, size, _present_device(device))
-        if network.device == "cpu":
-            _exported(network)
-        return network
+        device = _present_device(device)
+        return cls(folder, size, device, _exported(folder, size) if device == "cpu" else None)
 
     def run(self, kind: str, side: int, *inputs: Tensor) -> list[Tensor]:
         """Take one step. `modules.py` describes the inputs and outputs of each kind."""
@@ -51,13 +51,13 @@ class Network(NamedTuple):
 
 
 @functools.cache
-def _step(network: Network, kind: str, side: int) -> Any:
-    if network.device == "cpu":
-        path = _exported(network) / f"{kind}-{side}.onnx"
+def _step(sam: Sam, kind: str, side: int) -> Any:
+    if sam.exported:
+        path = sam.exported / f"{kind}-{side}.onnx"
         return Graph(path, path.read_bytes())
     from parttrack_cli.trackers.sam.modules import load_step
 
-    return load_step(network.weights, kind, side).to(network.device)
+    return load_step(sam.weights, kind, side).to(sam.device)
 
 
 def _present_device(device: str) -> str:
@@ -92,30 +92,29 @@ def _published(name: str) -> Path:
     return Path(path).parent
 
 
-def _exported(network: Network) -> Path:
+def _exported(weights: Path, size: int) -> Path:
     """Return the folder of the network's ONNX files. Its name is a hash of all that they depend on."""
     from huggingface_hub import cached_assets_path
 
-    program = f"{__package__}.export"
-    sources = fingerprints.of_files([network.weights / name for name in FILES])
-    makers = f"{module_digest(program, within=(str(__package__),))} {onnxruntime.__version__} {network.size}"
+    sources = fingerprints.of_files([weights / name for name in FILES])
+    makers = f"{module_digest(EXPORTER, within=(str(__package__),))} {onnxruntime.__version__} {size}"
     folder = cached_assets_path("parttrack", "sam", "onnx") / files.digest(sources.encode(), makers.encode())
     if not folder.exists():
         with FileLock(folder.parent / "lock"), tempfile.TemporaryDirectory(dir=folder.parent) as staging:
             if not folder.exists():  # Another process may have held the lock.
-                _export(program, network, Path(staging, "files"))
+                _export(weights, size, Path(staging, "files"))
                 Path(staging, "files").rename(folder)
     return folder
 
 
-def _export(program: str, network: Network, folder: Path) -> None:
+def _export(weights: Path, size: int, folder: Path) -> None:
     print("Preparing SAM for this CPU, which takes about a minute, once.", file=sys.stderr)
     folder.mkdir()
-    command = [sys.executable, "-P", "-m", program, str(network.weights), str(network.size), str(folder)]
+    command = [sys.executable, "-P", "-m", EXPORTER, str(weights), str(size), str(folder)]
     with (
         (folder.parent / "log").open("w+", errors="replace") as log,
         subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log) as child,
-        progress_bar(len(steps(network.size)), "Exporting", "file") as bar,
+        progress_bar(len(steps(size)), "Exporting", "file") as bar,
     ):
         for _ in child.stdout or ():
             bar.update()

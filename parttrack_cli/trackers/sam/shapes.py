@@ -4,12 +4,12 @@ from itertools import product
 
 import numpy as np
 
-from parttrack_cli.trackers.net.graph import Tensor
+from parttrack_cli.trackers.net.network import Tensor
 
-CELL = 16  # px: the side of a cell of the coarsest features
-MEMORIES = 3  # the first frame's, and the latest ones
-SMALL_SIDE = 224  # px, of the picture of a target whose crop is smaller still
-PROMPT_SIDE = 512  # px: in a smaller picture, the mask of a box takes in background
+CELL = 16  # A cell of the coarsest features has so many pixels a side.
+MEMORIES = 3  # One memory is of the first frame, and the others are the latest.
+SMALL_SIDE = 224  # A crop smaller than this is seen in a picture of this side.
+PROMPT_SIDE = 512  # In a picture of a smaller side, the mask of a box takes in background.
 
 
 def sides(size: int) -> tuple[int, int]:
@@ -19,7 +19,7 @@ def sides(size: int) -> tuple[int, int]:
 
 def steps(size: int) -> list[tuple[str, int]]:
     """List the kind and the side of each step that the tracker may take."""
-    return [("prompt", PROMPT_SIDE), *product(["look", "memorise"], set(sides(size)))]
+    return [("prompt", PROMPT_SIDE), *product(["segment", "memorise"], set(sides(size)))]
 
 
 def blank_memory(side: int) -> Tensor:

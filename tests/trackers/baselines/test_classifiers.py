@@ -7,11 +7,8 @@ from textured_scenes import on_every_path, texture
 
 from parttrack_cli import Box
 from parttrack_cli._ext import boosting
-from parttrack_cli.trackers.baselines.boosted import follow
-from parttrack_cli.trackers.baselines.classifier import Features, fit
-from parttrack_cli.trackers.baselines.ct import mix
-from parttrack_cli.trackers.baselines.sliding import SlidingBox
-from parttrack_cli.trackers.sampling import ring, square
+from parttrack_cli.trackers.baselines.classifiers import draw, fit, follow, mix
+from parttrack_cli.trackers.sampling import SlidingBox, pixel_step, ring, square
 
 
 @pytest.fixture
@@ -26,20 +23,21 @@ def test_rings_have_the_published_sizes():
 
 def test_a_box_partly_outside_may_only_come_in():
     shifts = square(2)
-    allowed = shifts[SlidingBox(Box(-5, 9, 10, 10)).allows(np.zeros((20, 40), np.uint8), shifts)]
+    allowed = shifts[SlidingBox(Box(-5, 9, 10, 10), 1).allows(np.zeros((20, 40), np.uint8), shifts)]
     assert (allowed.min(axis=0).tolist(), allowed.max(axis=0).tolist()) == ([0, -2], [2, 1])
 
 
 def test_ties_go_to_the_shortest_shift_and_a_large_box_moves_in_steps():
-    place = SlidingBox(Box(0.25, 0, 1000, 600))
-    place.move_to_best(np.array([[3, 3], [1, -1], [0, 0]]), np.array([1.0, 1.0, 0.0]))
-    assert place.box == (2.25, -2, 1000, 600)
+    box = Box(0.25, 0, 1000, 600)
+    slider = SlidingBox(box, pixel_step(box))
+    slider.move_to_best(np.array([[3, 3], [1, -1], [0, 0]]), np.array([1.0, 1.0, 0.0]))
+    assert slider.box == (2.25, -2, 1000, 600)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 2), (5, 40), (30, 24)])
 def test_features_are_weighted_pixel_sums_inside_the_box(rng, size):
-    features = Features.draw(rng, size, rng.uniform(-1, 1, (12, 6)), least=2)
-    assert (features.rectangles[..., :2] + features.rectangles[..., 2:] <= size).all()
+    features = draw(rng, size, rng.uniform(-1, 1, (12, 6)), least=2)
+    assert (features.boxes[..., :2] + features.boxes[..., 2:] <= size).all()
     assert (np.count_nonzero(features.weights, axis=1) >= 2).all()
     image = texture(90, 100)
     corners = np.concatenate(
@@ -48,7 +46,7 @@ def test_features_are_weighted_pixel_sums_inside_the_box(rng, size):
     )
     sums = [
         [[image[v + y : v + y + h, u + x : u + x + w].sum() for x, y, w, h in slots] for u, v in corners]
-        for slots in features.rectangles
+        for slots in features.boxes
     ]
     expected = np.einsum("fns,fs->fn", np.array(sums, float), features.weights)
     found = on_every_path(boosting, lambda: features.at(image, corners))

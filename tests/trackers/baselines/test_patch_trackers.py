@@ -7,7 +7,7 @@ from textured_scenes import on_every_path, texture
 
 from parttrack_cli import Box, create
 from parttrack_cli._ext import patches
-from parttrack_cli.trackers.baselines import ivt, l1, particles
+from parttrack_cli.trackers.baselines import particles
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def test_a_box_of_the_patch_size_gives_its_own_pixels():
 
 def test_ivt_without_forgetting_equals_batch_pca(rng):
     data = rng.random((1024, 20))
-    model = ivt.Subspace(rng.random(1024))
+    model = particles.Subspace(rng.random(1024))
     for batch in np.hsplit(data, 4):
         model.add(batch, forgetting=1, keep=32)
     mean = data.mean(axis=1, keepdims=True)
@@ -69,7 +69,7 @@ def test_ivt_without_forgetting_equals_batch_pca(rng):
 
 def test_ivt_forgets_old_patches_and_keeps_the_leading_directions(rng):
     old, new = rng.random((2, 1024, 5))
-    model = ivt.Subspace(old[:, 0])
+    model = particles.Subspace(old[:, 0])
     for batch in (old, new):
         model.add(batch, forgetting=0.5, keep=3)
     np.testing.assert_allclose(model.mean, (old.mean(axis=1) + 2 * new.mean(axis=1)) / 3)
@@ -77,7 +77,7 @@ def test_ivt_forgets_old_patches_and_keeps_the_leading_directions(rng):
 
 
 def test_ivt_state_is_a_rotation_of_a_stretch():
-    turned, skewed = ivt.maps_of(np.array([[5, 6, 1, np.pi / 2, 2, 0], [5, 6, 1, 0, 2, np.pi / 2]]))
+    turned, skewed = particles.maps_of(np.array([[5, 6, 1, np.pi / 2, 2, 0], [5, 6, 1, 0, 2, np.pi / 2]]))
     np.testing.assert_allclose(turned, [[0, -64, 5], [32, 0, 6]], atol=1e-9)
     np.testing.assert_allclose(skewed, [[64, 0, 5], [0, 32, 6]], atol=1e-9)
 
@@ -124,7 +124,7 @@ def test_l1_skips_only_patches_that_resampling_would_drop(rng, monkeypatch):
     maps[:, :, 2] += rng.normal(0, 4, (600, 2))
     cut = particles.cut(texture(), maps, None)
     promising = np.concatenate([picks for picks, _, _ in tracker.code_promising(cut)])
-    monkeypatch.setattr(l1, "BATCH", 600)
+    monkeypatch.setattr(particles, "BATCH", 600)
     ((everyone, misfits, codes),) = tracker.code_promising(cut)
     residuals = cut.take(everyone) - tracker.templates @ codes
     np.testing.assert_allclose(misfits, (residuals**2).sum(axis=0), atol=1e-4)
@@ -136,8 +136,8 @@ def test_l1_takes_one_large_region_of_error_for_an_occlusion():
     solid, scattered = np.zeros((2, 32, 32), np.float32)
     solid[:9] = 0.1
     scattered[np.arange(32) % 8 < 3] = 0.1
-    assert l1.occluded(solid.ravel())
-    assert not l1.occluded(scattered.ravel())
+    assert particles.occluded(solid.ravel())
+    assert not particles.occluded(scattered.ravel())
 
 
 def test_vtd_components_separate_groups_of_like_templates():

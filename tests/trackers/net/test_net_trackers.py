@@ -9,7 +9,7 @@ from textured_scenes import OnlySlices, texture
 
 from parttrack_cli import TrackerPlus_create, create, load_sequence
 from parttrack_cli.geometry import Box, overlap
-from parttrack_cli.trackers.net import joined
+from parttrack_cli.trackers.net import tracker as loops
 from parttrack_cli.trackers.net.network import Proposals, crop
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -49,7 +49,7 @@ class Scripted:
 def scripted(monkeypatch):
     """Return a scripted network, and a plus-net on it that has followed a still target for a while."""
     network = Scripted()
-    monkeypatch.setattr(joined, "load_network", lambda folder: network)
+    monkeypatch.setattr(loops, "load_network", lambda folder: network)
     tracker = create("plus-net", net_interval=4)
     follow(tracker, [picture(HOME)] * 13, HOME)
     return network, tracker

@@ -7,7 +7,8 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from textured_scenes import on_every_path, texture
 
-from parttrack_cli._ext import plus_colour, plus_features, plus_filters, plus_mask
+from parttrack_cli._ext import plus_cut, plus_features, plus_filters, plus_mask
+from parttrack_cli.trackers.plus.features import ColourModel
 
 
 @pytest.fixture
@@ -43,7 +44,7 @@ def test_cut_shrinks_samples_bilinearly_and_repeats_the_edge(pitch, colours, tur
     frame = np.dstack([texture(60, 70, seed, blur=1) for seed in range(4)])[::-1, :, colours]
     cos, sin = np.cos(turn), np.sin(turn)
     poses = [(55.3, 20.6, mirror * size * pitch[1], size * pitch[0], cos, sin) for size in (2.1, 4.1, 5.3)]
-    found = on_every_path(plus_features, lambda: plus_features.cut(frame, poses, 6, 9))
+    found = on_every_path(plus_cut, lambda: plus_cut.cut(frame, poses, 6, 9))
     image, (rows, columns) = shrunk(frame, pitch), (np.mgrid[:30, :42].T - [14.5, 20.5]).T / 4
     for patch, (x, y, w, h, _, _) in zip(found, poses, strict=True):
         u, v = x + cos * w * columns - sin * h * rows, y + sin * w * columns + cos * h * rows
@@ -64,7 +65,7 @@ def test_a_patch_in_line_with_the_blocks_holds_their_exact_means(rng, pitch, col
     pose = (left + 7) * across, 2 * down, 4 * across, 4 * down, 1, 0
     places = np.clip(np.arange(14) - 5, 0, len(image) - 1), np.minimum(np.arange(14), 8) + left
     expected = packed(np.broadcast_to(image[np.ix_(*places)], (14, 14, 3)))
-    assert (plus_features.cut(frame, [pose], 2, 2)[0] == expected).all()
+    assert (plus_cut.cut(frame, [pose], 2, 2)[0] == expected).all()
 
 
 def described(image):
@@ -162,25 +163,35 @@ def test_box_contrast_counts_the_centre_extra(rng, rows, columns):
     boxes = sliding_window_view(evidence, (rows, columns))
     centres = boxes[..., rows // 4 : rows - rows // 4, columns // 4 : columns - columns // 4]
     means = (boxes.mean(axis=(2, 3)) + centres.mean(axis=(2, 3))) / 2
-    found = plus_colour.box_contrast(evidence, rows, columns)
+    found = plus_filters.box_contrast(evidence, rows, columns)
     np.testing.assert_allclose(found, means - means.mean(), atol=1e-6)
 
 
 def test_colours_are_counted_and_looked_up_at_four_pixels_a_cell(rng):
     image = picture(5, 7)
-    weights, table = rng.random((5, 7), np.float32), rng.random(plus_colour.BINS, np.float32)
+    weights, table = rng.random((5, 7), np.float32), rng.random(4096, np.float32)
     every = (image[3:-3, 3:-3] // 16) @ [1, 16, 256]
     bins = np.array([every[row::4, column::4] for row, column in enumerate([1, 3, 0, 2])])
-    counts = np.bincount(bins.ravel(), np.tile(weights.ravel(), 4) / 4, plus_colour.BINS)
-    np.testing.assert_allclose(plus_colour.histogram(packed(image), weights), counts, atol=1e-6)
-    np.testing.assert_allclose(plus_colour.look_up(packed(image)[None], table)[0], table[bins].mean(0), 1e-6)
-    assert (plus_colour.look_up_pixels(packed(image), table) == table[(image // 16) @ [1, 16, 256]]).all()
+    counts = np.bincount(bins.ravel(), np.tile(weights.ravel(), 4) / 4, 4096)
+    np.testing.assert_allclose(plus_features.histogram(packed(image), weights), counts, atol=1e-6)
+    np.testing.assert_allclose(
+        plus_features.look_up(packed(image)[None], table)[0], table[bins].mean(0), 1e-6
+    )
+
+
+def test_the_colour_mask_takes_each_pixel_from_the_table_of_the_cells():
+    patch = packed(picture(9, 9))
+    colours = ColourModel(patch, (5, 5), 2)
+    mask = colours.mask(patch)[3:-3, 3:-3]
+    four = [mask[row::4, column::4] for row, column in enumerate([1, 3, 0, 2])]
+    likelihoods = np.mean([2 * pixels / (1 + pixels) for pixels in four], axis=0)
+    np.testing.assert_allclose(likelihoods, colours.likelihood(patch[None])[0], 1e-5)
 
 
 def test_mute_scales_each_cell(rng):
     cells, likelihood = rng.integers(-200, 200, (2, 3, 4, 32), np.int16), rng.random((2, 3, 4), np.float32)
     expected = cells * (1 + 0.6 * np.minimum(2 * likelihood - 1, 0.3))[..., None]
-    plus_colour.mute(cells, likelihood, 0.6)
+    plus_features.mute(cells, likelihood, 0.6)
     assert abs(cells - expected).max() < 1.1
 
 
@@ -230,13 +241,13 @@ FRAME, POSE = zeros("u1", 4, 4000, 3), (2, 2, 4, 4, 1, 0)
 @pytest.mark.parametrize(
     ("kernel", "arguments"),
     [
-        (plus_features.cut, (zeros("u1", 0, 4, 3), [POSE], 2, 2)),
-        (plus_features.cut, (zeros("u1", 4, 4, 2), [POSE], 2, 2)),
-        (plus_features.cut, (FRAME, [], 2, 2)),
-        (plus_features.cut, (FRAME, [POSE] * 65, 2, 2)),
-        (plus_features.cut, (FRAME, [POSE], 2, 127)),
-        (plus_features.cut, (FRAME, [(np.nan, *POSE[1:])], 2, 2)),
-        (plus_features.cut, (FRAME, [(2, 2, 9999, 4, 1, 0), POSE], 2, 2)),
+        (plus_cut.cut, (zeros("u1", 0, 4, 3), [POSE], 2, 2)),
+        (plus_cut.cut, (zeros("u1", 4, 4, 2), [POSE], 2, 2)),
+        (plus_cut.cut, (FRAME, [], 2, 2)),
+        (plus_cut.cut, (FRAME, [POSE] * 65, 2, 2)),
+        (plus_cut.cut, (FRAME, [POSE], 2, 127)),
+        (plus_cut.cut, (FRAME, [(np.nan, *POSE[1:])], 2, 2)),
+        (plus_cut.cut, (FRAME, [(2, 2, 9999, 4, 1, 0), POSE], 2, 2)),
         (plus_features.describe, (zeros("u4", 1, 11, 10),)),
         (plus_filters.correlate, (CELLS, zeros("f4", 5, 2, 32))),
         (plus_filters.correlate, (CELLS, zeros("f4", 2, 2, 64))),
@@ -245,11 +256,10 @@ FRAME, POSE = zeros("u1", 4, 4000, 3), (2, 2, 4, 4, 1, 0)
         (plus_filters.correlate, (CELLS[:, ::2], WEIGHTS)),
         (plus_filters.spread, (zeros("f4", 4, 9), 1, 1, zeros("f4", 2, 2))),
         (plus_filters.spread, (zeros("f4", 2, 2), 1, 1, zeros("f4", 4, 4))),
-        (plus_colour.box_contrast, (zeros("f4", 4, 9), 5, 2)),
-        (plus_colour.histogram, (PATCH, zeros("f4", 2, 1))),
-        (plus_colour.look_up, (PATCH[None], zeros("f4", 100))),
-        (plus_colour.mute, (CELLS[None], zeros("f4", 1, 4, 5), 0.5)),
-        (plus_colour.look_up_pixels, (PATCH, zeros("f4", 100))),
+        (plus_filters.box_contrast, (zeros("f4", 4, 9), 5, 2)),
+        (plus_features.histogram, (PATCH, zeros("f4", 2, 1))),
+        (plus_features.look_up, (PATCH[None], zeros("f4", 100))),
+        (plus_features.mute, (CELLS[None], zeros("f4", 1, 4, 5), 0.5)),
         (plus_mask.barrier, (zeros("u4", 2, 9),)),
         (plus_mask.connected, (zeros("u1", 9, 65), 1)),
         (plus_mask.reaches, (zeros("i2", 8, 6), np.ones(2))),

@@ -10,12 +10,12 @@ import pytest
 from textured_scenes import OnlySlices, gliding, texture
 
 from parttrack_cli import create, load_sequence
-from parttrack_cli._ext import plus_features, plus_filters, plus_mask
+from parttrack_cli._ext import plus_cut, plus_features, plus_filters, plus_mask
 from parttrack_cli.data_root import DataRoot
 from parttrack_cli.datasets.catalog import find_sequence
 from parttrack_cli.geometry import Box, overlap
-from parttrack_cli.trackers.plus.learner import Filter, overlap_loss
-from parttrack_cli.trackers.plus.look_alikes import LookAlikes
+from parttrack_cli.trackers.plus.model import Filter, overlap_loss
+from parttrack_cli.trackers.plus.occlusion_guard import LookAlikes
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -223,7 +223,7 @@ def test_every_instruction_set_gives_the_same_estimates():
     frames[18:26] = [texture(seed=5) // 8] * 8
     results = []
     for path in plus_features.paths():
-        for kernels in (plus_features, plus_filters, plus_mask):
+        for kernels in (plus_cut, plus_features, plus_filters, plus_mask):
             kernels.use_path(path)
         results.append(run(frames, boxes[0]))
     assert any(estimate.lost for estimate in results[0][1:])

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from parttrack_cli.trackers.sam.colours import histogram, likeness
+from parttrack_cli.trackers.sam.segmenter import histogram, likeness
 
 
 def of(*colour):

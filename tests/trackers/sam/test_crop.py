@@ -3,7 +3,7 @@ import pytest
 
 from parttrack_cli.geometry import Box
 from parttrack_cli.masks import mask_bounds
-from parttrack_cli.trackers.sam.crop import EDGE, Crop, draw_mask
+from parttrack_cli.trackers.sam.segmenter import EDGE, Crop, draw_mask
 
 
 @pytest.mark.parametrize("box", [(90, 60, 20, 70), (0, 0, 30, 30), (280, 170, 40, 30), (10, 10, 300, 180)])

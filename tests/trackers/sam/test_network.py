@@ -22,14 +22,14 @@ def disc(x, side):
     return picture.astype(np.float32), (picture[..., 2] == 230).astype(np.float32)
 
 
-def followed(look, memorise, side):
-    """What a look gives after the disc has moved."""
+def followed(segment, memorise, side):
+    """What the step `segment` gives after the disc has moved."""
     picture, mask = disc(48, side)
-    features = look(picture, np.vstack([blank_memory(side)] * MEMORIES))[-1]
-    return look(disc(58, side)[0], np.vstack(memorise(features, mask) * MEMORIES))
+    features = segment(picture, np.vstack([blank_memory(side)] * MEMORIES))[-1]
+    return segment(disc(58, side)[0], np.vstack(memorise(features, mask) * MEMORIES))
 
 
-def test_a_look_matches_that_of_transformers_own_video_session(sam, monkeypatch):
+def test_a_mask_matches_that_of_transformers_own_video_session(sam, monkeypatch):
     import torch
     from transformers import Sam2VideoInferenceSession, Sam2VideoModel
 
@@ -49,9 +49,11 @@ def test_a_look_matches_that_of_transformers_own_video_session(sam, monkeypatch)
             session, frame=torch.tensor((disc(x, 96)[0][..., ::-1] - mean) / spread).permute(2, 0, 1)
         )
 
-    look, memorise = (modules.load_step(folder, kind, 96) for kind in ("look", "memorise"))
-    look.memory_places = look.memory_places[:36].repeat(MEMORIES, 1, 1)  # the session has the first one alone
-    logits, qualities, presence, _ = followed(look.run, memorise.run, 96)
+    segment, memorise = (modules.load_step(folder, kind, 96) for kind in ("segment", "memorise"))
+    segment.memory_positions = segment.memory_positions[:36].repeat(
+        MEMORIES, 1, 1
+    )  # the session has the first one alone
+    logits, qualities, presence, _ = followed(segment.run, memorise.run, 96)
     # The session rounds its memory to bfloat16.
     np.testing.assert_allclose(logits[qualities.argmax()], theirs.pred_masks[0, 0].numpy(), atol=0.1)
     assert presence[0] == pytest.approx(theirs.object_score_logits.item(), abs=0.05)
@@ -60,12 +62,12 @@ def test_a_look_matches_that_of_transformers_own_video_session(sam, monkeypatch)
 def test_the_export_gives_nearly_the_mask_of_the_modules_that_a_gpu_runs(sam):
     network, side = sam()._sam, SMALL_SIDE
     masks = []
-    for runner in (network, network._replace(device="cpu:0")):  # any device but "cpu" runs in torch
-        look, memorise = (
+    for runner in (network, network._replace(exported=None)):  # The second runs in torch.
+        segment, memorise = (
             lambda *inputs, kind=kind, runner=runner: runner.run(kind, side, *inputs)
-            for kind in ("look", "memorise")
+            for kind in ("segment", "memorise")
         )
-        logits, qualities, _, _ = followed(look, memorise, side)
+        logits, qualities, _, _ = followed(segment, memorise, side)
         masks.append(cv2.resize(logits[qualities.argmax()], (side, side)) > 0)
     for other, least in [(masks[1], 0.97), (disc(58, side)[1] > 0, 0.9)]:
         assert (masks[0] & other).sum() / (masks[0] | other).sum() > least

@@ -9,8 +9,7 @@ from clips import scene
 from parttrack_cli import create
 from parttrack_cli.geometry import Box, overlap
 from parttrack_cli.trackers.sam import tracker as loop
-from parttrack_cli.trackers.sam.crop import Crop, draw_mask
-from parttrack_cli.trackers.sam.segmenter import Sighting
+from parttrack_cli.trackers.sam.segmenter import Crop, Sighting, draw_mask
 
 FRAMES, TRUTH = scene(14, step=0)
 TARGET = Box(*TRUTH[0])
@@ -20,21 +19,21 @@ FILLED = np.ones((1, 1), np.float32)
 
 @pytest.fixture
 def told(monkeypatch, real):
-    """told(bounds, quality) gives the estimates when SAM always sees that, its looks, and what it learned."""
+    """told(bounds, quality) gives the estimates when SAM always sees that, its crops, and what it learned."""
     real("weights/nanotrack-v3")
 
     def run(bounds, quality=0.9, frames=1, first=TARGET, crop=None, **settings):
-        looks, learned = [], []
+        crops, learned = [], []
 
-        def look(frame, own_crop, expected):
-            looks.append(own_crop)
+        def find(frame, own_crop, expected):
+            crops.append(own_crop)
             return bounds and Sighting(crop or own_crop, bounds, FILLED, quality, 1, None, None)
 
-        monkeypatch.setattr(loop.Network, "prepare", lambda *_: None)
-        monkeypatch.setattr(loop, "Segmenter", lambda *_: SimpleNamespace(look=look, learn=learned.append))
+        monkeypatch.setattr(loop.Sam, "prepare", lambda *_: None)
+        monkeypatch.setattr(loop, "Segmenter", lambda *_: SimpleNamespace(find=find, learn=learned.append))
         tracker = create("plus-sam", **settings)
         tracker.init(FRAMES[0], TARGET, draw_mask(FILLED, first, FRAMES[0].shape))
-        return [tracker.update(frame) for frame in FRAMES[1 : frames + 1]], looks, learned
+        return [tracker.update(frame) for frame in FRAMES[1 : frames + 1]], crops, learned
 
     return run
 
@@ -71,7 +70,7 @@ def test_a_box_that_its_first_mask_does_not_fill_is_left_to_plus_net(told):
 
 
 @pytest.mark.parametrize(("interval", "quality", "count"), [(1, 0.9, 13), (3, 0.3, 4), (3, 0.9, 2)])
-def test_looks_are_rarer_than_the_interval_only_while_all_agree(told, interval, quality, count):
-    estimates, looks, _ = told(TARGET, quality, frames=13, sam_interval=interval)
-    assert len(looks) == count
+def test_sam_runs_more_rarely_than_the_interval_only_while_all_agree(told, interval, quality, count):
+    estimates, crops, _ = told(TARGET, quality, frames=13, sam_interval=interval)
+    assert len(crops) == count
     assert all(estimate.mask.any() for estimate in estimates)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from parttrack_cli._ext.haar import FEATURES
 from parttrack_cli._ext.latent import subgradient
 from parttrack_cli.geometry import Floats
-from parttrack_cli.trackers.haar import FEATURES
-from parttrack_cli.trackers.paper.settings import PartSettings
+from parttrack_cli.trackers.parttrack.settings import PartSettings
 from parttrack_cli.trackers.sampling import Offsets, label_costs
 
 # A constrained spring measures its stretch in this share of its part's size. In whole sizes Pegasos leaves
@@ -19,7 +19,7 @@ SPRING_UNIT = 0.5
 class Samples(NamedTuple):
     """One frame's training set. Row 0 is the root and row j part j; sample 0 is where each was found."""
 
-    features: NDArray[np.float32]  # φ2, then φ1: (1 + M, 192, 1 + N)
+    features: NDArray[np.float32]  # φ2, then φ1: (1 + M, 192, 1 + N and some padding)
     room: tuple[int, int, int, int]  # how far the root's samples may go left, up, right and down
     stretches: list[tuple[int, int]]  # a, for each part as it was found, in pixels
 

@@ -3,11 +3,12 @@ import numpy as np
 import pytest
 from textured_scenes import on_every_path, texture
 
+from parttrack_cli import create
 from parttrack_cli._ext import haar as kernels
-from parttrack_cli._ext.haar import Cells, Integral
+from parttrack_cli._ext.haar import BATCH, FEATURES, Cells, Integral
 from parttrack_cli.errors import InputError
-from parttrack_cli.trackers import haar, sampling
-from parttrack_cli.trackers.baselines.classifier import Features
+from parttrack_cli.trackers import sampling
+from parttrack_cli.trackers.baselines.struck import haar_features
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (170, 211), np.uint8)
 SIZES = [(1, 1), (3, 3), (24, 40), (75, 61), (110, 7)]
@@ -19,14 +20,14 @@ def integral(image, x=0, y=0):
 
 
 def normalised(image, box, offsets):
-    out = np.empty((1, haar.FEATURES, len(offsets)), np.float32)
-    cells = haar.haar_cells(*box[2:], *NORMALISING)
-    cells.features(integral(image), [box], np.array(offsets, np.intc), out)
-    return out[0]
+    padded = np.pad(np.array(offsets, np.intc), [(0, -len(offsets) % BATCH), (0, 0)])
+    out = np.empty((1, FEATURES, len(padded)), np.float32)
+    Cells(*box[2:], *NORMALISING).features(integral(image), [box], padded, out)
+    return out[0, :, : len(offsets)]
 
 
 def features(image, box, offsets):
-    return Features(*haar.haar_rectangles(*box[2:])).at(image, np.add(offsets, box[:2]).astype(np.intc))
+    return haar_features(*box[2:]).at(image, np.add(offsets, box[:2]).astype(np.intc))
 
 
 @pytest.mark.parametrize("size", SIZES)
@@ -59,12 +60,12 @@ def test_normalised_features_hardly_change_with_the_light():
 @pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize("radius", [1, 20, 42])
 def test_score_maps_are_the_weights_times_the_features_within_the_disc(size, radius):
-    weights, corners = np.random.default_rng(2).normal(size=(2, haar.FEATURES)), [(45, 50), (55, 44)]
+    weights, corners = np.random.default_rng(2).normal(size=(2, FEATURES)), [(45, 50), (55, 44)]
 
     def score_maps():
-        out = np.empty((2, 2 * radius - 1, 2 * radius - 1), np.float32)
+        out = np.full((2, 2 * radius - 1, 2 * radius - 1), -np.inf, np.float32)
         boxes = [(x - 5, y + 7) for x, y in corners]
-        haar.haar_cells(*size, *NORMALISING).score_maps(integral(IMAGE, -5, 7), boxes, weights, out)
+        Cells(*size, *NORMALISING).score_maps(integral(IMAGE, -5, 7), boxes, weights, out)
         return out
 
     disc = sampling.ring(0, radius)
@@ -74,10 +75,10 @@ def test_score_maps_are_the_weights_times_the_features_within_the_disc(size, rad
         assert found[rows, columns] == pytest.approx(w @ normalised(IMAGE, (*corner, *size), disc), abs=5e-3)
 
 
-def test_the_score_map_of_a_wide_box_skips_the_gaps_between_its_cells():
+def test_a_score_map_spans_the_gaps_between_the_cells_of_a_wide_box():
     image, out = np.tile(IMAGE, 3), np.empty((1, 9, 9), np.float32)
-    weights = np.random.default_rng(3).normal(size=(1, haar.FEATURES))
-    cells = haar.haar_cells(600, 150, *NORMALISING)
+    weights = np.random.default_rng(3).normal(size=(1, FEATURES))
+    cells = Cells(600, 150, *NORMALISING)
     cells.score_maps(integral(image), [(9, 9)], weights, out)
     assert out[0, 6, 1] == pytest.approx(
         (weights @ normalised(image, (9, 9, 600, 150), [(-3, 2)])).item(), abs=5e-3
@@ -87,7 +88,7 @@ def test_the_score_map_of_a_wide_box_skips_the_gaps_between_its_cells():
 def test_features_of_a_4k_box_keep_their_precision():
     image = np.kron(texture(135, 240), np.ones((16, 16), np.uint8))
     image[:, :1900] //= 8
-    box = (0, 0, 3840, 2160)
+    box = (1, 1, 3838, 2158)
     assert features(image, box, [(0, 0)])[:, 0] == pytest.approx(haar_twin.features(image, *box), abs=1e-4)
     expected = haar_twin.normalised(image, *box, *NORMALISING)
     assert normalised(image, box, [(0, 0)])[:, 0] == pytest.approx(expected, abs=2e-3)
@@ -108,9 +109,10 @@ def test_the_polar_grid_has_turned_rings_and_no_repeats():
     assert len(sampling.polar_grid(1, 5, 16)) == 9
 
 
-def test_an_enormous_box_is_refused():
+@pytest.mark.parametrize("name", ["parttrack", "struck"])
+def test_an_enormous_box_is_refused(name):
     with pytest.raises(InputError, match="9000x9000 box is past the limit"):
-        haar.haar_rectangles(9000, 9000)
+        create(name).init(np.broadcast_to(np.uint8(0), (5000, 5000)), (0, 0, 9000, 9000))
 
 
 @pytest.mark.parametrize("corner", [(-1, 0), (0, -1), (192, 0), (0, 151), (2**31 - 1, 0)])
@@ -121,21 +123,19 @@ def test_kernels_refuse_boxes_outside_the_integral_image(corner):
         normalised(IMAGE, (*corner, 20, 20), [(0, 0)])
     with pytest.raises(ValueError, match="outside"):
         boxes, out = [corner], np.empty((1, 1, 1), np.float32)
-        cells = haar.haar_cells(20, 20, *NORMALISING)
-        cells.score_maps(integral(IMAGE), boxes, np.ones((1, haar.FEATURES)), out)
+        cells = Cells(20, 20, *NORMALISING)
+        cells.score_maps(integral(IMAGE), boxes, np.ones((1, FEATURES)), out)
 
 
 @pytest.mark.parametrize(
-    ("starts", "marks"),
-    [
-        ([0, 2, 1, 3], range(7)),
-        ([0, 1, 2, 10**6], range(7)),
-        (range(4), range(-1, 6)),
-        (range(4), [0, 9, 2, 3, 4, 5, 6]),
-        (range(4), [0, 1, 3, 3, 3, 5, 6]),
-        (range(3), range(7)),
-    ],
+    ("width", "height", "floor"), [(0, 9, 0.1), (9, -1, 0.1), (10**6, 9, 0.1), (9, 9, 0)]
 )
-def test_cells_refuse_a_bad_grid(starts, marks):
-    with pytest.raises(ValueError):
-        Cells(np.array([starts] * 2, np.intc), np.array([[marks] * 2] * 2, np.intc), *NORMALISING)
+def test_cells_refuse_a_bad_size_or_floor(width, height, floor):
+    with pytest.raises(ValueError, match="must"):
+        Cells(width, height, 1, floor, 1)
+
+
+def test_features_are_refused_for_part_of_a_batch():
+    offsets, out = np.zeros((3, 2), np.intc), np.empty((1, FEATURES, 3), np.float32)
+    with pytest.raises(ValueError, match="multiple"):
+        Cells(20, 20, *NORMALISING).features(integral(IMAGE), [(9, 9)], offsets, out)

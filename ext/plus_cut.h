@@ -1,8 +1,7 @@
-/* The resampling loops of plus_features.pyx. A pixel is packed as blue | green << 8 | red << 16. */
-#ifndef LOOPS
-#include "cpu.h"
+/* The resampling loops of plus_cut.pyx. */
 
-enum { RUN = 512, SPARE = 7 };
+#ifdef FIRST_PASS
+enum { RUN = 512, SPARE = 7 }; /* A row has at most RUN pixels, and may be written SPARE past its end. */
 
 PT_INLINE float at_most(float a, float b) { return a < b ? a : b; }
 PT_INLINE float at_least(float a, float b) { return a > b ? a : b; }
@@ -65,11 +64,10 @@ PT_INLINE void sample(const uint32_t *image, const int32_t *at, const int32_t *a
     UNROLLED for (ptrdiff_t i = 0; i < count; i++) memcpy(pairs + 2 * i, image + at[i], 8);
     for (ptrdiff_t i = 0; i < count; i++) out[i] = blend(pairs[2 * i], pairs[2 * i + 1], across[i]);
 }
-
-#else
+#endif
 
 /* Bilinear samples of an image of at least 2x2, for a patch at most RUN wide. `map` is 2x3, and takes
- * (x, y, 1) from the patch's centre into the image. Each row may write SPARE pixels past its end.
+ * (x, y, 1) from the patch's centre into the image.
  * In an upright patch, all rows have the same columns, and neighbours share a row of the image. */
 LOOP(warp_patch)(const uint32_t *image, int height, int width, const float *map, uint32_t *__restrict out,
                  int rows, int columns) {
@@ -96,5 +94,3 @@ LOOP(warp_patch)(const uint32_t *image, int height, int width, const float *map,
         }
     }
 }
-
-#endif

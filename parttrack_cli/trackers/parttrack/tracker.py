@@ -1,4 +1,7 @@
-"""Algorithm 2: find the root and its parts together, then train on what was found."""
+"""Algorithm 2: find the root and its parts together, then train on what was found.
+
+Every list of boxes here has the root first, and then the parts.
+"""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -7,19 +10,71 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from parttrack_cli._ext.haar import Cells, Integral
-from parttrack_cli._ext.latent import best_offsets
-from parttrack_cli.geometry import Box, Floats, Frame, PixelBox, pixel_box
-from parttrack_cli.trackers import haar, sampling
+from parttrack_cli._ext.haar import BATCH, FEATURES, OVERHANG, Cells, Integral
+from parttrack_cli._ext.latent import agreement, best_offsets
+from parttrack_cli.geometry import Box, Floats, Frame, PixelBox
+from parttrack_cli.trackers import sampling
 from parttrack_cli.trackers.base import Estimate, Tracker
-from parttrack_cli.trackers.paper.confidence import Confidence
-from parttrack_cli.trackers.paper.layout import Layout
-from parttrack_cli.trackers.paper.learning import Learner, Samples
-from parttrack_cli.trackers.paper.settings import PartSettings
+from parttrack_cli.trackers.parttrack.learning import Learner, Samples
+from parttrack_cli.trackers.parttrack.settings import PartSettings, part_boxes
+
+FADED = 2 / 3  # Below this share of the usual contrast, confidence falls in proportion.
+CONTRAST_RATE = 0.1  # Each frame has this share in the running mean.
+
+
+class Layout:
+    """Where the parts rest on the root, and how their stretch is measured."""
+
+    def __init__(self, width: int, height: int, settings: PartSettings) -> None:
+        self._rest = [(0, 0, width, height), *part_boxes(width, height, settings)]
+        self._literal, self._leash = settings.springs == "literal", settings.train_radius
+        self._origins = [(0, 0) if self._literal else box[:2] for box in self._rest[1:]]
+
+    def at_rest(self, x: int, y: int) -> list[PixelBox]:
+        return [(x + dx, y + dy, w, h) for dx, dy, w, h in self._rest]
+
+    def search_centres(self, boxes: list[PixelBox]) -> list[PixelBox]:
+        """Return where each box's search is centred: at rest or, read literally, where it was last found."""
+        rest = self.at_rest(*boxes[0][:2])
+        if not self._literal:
+            return rest
+        # A literal spring can learn to push. The leash keeps its part, and so the window, from running away.
+        corners = np.array(rest)[:, :2]
+        near = np.clip(np.array(boxes)[:, :2], corners - self._leash, corners + self._leash)
+        return [(x, y, w, h) for (x, y), (_, _, w, h) in zip(near.tolist(), rest, strict=True)]
+
+    def stretches(self, boxes: list[PixelBox]) -> list[tuple[int, int]]:
+        """Return section 2.4's a for each part, in pixels from rest or, literally, from the root's corner."""
+        x, y, _, _ = boxes[0]
+        return [(x + dx - boxes[j][0], y + dy - boxes[j][1]) for j, (dx, dy) in enumerate(self._origins, 1)]
+
+
+class Confidence:
+    """The mean cosine between the boxes' features and their filters. It is ours, and moves no box.
+
+    The learner goes on learning whatever is in the box, and would soon be sure of the background. So the
+    filters used here are those from just after the last frame that was not lost.
+    """
+
+    def __init__(self, filters: Floats, features: NDArray[np.float32], lost_below: float) -> None:
+        self.filters, self.lost_below = filters, lost_below
+        _, self.contrast = agreement(filters, features)
+
+    def judge(self, features: NDArray[np.float32], new_filters: Floats) -> tuple[float, bool]:
+        """Return the confidence in sample 0, and whether the target is lost."""
+        cosine, contrast = agreement(self.filters, features)
+        confidence = min(max(cosine, 0.0), 1.0)
+        if contrast < FADED * self.contrast:
+            confidence *= contrast / (FADED * self.contrast)
+        lost = confidence < self.lost_below
+        if not lost or self.contrast == 0:  # A blank first frame gives nothing to hold on to.
+            self.filters = new_filters
+            self.contrast += CONTRAST_RATE * (contrast - self.contrast)
+        return confidence, lost
 
 
 class Search(NamedTuple):
-    """One frame's inference. Here and below, the root comes first and then the parts."""
+    """One frame's inference."""
 
     centres: list[PixelBox]  # the boxes at offset zero
     maps: NDArray[np.float32]  # each box's appearance score, by offset
@@ -35,13 +90,13 @@ class Search(NamedTuple):
         return found
 
 
-def _groups(boxes: list[PixelBox], settings: PartSettings) -> Iterator[tuple[Cells, slice]]:
+def _size_groups(boxes: list[PixelBox], settings: PartSettings) -> Iterator[tuple[Cells, slice]]:
     """Yield the features of the root, then of each run of parts of one size, and which boxes they are for."""
     start = 0
-    gains = [settings.gain] + [settings.gain * settings.part_gain] * (len(boxes) - 1)
-    for (_, w, h, gain), run in groupby((i > 0, *boxes[i][2:], gain) for i, gain in enumerate(gains)):
+    for (is_part, w, h), run in groupby((j > 0, w, h) for j, (_, _, w, h) in enumerate(boxes)):
         end = start + len(list(run))
-        yield haar.haar_cells(w, h, settings.edge_weight, settings.contrast_floor, gain), slice(start, end)
+        gain = settings.gain * settings.part_gain if is_part else settings.gain
+        yield Cells(w, h, settings.edge_weight, settings.contrast_floor, gain), slice(start, end)
         start = end
 
 
@@ -56,20 +111,19 @@ class PartTracker(Tracker[PartSettings]):
 
     def _start(self, frame: Frame, box: Box) -> None:
         settings = self.settings
-        x, y, w, h = self._first_pixels = pixel_box(box)
+        x, y, w, h = self._first_rounded = sampling.checked_pixel_box(box)
         self._first, self._search = box, None
         self._layout = Layout(w, h, settings)
         self._boxes = self._layout.at_rest(x, y)
-        self._groups = list(_groups(self._boxes, settings))
+        self._groups = list(_size_groups(self._boxes, settings))
 
         self._reach = settings.search_radius - 1
-        self._margin = (
-            self._reach + settings.train_radius + haar.OVERHANG
-        )  # It holds a search and its samples.
+        self._margin = self._reach + settings.train_radius + OVERHANG  # It holds a search and its samples.
         self._window = sampling.window(frame, self._boxes, self._margin)
 
-        self._grid = sampling.polar_grid(settings.train_radius, settings.rings, settings.angles)
-        self._learner = Learner([box[2:] for box in self._boxes], self._grid, settings)
+        grid = sampling.polar_grid(settings.train_radius, settings.rings, settings.angles)
+        self._learner = Learner([box[2:] for box in self._boxes], grid, settings)
+        self._grid = np.pad(grid, [(0, -len(grid) % BATCH), (0, 0)])  # The learner ignores the padding.
         samples = self._sample(frame)  # B0 = B1, section 2.2
         for _ in range(settings.first_steps):
             self._learner.train(samples)
@@ -102,8 +156,8 @@ class PartTracker(Tracker[PartSettings]):
 
     def _score(self, frame: Frame, centres: list[PixelBox]) -> Search:
         """Score the appearance of each box at every offset."""
-        image, reach = Integral(*self._window, centres, self._reach + haar.OVERHANG), self._reach
-        maps = np.empty((len(centres), 2 * reach + 1, 2 * reach + 1), np.float32)
+        image, reach = Integral(*self._window, centres, self._reach + OVERHANG), self._reach
+        maps = np.full((len(centres), 2 * reach + 1, 2 * reach + 1), -np.inf, np.float32)
         for cells, rows in self._groups:  # <v0, φ2>, then each <u, φ1>
             cells.score_maps(image, centres[rows], self._learner.filters[rows], maps[rows])
         left, top, right, bottom = sampling.room(centres[0], frame)
@@ -114,14 +168,14 @@ class PartTracker(Tracker[PartSettings]):
 
     def _sample(self, frame: Frame) -> Samples:
         """Take features on a polar grid around each box (Algorithm 1, lines 3 to 5 and 11 to 13)."""
-        image = Integral(*self._window, self._boxes, self.settings.train_radius + haar.OVERHANG)
-        features = np.empty((len(self._boxes), haar.FEATURES, len(self._grid)), np.float32)
+        image = Integral(*self._window, self._boxes, self.settings.train_radius + OVERHANG)
+        features = np.empty((len(self._boxes), FEATURES, len(self._grid)), np.float32)
         for cells, rows in self._groups:
             cells.features(image, self._boxes[rows], self._grid, features[rows])
         return Samples(features, sampling.room(self._boxes[0], frame), self._layout.stretches(self._boxes))
 
     def _report(self, boxes: list[PixelBox]) -> tuple[Box, tuple[Box, ...]]:
         """Give the boxes the first box's fraction of a pixel, and give the root its size."""
-        root = sampling.moved(self._first, self._first_pixels, boxes[0])
+        root = sampling.moved(self._first, self._first_rounded, boxes[0])
         dx, dy = root.x - boxes[0][0], root.y - boxes[0][1]
         return root, tuple([Box(x + dx, y + dy, float(w), float(h)) for x, y, w, h in boxes[1:]])

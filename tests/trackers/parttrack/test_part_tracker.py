@@ -9,7 +9,7 @@ from parttrack_cli import create
 from parttrack_cli._ext import haar, latent
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import overlap
-from parttrack_cli.trackers.paper.layout import part_boxes
+from parttrack_cli.trackers.parttrack.settings import part_boxes
 
 NAMES = ["parttrack", "parttrack-noparts", "parttrack-pegasos"]
 FRAMES, TRUTH = gliding(16)

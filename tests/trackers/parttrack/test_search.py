@@ -53,10 +53,11 @@ def test_the_first_stage_and_the_agreement_match_numpy(count):
     rng = np.random.default_rng(0)
     filters, features = rng.normal(size=(3, 50)), rng.normal(size=(3, 50, count)).astype(np.float32)
     costs, offsets = 9 * rng.random((3, count)), rng.integers(-30, 30, (count, 2), np.intc)
+    padded = np.pad(features, [(0, 0), (0, 0), (0, -count % 16)], constant_values=99)
     arguments = (
         filters,
         -rng.random((2, 4)) / 50,
-        (features, (30,) * 4, [(1, 2), (0, -3)]),
+        (padded, (30,) * 4, [(1, 2), (0, -3)]),
         costs,
         offsets,
         True,
@@ -67,9 +68,10 @@ def test_the_first_stage_and_the_agreement_match_numpy(count):
     assert found == pytest.approx(sums / (count - 1), abs=1e-5)
 
     cosines = scores[:, 0] / np.linalg.norm(filters, axis=1) / np.linalg.norm(first, axis=1)
-    assert latent.agreement(filters, features) == pytest.approx((cosines.mean(), np.linalg.norm(first)), 1e-4)
+    assert latent.agreement(filters, padded) == pytest.approx((cosines.mean(), np.linalg.norm(first)), 1e-4)
 
 
+SAMPLES = np.zeros((2, 3, 16), np.float32)
 CUBE, SPRING, STRETCH, TABLE = np.zeros((2, 3, 3), np.float32), np.zeros((1, 4)), [(0, 0)], np.zeros((2, 3))
 
 
@@ -78,11 +80,12 @@ CUBE, SPRING, STRETCH, TABLE = np.zeros((2, 3, 3), np.float32), np.zeros((1, 4))
     [
         (latent.best_offsets, (CUBE[:1], SPRING, STRETCH, 1)),
         (latent.best_offsets, (np.zeros((2, 3, 4), np.float32), SPRING, STRETCH, 1)),
-        (latent.agreement, (SPRING, CUBE)),
+        (latent.agreement, (SPRING, SAMPLES)),
+        (latent.agreement, (TABLE, CUBE)),
         (latent.agreement, (TABLE, np.zeros((2, 3, 0), np.float32))),
         (
             latent.subgradient,
-            (TABLE, SPRING, (CUBE, (0,) * 4, STRETCH), TABLE, np.zeros((4, 2), np.intc), True),
+            (TABLE, SPRING, (SAMPLES, (0,) * 4, STRETCH), TABLE, np.zeros((4, 2), np.intc), True),
         ),
     ],
 )
