@@ -8,10 +8,12 @@ from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.geometry import Box
 from parttrack_cli.live.keys import check_objects, labelled, with_boxes
 from parttrack_cli.live.merge import PassBoxes, merge_span
-from parttrack_cli.live.passes import MANY, Results, Trackers
+from parttrack_cli.live.passes import Results, Trackers
 from parttrack_cli.live.plan import PlannedPass, Span, plan
 from parttrack_cli.live.tracked import TrackedBox, TrackedFrame, TrackedObject
 from parttrack_cli.media.frames import FrameSource, Seconds, StoredSource, TimedFrame, TimedFrames, When
+
+MANY = 4  # So many objects read so much of a picture that the decoder's thread had better convert all of it.
 
 Watch = Callable[[Results], Results]
 
@@ -69,7 +71,6 @@ class Follower:
         `pictures` adds the frames without objects, and the pixels of those that did not have to wait.
         All tracking happens within generators that are first passed through `watch`.
         """
-        # Many objects read so much of a picture that the decoder's thread had better convert all of it.
         self.source.sliced = trackers.take_slices and not pictures and len(self.objects) < MANY
         forward = [planned for planned in self._spans_of if planned.start.step > 0]
         try:

@@ -2,9 +2,7 @@
 
 from collections import deque
 from collections.abc import Generator, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from itertools import repeat
 from typing import Any, NamedTuple, cast
 
 import cv2
@@ -19,8 +17,6 @@ from parttrack_cli.media.frames import TimedFrame
 from parttrack_cli.trackers import names, registry
 from parttrack_cli.trackers.base import Estimate, Tracker
 from parttrack_cli.trackers.launcher import Launcher
-
-MANY = 4  # From this number of passes on, two threads share the work.
 
 Results = Generator[tuple[TimedFrame, dict[PlannedPass, TrackedBox]], None, None]
 
@@ -41,11 +37,7 @@ class Trackers(ExitStack):
         super().__init__()
         self._launcher, self._parts, self._masks = launcher, parts, masks
         self._idle = [self._create()]  # now, so that a mistyped setting is refused before any work
-        name = names.split(launcher.name)[0]
-        self.take_slices = registry.takes_slices(name)
-        # Our kernels release the GIL for about half of an update, so a third thread would gain nothing.
-        # Other people's trackers and large models stay in the caller's thread.
-        self._threads = None if registry.is_foreign(name) else self.enter_context(ThreadPoolExecutor(2))
+        self.take_slices = registry.takes_slices(names.split(launcher.name)[0])
 
     def run(self, passes: Iterable[PlannedPass], frames: Iterable[TimedFrame]) -> Results:
         """Yield each frame with the boxes of the passes that cover it. All must have the frames' direction.
@@ -60,9 +52,8 @@ class Trackers(ExitStack):
                 for ended in [planned for planned in running if planned.is_over(frame.number)]:
                     self._idle.append(running.pop(ended).tracker)
                 with self._launcher.running(f"on frame {frame.number}"):
-                    each = self._threads.map if self._threads and len(running) >= MANY else map
-                    updates = each(self._update, running.values(), repeat(frame))
-                    boxes = dict(zip(running, updates, strict=True))
+                    # Threads would only hand the GIL back and forth, since an update holds it half the time.
+                    boxes = {planned: self._update(run, frame) for planned, run in running.items()}
                     while waiting and waiting[0].start.step * (frame.number - waiting[0].start.frame) >= 0:
                         planned = waiting.popleft()
                         if not planned.is_over(frame.number):

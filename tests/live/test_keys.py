@@ -203,16 +203,11 @@ def test_mot_for_cvat_and_names_in_csv(exported):
     assert read_keys(Path("o.csv"))[1].name == "=a<b>&,c"
 
 
-def test_threads_change_no_box(cli, monkeypatch):
+def test_a_larger_image_has_its_box_in_its_own_pixels(cli):
     square_folder("frames")
     cv2.imwrite("frames/9.png", cv2.resize(square_frames()[8], None, fx=2, fy=2))
-    Path("keys.csv").write_text(
-        "".join(f"{name % 3},{name},{9 + name},20,24,24\n" + key(7, name) for name in range(1, 6))
-    )
-    threaded = found(cli("track", "frames", "--keys", "keys.csv"))
-    monkeypatch.setattr("parttrack_cli.live.passes.MANY", 99)
-    assert found(cli("track", "frames", "--keys", "keys.csv")) == threaded
-    assert threaded[8, "4"] == pytest.approx(np.multiply(square_box(8), 2), abs=5)  # in its own pixels
+    boxes = found(cli("track", "frames", "--box", BOX))
+    assert boxes[8, "1"] == pytest.approx(np.multiply(square_box(8), 2), abs=5)
 
 
 @pytest.mark.parametrize("name", ["o.xml", "o.txt"])
