@@ -65,18 +65,20 @@ class StackFrames(StoredSource):
     def _check_axes(self, tiff: tifffile.TiffFile, pages: int | None) -> None:
         """Refuse a TIFF whose pages are not one series in time."""
         series = tiff.series[0]
-        sizes = {
-            name: size for name, size in series.sizes.items() if name not in ("height", "width", "sample")
-        }
+        sizes = [
+            (tifffile.TIFF.AXES_NAMES[code], size)
+            for code, size in zip(series.axes, series.shape, strict=True)
+            if code not in "YXS"  # a page's own height, width and samples
+        ]
         if tiff.is_ome and len(tiff.series) > 1:
-            sizes["series"] = len(tiff.series)
-        if len(sizes) > 1 or 1 < sizes.get("channel", 1) <= MAX_CHANNELS:
-            axes = " by ".join(f"{size} {name}" for name, size in sizes.items())
+            sizes.append(("series", len(tiff.series)))
+        if len(sizes) > 1 or 1 < dict(sizes).get("channel", 1) <= MAX_CHANNELS:
+            axes = " by ".join(f"{size} {name}" for name, size in sizes)
             raise InputError(
                 f"{self.name}: its pages are {axes}; save one channel and plane over time, "
                 "as Image > Duplicate does in Fiji"
             )
-        if pages and max(sizes.values(), default=1) > pages:
+        if pages and any(size > pages for _, size in sizes):
             raise InputError(
                 f"{self.name}: lists only {pages} of its frames as pages, as a stack over 4 GB or in several "
                 "files does; save it as a folder of images"
