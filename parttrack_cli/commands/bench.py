@@ -17,6 +17,7 @@ from parttrack_cli.errors import InputError, foreign_code
 from parttrack_cli.evaluation.running.executors import limited_threads
 from parttrack_cli.evaluation.running.plan import THREAD_VARIABLES
 from parttrack_cli.evaluation.running.tracking import batches
+from parttrack_cli.evaluation.wording import counted
 from parttrack_cli.progress import progress_bar
 from parttrack_cli.report import terminal
 from parttrack_cli.trackers.launcher import Launcher
@@ -77,8 +78,7 @@ def command(
         about = {"sequences": [sequence.annotation.id for sequence in sequences], "updates": updates}
         click.echo(terminal.as_json(about | {"peer": peers[0], "trackers": speeds}))
     else:
-        where = "1 sequence" if len(sequences) == 1 else f"{len(sequences)} sequences"
-        each = "one thread" if threads == 1 else f"{threads} threads"
+        where, each = counted(len(sequences), "sequence"), counted(threads, "thread")
         click.echo(f"{updates} updates on {where}, {each} each\n\n{terminal.table(rows)}")
 
 

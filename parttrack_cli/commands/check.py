@@ -6,7 +6,8 @@ import click
 
 from parttrack_cli import files
 from parttrack_cli.commands import options
-from parttrack_cli.datasets.catalog import DataRoot, Suite, load_suite
+from parttrack_cli.data_root import DataRoot
+from parttrack_cli.datasets.catalog import Suite, load_suite
 from parttrack_cli.datasets.lookup import Lookup
 from parttrack_cli.datasets.suites import PAPER
 from parttrack_cli.errors import InputError, RunError
@@ -15,15 +16,8 @@ from parttrack_cli.paper.regression import STARTS
 from parttrack_cli.report import terminal
 
 FILE = click.Path(dir_okay=False, path_type=Path)
-HEADINGS = [
-    "sequence",
-    "source",
-    "tracker",
-    "ours",
-    "the paper's",
-    "against our reference",
-    "against our floor",
-]
+HEADINGS = ["sequence", "source", "tracker", "ours", "the paper's"]
+VERDICTS = ["against our reference", "against our floor"]
 
 
 @click.command("check")
@@ -84,7 +78,7 @@ def _check(suite: Suite, known: regression.Reference, required: list[tuple[str, 
         rows.append([name, source, tracker, f"{now.overlap:.3f}", f"{printed:.2f}", on_reference, on_floor])
     if rows:
         click.echo(f"Mean overlap over {STARTS} starts. Floors lie under our results, not the paper's.\n")
-        click.echo(terminal.table([HEADINGS, *rows], left=7) + "\n")
+        click.echo(terminal.table([HEADINGS + VERDICTS, *rows], left=7) + "\n")
     for name, reason in suite.missing.items():
         click.echo(f"Not compared: {reason if name in reason else f'{name}: {reason}'}")
     click.echo(f"Compared {len(with_reference)} with our reference and {len(with_floor)} with our floors.")

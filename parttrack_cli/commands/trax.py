@@ -1,7 +1,6 @@
 """`parttrack trax`: serve a tracker over TraX on the standard streams, as the VOT toolkit expects."""
 
 from contextlib import closing, suppress
-from pathlib import Path
 from typing import Any
 
 import click
@@ -44,7 +43,7 @@ def command(name: str, settings: dict[str, Any], seed: int) -> None:
 
 def _answer(launcher: Launcher, tracker: Tracker[Any], request: Any) -> tuple[Any, dict[str, float]]:
     """Start or update the tracker, and return the region and the properties to send."""
-    path = Path(request.image["color"].path())
+    path = request.image["color"].path()
     frame = next(ImageFrames([path]).pixels())
     with launcher.running(f"on {path}"):
         if request.type == "initialize":

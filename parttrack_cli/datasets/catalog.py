@@ -17,9 +17,9 @@ from parttrack_cli.datasets.sequence import AnnotatedVideo, Annotation, Sequence
 from parttrack_cli.datasets.suites import PAPER, aliases, facts_of, known_target, named_suites, printable
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.geometry import Floats, Frame, has_area, overlap
+from parttrack_cli.media.file_names import is_image
 from parttrack_cli.media.image_file import decode
 from parttrack_cli.media.image_folder import ImageFrames
-from parttrack_cli.media.suffixes import is_image
 
 
 @dataclass(frozen=True)

@@ -151,9 +151,13 @@ def table_of(sections: list[Section]) -> pd.DataFrame:
 def load_results(folder: str | os.PathLike[str] = "parttrack-out") -> pd.DataFrame:
     """Return a row for each run in an output folder, however many tables show it.
 
-    The columns are `tracker`, `settings` (the overridden ones, as JSON), `set`, `sequence`, `protocol`,
-    `repeat`, `rules`, `frames` (those scored), every measure, `fps`, and what docs/api.md lists besides.
-    Each version of a tracker has its own name in `tracker`. A damaged run raises InputError.
+    Args:
+        folder: What commands take as `--out`. A damaged run in it raises InputError.
+
+    Returns:
+        The columns `tracker` (a name for each version), `settings` (the overridden ones, as JSON), `set`,
+        `sequence`, `protocol`, `repeat`, `rules`, `frames` (those scored), every measure, `fps`, and what
+        docs/api.md lists besides.
 
     >>> from parttrack_cli import evaluate
     >>> _ = evaluate("plus", sequences="demo", out="trial", report=False)

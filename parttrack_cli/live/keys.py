@@ -86,11 +86,6 @@ def read_tracked(
     return [frames.get(number) or TrackedFrame(number, times[number], size) for number in numbers]
 
 
-def is_keys_table(path: Path) -> bool:
-    """Tell whether `write_keys` may replace this file, which is not so for CVAT's and MOT's."""
-    return not holds_objects(Delimited(path))
-
-
 def write_keys(path: Path, objects: Iterable[TrackedObject]) -> None:
     """Replace a keys file in one step, with rows that `read_keys` turns into exactly these objects."""
     text = io.StringIO()

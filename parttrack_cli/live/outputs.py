@@ -13,8 +13,8 @@ from parttrack_cli import files
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Frame
 from parttrack_cli.live.tracked import TrackedBox, TrackedFrame, TrackedObject, object_numbers
+from parttrack_cli.media.file_names import FRAME_FOLDERS
 from parttrack_cli.media.frames import FrameSource, TimedFrames
-from parttrack_cli.media.suffixes import FRAME_FOLDERS
 
 
 class Destination(NamedTuple):

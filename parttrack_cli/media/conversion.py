@@ -1,5 +1,6 @@
 """Turns decoded pictures into frames: BGR, 8 bits, upright, and all of one size."""
 
+import threading
 from typing import Any, cast
 
 import av
@@ -8,9 +9,15 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
-from parttrack_cli.geometry import Frame
+from parttrack_cli.geometry import Frame, SlicedFrame
 from parttrack_cli.media.depth import Levels
 from parttrack_cli.media.image_file import check_size
+
+LAZY_FORMATS = ("yuv420p", "yuvj420p")
+LEAST_PIXELS = 500_000  # Smaller pictures are as quick to convert whole.
+SPARE = 16  # So many pixels around a slice are converted too, since the next slice is usually close by.
+
+_scalers = threading.local()  # A scaler holds FFmpeg's tables, which threads cannot share.
 
 
 class Conversion:
@@ -23,9 +30,7 @@ class Conversion:
         self.levels = Levels([_deep(first)]) if first.format.components[0].bits > 8 else None
         # With the matrix (a, b, c, d), a player shows the pixel (x, y) at (ax + cy, bx + dy).
         tag = first.side_data.get("DISPLAYMATRIX")
-        a, b, c, d = (
-            (1, 0, 0, 1) if tag is None else np.frombuffer(bytes(tag), np.int32)[[0, 1, 3, 4]].tolist()
-        )
+        a, b, c, d = np.frombuffer(bytes(tag), np.int32)[[0, 1, 3, 4]].tolist() if tag else (1, 0, 0, 1)
         self._transposed = abs(b) > abs(a)
         self._mirrored, self._flipped = (c < 0, b < 0) if self._transposed else (a < 0, d < 0)
         aspect = float(stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1)
@@ -56,10 +61,54 @@ class Conversion:
         if self._transposed:
             frame = cast(Frame, cv2.transpose(frame))
         if self._mirrored or self._flipped:
-            frame = cast(
-                Frame, cv2.flip(frame, -1 if self._mirrored and self._flipped else int(self._mirrored))
-            )
+            axes = -1 if self._mirrored and self._flipped else int(self._mirrored)
+            frame = cast(Frame, cv2.flip(frame, axes))
         return np.ascontiguousarray(frame)
+
+
+class LazyFrame(SlicedFrame):
+    """A picture that is converted only where it is read, since a tracker sees little of a large one."""
+
+    def __init__(self, image: av.VideoFrame) -> None:
+        self.shape = image.height, image.width, 3
+        self._image = image
+        self._regions: list[tuple[range, range, Frame]] = []  # the rows, columns and pixels converted so far
+
+    @staticmethod
+    def suits(image: av.VideoFrame) -> bool:
+        """Tell whether FFmpeg converts each 2x2 block of a picture on its own, and it is large."""
+        is_plain = image.format.name in LAZY_FORMATS and not image.interlaced_frame
+        is_even = image.width % 2 == image.height % 2 == 0
+        return is_plain and is_even and image.width * image.height > LEAST_PIXELS
+
+    def __getitem__(self, slices: tuple[slice, slice]) -> Frame:
+        top, bottom, _ = slices[0].indices(self.shape[0])
+        left, right, _ = slices[1].indices(self.shape[1])
+        for rows, columns, pixels in reversed(self._regions):  # noqa: B007
+            if rows.start <= top and bottom <= rows.stop and columns.start <= left and right <= columns.stop:
+                break
+        else:
+            rows, columns = _widened(top, bottom, self.shape[0]), _widened(left, right, self.shape[1])
+            pixels = self._convert(rows, columns)
+            self._regions.append((rows, columns, pixels))
+        return pixels[top - rows.start : bottom - rows.start, left - columns.start : right - columns.start]
+
+    def _convert(self, rows: range, columns: range) -> Frame:
+        region = av.VideoFrame(len(columns), len(rows), self._image.format.name)
+        region.colorspace, region.color_range = self._image.colorspace, self._image.color_range
+        for whole, part, step in zip(self._image.planes, region.planes, (1, 2, 2), strict=True):
+            band = _samples(whole)[rows.start // step : rows.stop // step]
+            _samples(part)[:] = band[:, columns.start // step : columns.stop // step]
+        scaler = vars(_scalers).setdefault("scaler", VideoReformatter())
+        return cast(Frame, scaler.reformat(region, format="bgr24", threads=1).to_ndarray())
+
+
+def _widened(start: int, stop: int, limit: int) -> range:
+    return range(max(start // SPARE - 1, 0) * SPARE, min((stop // SPARE + 2) * SPARE, limit))
+
+
+def _samples(plane: Any) -> Frame:
+    return np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
 
 
 def _deep(image: av.VideoFrame, scaler: VideoReformatter | None = None, *size: int) -> NDArray[Any]:

@@ -101,9 +101,8 @@ class Decoder(Demuxer):
             # The decoder lags, so it may hold sound pictures. None is missing up to the last sound packet.
             if self.countable and previous is not None and previous.dts is not None:
                 with suppress(av.FFmpegError):
-                    yield from (
-                        image for image in self.codec.decode(None) if (image.pts or 0) <= previous.dts
-                    )
+                    held = self.codec.decode(None)
+                    yield from (image for image in held if (image.pts or 0) <= previous.dts)
             raise
 
     def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:

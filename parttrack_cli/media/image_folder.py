@@ -12,20 +12,16 @@ import numpy as np
 from parttrack_cli import files, fingerprints
 from parttrack_cli.errors import InputError
 from parttrack_cli.media.depth import Levels, levels_of
+from parttrack_cli.media.file_names import image_series
 from parttrack_cli.media.frames import StoredSource, TimedFrame, TimedFrames
-from parttrack_cli.media.image_file import decode, opened, read_file
-from parttrack_cli.media.image_names import image_series
+from parttrack_cli.media.image_file import decode, opened
 
 
 class ImageFrames(StoredSource):
     """Image files, of which each is a frame. `numbers` gives their frame numbers, if some are missing."""
 
     def __init__(
-        self,
-        paths: Iterable[str | Path],
-        name: str = "",
-        fps: float | None = None,
-        numbers: Iterable[int] = (),
+        self, paths: Iterable[str], name: str = "", fps: float | None = None, numbers: Iterable[int] = ()
     ) -> None:
         super().__init__(name, fps)
         # These are strings, since a large suite has close to a million, and absolute, for workers elsewhere.
@@ -48,11 +44,8 @@ class ImageFrames(StoredSource):
             _refuse_gaps(self.name, names, first, len(self) if last is None else last)
 
     def fingerprint(self) -> str:
-        def compute() -> str:
-            return files.digest(*(files.digest(read_file(file)).encode() for file in self._files))
-
         try:
-            return fingerprints.remembered("content", self._files, compute)
+            return fingerprints.of_files(self._files)
         except OSError as error:
             raise InputError(f"{error.filename}: {error.strerror}") from None
 
@@ -75,7 +68,7 @@ def open_folder(folder: Path, fps: float | None = None) -> ImageFrames:
     names, step = image_series(folder)
     first = min(names)
     numbers = [(number - first) // step for number in names] if step else []
-    return ImageFrames((folder / name for name in names.values()), str(folder), fps, numbers)
+    return ImageFrames((str(folder / name) for name in names.values()), str(folder), fps, numbers)
 
 
 def numbered_images(folder: Path) -> dict[int, str]:

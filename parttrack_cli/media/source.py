@@ -9,9 +9,9 @@ from parttrack_cli import files
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Frame
 from parttrack_cli.media.camera import CameraSource
+from parttrack_cli.media.file_names import STACK_SUFFIXES, frames_in
 from parttrack_cli.media.frames import FrameSource, StoredSource, parse_when
 from parttrack_cli.media.image_folder import open_folder
-from parttrack_cli.media.suffixes import STACK_SUFFIXES, frames_in
 
 TIMEOUT = 15.0  # seconds
 ADDRESS = re.compile(r"\s*([a-z][a-z0-9+]+):/+(.*)", re.IGNORECASE | re.DOTALL)

@@ -18,12 +18,11 @@ from av.video.reformatter import VideoReformatter
 from parttrack_cli import files, fingerprints
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Frame
-from parttrack_cli.media.conversion import Conversion
+from parttrack_cli.media.conversion import Conversion, LazyFrame
 from parttrack_cli.media.decoding import Decoder, Picture
 from parttrack_cli.media.demuxing import Damage, damaged
 from parttrack_cli.media.depth import spread
 from parttrack_cli.media.frames import StoredSource, TimedFrame, TimedFrames, in_reverse
-from parttrack_cli.media.lazy_frame import LazyFrame
 from parttrack_cli.media.seeking import Index, pictures_from, survey
 
 OPENING = 300  # Of so many first frames, every tenth is sampled for the levels of a dim video.

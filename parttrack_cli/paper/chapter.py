@@ -11,13 +11,13 @@ from parttrack_cli.evaluation.results import Results
 from parttrack_cli.evaluation.section import Section
 from parttrack_cli.paper import figures, published, tables
 from parttrack_cli.paper.published import LABELLED_PARTS, NO_PARTS, ONE_STAGE, THIRTEEN, TRACKER
+from parttrack_cli.report import scores
 from parttrack_cli.report.build import build, overview, usual_chapter
 from parttrack_cli.report.chapter import MOST_PICTURED, Chapter
 from parttrack_cli.report.figures.plots import strip
 from parttrack_cli.report.presentation import Presentation
 from parttrack_cli.report.renderer import PICTURES, Plot
-from parttrack_cli.report.tables import scores
-from parttrack_cli.report.tables.table import Table
+from parttrack_cli.report.table import Table
 
 
 def write_report(results: Results, root: DataRoot, **options: Any) -> list[str]:

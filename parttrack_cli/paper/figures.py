@@ -159,9 +159,7 @@ def draw_training(
                 strips.show(figure, (left + shift, 0, 1.47, top - 0.15), scene, frames[0])
         scores, overlaps = (elements.add_axes(figure, left, top + down, 3, 0.8) for down in (0, 0.92))
         for axes, values in ((scores, ranking.scores), (overlaps, ranking.overlaps)):
-            axes.plot(
-                ranks, values, "o", color=ranking.candidates.style.colour, markersize=1.8, clip_on=False
-            )
+            axes.plot(ranks, values, "o", color=ranking.candidates.style.colour, ms=1.8, clip_on=False)
             axes.plot(truest + 1, values[truest], "o", ms=6, mfc="none", mec="black", mew=0.8, clip_on=False)
             axes.set_xlim(-1, len(ranks) + 2)
         scores.set_ylabel("score")

@@ -17,9 +17,7 @@ AS_PAPER = "parttrack-as-paper"  # It has no parts on the three small targets, a
 NO_PARTS, ONE_STAGE, LABELLED_PARTS = "parttrack-noparts", "parttrack-pegasos", "parttrack-labelled-parts"
 PICTURED = (TRACKER, "struck", "ct", "mil", "frag", "vtd")  # The paper draws these on frames.
 PRINTED = config.shipped("paper/printed")
-THIRTEEN = {
-    name: f"paper/{name}" for name in PRINTED["tables"]["overlap"]
-}  # Their ids, in the paper's order.
+THIRTEEN = {name: f"paper/{name}" for name in PRINTED["tables"]["overlap"]}  # Their ids, in order.
 CANDIDATES = 100  # Fig. 3 shows so many.
 _EXPERIMENTS = config.shipped("paper/experiments")
 

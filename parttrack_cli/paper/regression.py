@@ -36,12 +36,8 @@ class Measured(msgspec.Struct, frozen=True):
         return float(np.mean(self.overlaps))
 
 
-Reference = dict[
-    tuple[str, str, str], Measured
-]  # By the paper's name for a sequence, its copy and the tracker.
-Verdict = tuple[
-    bool | None, str
-]  # Whether it passed, or None if it was not compared; and the words for that.
+Reference = dict[tuple[str, str, str], Measured]  # By a sequence's alias, its copy and the tracker.
+Verdict = tuple[bool | None, str]  # Whether it passed, or None if it was not compared; and that in words.
 
 
 def measure(sequences: list[Sequence]) -> Reference:

@@ -13,7 +13,7 @@ from parttrack_cli.evaluation.wording import capital, counted, sentences, some, 
 from parttrack_cli.paper import published
 from parttrack_cli.paper.published import THIRTEEN
 from parttrack_cli.report.chapter import Chapter
-from parttrack_cli.report.tables.table import SEQUENCE, TRACKER, Column, Name, Number, Table, ranked
+from parttrack_cli.report.table import SEQUENCE, TRACKER, Column, Name, Number, Table, ranked
 
 # The paper's measures with their titles, the number of each one's table, and the decimals that it prints.
 MEASURES = {"overlap": "overlap", "centre_error": "centre error (px)", "success": "success rate"}
@@ -178,9 +178,7 @@ def parts_note(section: Section) -> str:
 def _older_note(chapter: Chapter) -> str:
     """Say which bare names stand for another version here than elsewhere."""
     names, versions = chapter.presentation.results.names, chapter.section.versions.values()
-    return sentences(
-        *(f"Here {own.label} is {own.numbered}." for own in versions if names.of(own) != own.label)
-    )
+    return " ".join(f"Here {own.label} is {own.numbered}." for own in versions if names.of(own) != own.label)
 
 
 def _left_out(section: Section) -> str:

@@ -16,13 +16,12 @@ from parttrack_cli.datasets.boxes.delimited import Delimited
 from parttrack_cli.evaluation.results import COLUMNS, Results, table_of
 from parttrack_cli.evaluation.section import Section
 from parttrack_cli.evaluation.store import Locator
-from parttrack_cli.report import page, quoted
+from parttrack_cli.report import page, quoted, scores
 from parttrack_cli.report.chapter import Chapter
 from parttrack_cli.report.figures import painting, plots
 from parttrack_cli.report.presentation import Presentation
 from parttrack_cli.report.renderer import Order, Plot, make_files
-from parttrack_cli.report.tables import scores
-from parttrack_cli.report.tables.table import Table, as_files, csv_text, markdown_text
+from parttrack_cli.report.table import Table, as_files, csv_text, markdown_text
 
 LEDGER = ".report-files"
 MASKED = 4  # The figure of masks shows so many sequences.

@@ -15,7 +15,7 @@ from parttrack_cli.files import safe_name
 from parttrack_cli.report.figures.layers import Layer
 from parttrack_cli.report.presentation import Presentation
 from parttrack_cli.report.renderer import PICTURES, Plot
-from parttrack_cli.report.tables.table import STAND_IN, TUNED, Column, Name, Number, Table, ranked
+from parttrack_cli.report.table import STAND_IN, TUNED, Column, Name, Number, Table, ranked
 from parttrack_cli.report.terminal import rules_text
 
 MOST_PICTURED = 6  # The boxes of more trackers would hide the target.

@@ -15,7 +15,7 @@ from parttrack_cli.report.figures import charts, elements, strips
 from parttrack_cli.report.figures.layers import Layer, Scene, frame_at
 from parttrack_cli.report.figures.styles import styles_for
 from parttrack_cli.report.renderer import Plot
-from parttrack_cli.report.tables.table import SEQUENCE, Column, Number, Table
+from parttrack_cli.report.table import SEQUENCE, Column, Number, Table
 from parttrack_cli.report.terminal import spans_text
 
 ACROSS = 4  # So many frames show one stretch.

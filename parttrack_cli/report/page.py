@@ -16,7 +16,7 @@ from parttrack_cli.report.chapter import Chapter
 from parttrack_cli.report.figures import painting
 from parttrack_cli.report.figures.layers import Layer, Scene, evenly
 from parttrack_cli.report.renderer import Order, Plot
-from parttrack_cli.report.tables.table import Number, Table, groups
+from parttrack_cli.report.table import Number, Table, groups
 from parttrack_cli.version import VERSION
 
 LOST = 0.1  # An overlap below this is a failure, outside the reset protocol.
@@ -62,11 +62,8 @@ def embedded(suffix: str, content: bytes) -> str:
 def view_of(chapter: Chapter, sequence: str) -> tuple[dict[str, Any], list[Order]]:
     """Gather each tracker's overlap over time on a sequence, and its first failure. Order the thumbnails."""
     section, record, length = chapter.section, chapter.section.records[sequence], chapter.length(sequence)
-    drawable, scores, measures = (
-        chapter.drawable(sequence),
-        section.cells_on(sequence),
-        section.rules.headline,
-    )
+    drawable, scores = chapter.drawable(sequence), section.cells_on(sequence)
+    measures = section.rules.headline
     step = math.ceil(length / MOST_POINTS)
     trackers, scenes, has_masks = [], list[Scene](), bool(record.annotation.masks)
     for tracker in filter(scores.get, chapter.foremost):  # Only one tracker's boxes are in memory at a time.

@@ -12,7 +12,7 @@ from parttrack_cli.evaluation.section import Section
 from parttrack_cli.evaluation.wording import unknown
 from parttrack_cli.report import quoted
 from parttrack_cli.report.figures.styles import Style, styles_for
-from parttrack_cli.report.tables.table import Name, Number
+from parttrack_cli.report.table import Name, Number
 from parttrack_cli.report.terminal import DECIMALS
 
 THICK = "parttrack"  # This tracker has a thick line, unless the user highlights another.

@@ -23,7 +23,7 @@ from parttrack_cli.report.figures.layers import Layer, Scene, evenly, frame_at
 from parttrack_cli.report.figures.painting import Excerpt
 from parttrack_cli.report.figures.styles import short
 from parttrack_cli.report.presentation import Presentation
-from parttrack_cli.report.tables.table import TUNED
+from parttrack_cli.report.table import TUNED
 
 FIGURES = (".pdf", ".png", ".jpg", ".svg")
 MOST_FRAMES = 120  # A figure holds no more.

@@ -102,12 +102,8 @@ def make_files(orders: list[Order], ledger: files.Ledger, locator: Locator, jobs
 def _describe(value: Any) -> Any:
     """Stand in for the arguments that msgspec cannot describe: functions, arrays and NumPy's scalars."""
     if isinstance(value, partial):
-        return [
-            value.func.__name__,
-            files.file_digest(value.func.__code__.co_filename),
-            value.args,
-            value.keywords,
-        ]
+        code = files.file_digest(value.func.__code__.co_filename)
+        return [value.func.__name__, code, value.args, value.keywords]
     return files.digest(value.tobytes()) if isinstance(value, np.ndarray) else value.item()
 
 

@@ -108,7 +108,9 @@ class Tracker(Generic[S]):
 
 def checked_frame(frame: Frame) -> Frame:
     """Return a grey or BGR view of the frame, or raise InputError. Nothing is copied."""
-    if isinstance(frame, SlicedFrame):  # `track` gives these to the trackers that the catalog marks.
+    if isinstance(
+        frame, SlicedFrame
+    ):  # `track` gives these to the trackers that can take them.
         return frame
     if not isinstance(frame, np.ndarray):
         raise InputError(f"a frame must be a NumPy array, not {type(frame).__name__}")
@@ -117,9 +119,8 @@ def checked_frame(frame: Frame) -> Frame:
     if frame.shape[2:] not in ((), (1,), (3,), (4,)) or frame.ndim < 2 or frame.size == 0:
         raise InputError(f"a frame must be HxW, HxWx3 (BGR) or HxWx4 (BGRA), not of shape {frame.shape}")
     if max(frame.shape) > MAX_SIDE:
-        raise InputError(
-            f"a {frame.shape[1]}x{frame.shape[0]} frame is past the limit of {MAX_SIDE} px a side"
-        )
+        height, width = frame.shape[:2]
+        raise InputError(f"a {width}x{height} frame is past the limit of {MAX_SIDE} px a side")
     if frame.ndim == 2:
         return frame
     return frame[..., 0] if frame.shape[2] == 1 else frame[..., :3]

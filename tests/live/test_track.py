@@ -21,7 +21,7 @@ from square_clips import (
     square_video,
 )
 
-from parttrack_cli.media.lazy_frame import LazyFrame
+from parttrack_cli.media.conversion import LazyFrame
 from parttrack_cli.media.source import open_source
 from parttrack_cli.media.video import VideoFrames
 

@@ -10,9 +10,9 @@ import pytest
 from square_clips import ffmpeg, square_frames, square_video
 
 from parttrack_cli.errors import InputError
+from parttrack_cli.media.conversion import LazyFrame
 from parttrack_cli.media.decoding import Decoder
 from parttrack_cli.media.frames import Seconds
-from parttrack_cli.media.lazy_frame import LazyFrame
 from parttrack_cli.media.video import VideoFrames
 
 PATTERN = "-f lavfi -i testsrc2=s=160x120:r=25:d=2.4"  # 60 frames

@@ -8,7 +8,7 @@ from parttrack_cli.datasets.boxes.delimited import Delimited
 from parttrack_cli.datasets.layouts import benchmarks, davis, plain
 from parttrack_cli.datasets.layouts.base import Contents, Target, has_frames
 from parttrack_cli.errors import InputError
-from parttrack_cli.media.suffixes import FRAME_FOLDERS
+from parttrack_cli.media.file_names import FRAME_FOLDERS
 
 # Each takes a folder's Contents, and reads no more than it must. The first to find targets takes it.
 LAYOUTS = (davis.find, *benchmarks.LAYOUTS, plain.find_mot, plain.find_paired)

@@ -18,10 +18,10 @@ from parttrack_cli.datasets.sequence import AnnotatedVideo, Annotation, Frames, 
 from parttrack_cli.datasets.suites import data_sets, facts_of, known_target, printable, set_called
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Floats, has_area
+from parttrack_cli.media.file_names import frames_in, is_image
 from parttrack_cli.media.image_file import decode
 from parttrack_cli.media.image_folder import ImageFrames, numbered_images
 from parttrack_cli.media.source import open_file
-from parttrack_cli.media.suffixes import frames_in, is_image
 
 # These folders' names say nothing of the set, so that of the folder around them may.
 CONTAINERS = ("anno", "annos", "annotations", "gt", "gt_rect", "groundtruth", "sequences", "test")

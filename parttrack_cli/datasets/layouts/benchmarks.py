@@ -15,8 +15,8 @@ from parttrack_cli.datasets.suites import facts_of, known_target, set_called, sp
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Floats, has_area
 from parttrack_cli.masks import filled_masks
+from parttrack_cli.media.file_names import is_image
 from parttrack_cli.media.image_folder import first_image_size, numbered_images
-from parttrack_cli.media.suffixes import is_image
 
 OTB_BOX_FILE = re.compile(r"(?i)groundtruth_rect(?:\.(\d+))?\.txt")
 AS_OTB = ("otb", "dtb70", "tc128")  # the sets that come in OTB's layout

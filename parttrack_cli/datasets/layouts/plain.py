@@ -15,9 +15,8 @@ from parttrack_cli.datasets.layouts.benchmarks import ABSENCE, Nfs, Vot, chunk_s
 from parttrack_cli.datasets.sequence import Annotation
 from parttrack_cli.datasets.suites import data_sets, known_target, set_called, spelt_as_in
 from parttrack_cli.errors import InputError
+from parttrack_cli.media.file_names import holds_frames, videos_in
 from parttrack_cli.media.image_folder import numbered_images
-from parttrack_cli.media.image_names import holds_frames
-from parttrack_cli.media.suffixes import videos_in
 
 USUAL = re.compile(r"(?i)(.*[_.-])?(ground[_ -]?truth|gt|truth)|boxes|annotations?|labels")  # for a box file
 ONLY_TRUTH = re.compile(r"(?i)ground[_ -]?truth|gt")  # No sequence is called this.

@@ -72,9 +72,8 @@ class Importer:
 
     def _record(self, truth: Annotation) -> SequenceRecord:
         first_mask = self.first_mask and truth.masks is not None
-        return SequenceRecord(
-            truth.id, truth, place=str(self._top), nearby=self._nearby, first_mask=first_mask
-        )
+        folder = str(self._top)
+        return SequenceRecord(truth.id, truth, place=folder, nearby=self._nearby, first_mask=first_mask)
 
     def _import(self, tracker: Path, folders: list[ResultFolder], keep: bool) -> None:
         """Make one tracker's runs. Several folders are its repeats."""

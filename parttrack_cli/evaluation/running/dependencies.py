@@ -160,9 +160,8 @@ def merged(known: Dependencies, seen: Dependencies, loaded: Dependencies) -> Dep
     `loaded` is what the tracker read while loading, of which nothing may be new.
     """
     both = known | {name: state for name, state in seen.items() if state == WRITTEN or name not in known}
-    edited = {
-        name for name in _inputs(both).keys() & seen if both[name] != seen[name] or seen[name] == TWO_STATES
-    }
+    read_again = _inputs(both).keys() & seen
+    edited = {name for name in read_again if both[name] != seen[name] or seen[name] == TWO_STATES}
     edited.update(new_inputs(known, loaded))
     if edited and UNRECORDED not in known:
         raise RunError(f"{some(sorted(edited))} changed while it ran; run the command again")

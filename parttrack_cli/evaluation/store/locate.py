@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from parttrack_cli.datasets.catalog import DataRoot, find_sequence
+from parttrack_cli.data_root import DataRoot
+from parttrack_cli.datasets.catalog import find_sequence
 from parttrack_cli.datasets.sequence import Sequence
 from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.store.records import SequenceRecord
@@ -16,13 +17,10 @@ class Locator:
 
     def __init__(self, root: DataRoot, out: Path) -> None:
         self._root, self._out = DataRoot(root.path, offline=True), out.resolve()
-        self._found = cache(self._search)
+        self.find = cache(self._find)
 
-    def find(self, record: SequenceRecord) -> Sequence | None:
+    def _find(self, record: SequenceRecord) -> Sequence | None:
         """Return the frames with the stored truth, or None if they are gone or are not those tracked."""
-        return self._found(record)
-
-    def _search(self, record: SequenceRecord) -> Sequence | None:
         paths = filter(None, [record.address or record.place, record.nearby and self._out / record.nearby])
         # An imported run knows only the folder of its whole truth.
         names = [str(path if record.address else Path(path, record.annotation.name)) for path in paths]

@@ -9,7 +9,7 @@ from parttrack_cli.errors import InputError
 from parttrack_cli.live.formats.pictures import Coco, Masks, Overlay, Yolo
 from parttrack_cli.live.formats.text import Csv, Cvat, JsonLines, LabelStudio, Mot, MotZip
 from parttrack_cli.live.outputs import Destination, Writer
-from parttrack_cli.media.suffixes import VIDEO_SUFFIXES
+from parttrack_cli.media.file_names import VIDEO_SUFFIXES
 
 FORMATS: dict[str, type[Writer]] = {
     "csv": Csv,

@@ -4,9 +4,11 @@ from collections.abc import Sized
 from pathlib import Path
 
 from parttrack_cli import files
+from parttrack_cli.datasets.boxes.delimited import Delimited
+from parttrack_cli.datasets.boxes.objects import holds_objects
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Frame
-from parttrack_cli.live.keys import check_objects, is_keys_table, read_keys, write_keys
+from parttrack_cli.live.keys import check_objects, read_keys, write_keys
 from parttrack_cli.live.tracked import TrackedObject
 
 
@@ -18,7 +20,7 @@ class KeysEditor:
         self.objects = self._checked(read_keys(path)) if path.exists() else []
         self.version = ""  # tells the file's contents apart, whoever has changed them
         self.history: dict[str, list[list[TrackedObject]]] = {"undo": [], "redo": []}
-        if path.exists() and not is_keys_table(path):  # another program's file is only read
+        if path.exists() and holds_objects(Delimited(path)):  # CVAT's and MOT's files are only read.
             self.path = path.with_name(f"{path.name}.keys.csv")
             if self.path.exists():
                 raise InputError(f"the keys of {path} were continued in {self.path}; pass that as --keys")

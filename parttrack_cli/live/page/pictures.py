@@ -20,11 +20,11 @@ class Pictures:
     """A video decodes only forwards, so a jump keeps a few earlier frames, and a step back fetches more."""
 
     def __init__(self, source: StoredSource, pixels: int) -> None:
-        self.no_jump = threading.Event()  # Other work waits for this, so that a jump has all the cores.
-        self.no_jump.set()
+        self._no_jump = threading.Event()  # Other work waits for this, so that a jump has all the cores.
+        self._no_jump.set()
         self._source, self._background = copy(source), copy(source)
         self._source.sliced = True  # A jump then converts only its own frame before it answers.
-        self._background.before_packet = self.no_jump.wait
+        self._background.before_packet = self._no_jump.wait
         self._capacity = min(max(KEPT_PIXELS // pixels, 16), 256)
         self._behind, self._block = self._capacity // 8, self._capacity // 3
         self._kept: OrderedDict[int, Future[bytes]] = OrderedDict()  # The last used comes last.
@@ -47,7 +47,7 @@ class Pictures:
                 except InputError:  # An earlier frame's damage need not be this one's.
                     self._read_to(number, number)
                 finally:
-                    self.no_jump.set()
+                    self._no_jump.set()
             self._kept.move_to_end(number)
             nearby = range(number, max(number - self._block, -1), -1)
             gap = next((earlier for earlier in nearby if earlier not in self._kept), None)
@@ -57,10 +57,15 @@ class Pictures:
             picture = self._kept[number]
         return picture.result()
 
+    def wait(self) -> None:
+        """Wait until no picture is being sought, for a jump or for steps back."""
+        self._fetching[1].result()
+        self._no_jump.wait()
+
     def _read_to(self, number: int, first: int) -> None:
         """Keep the frames from `first` to `number`, going on with the open reading if it is among them."""
         if not first <= self._position <= number:
-            self.no_jump.clear()
+            self._no_jump.clear()
             self._reading.close()
             self._reading, self._position = self._source.read(first), first
         count, self._position = number + 1 - self._position, -1  # A reading that fails cannot go on.

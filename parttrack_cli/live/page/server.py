@@ -64,6 +64,7 @@ def review(
     browser: bool = True,
 ) -> Path:
     """Serve the page, open at frame `first`, until the user presses Finish. Return the keys file."""
+    keys = keys or Path(f"{Path(name).resolve()}.keys.csv")
     with socket.create_server(("127.0.0.1", port)) as listener, ExitStack() as stack:
         session = Session(stack, name, fps, launcher, keys, backwards)
         finished = threading.Event()

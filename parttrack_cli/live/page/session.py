@@ -35,16 +35,10 @@ M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 class Session:
-    """Its trackers and its temporary files last until `stack` is closed."""
+    """Joins the keys, the tracks and the pictures. Its trackers and files last until `stack` is closed."""
 
     def __init__(
-        self,
-        stack: ExitStack,
-        name: str,
-        fps: float | None,
-        launcher: Launcher,
-        keys: Path | None,
-        backwards: bool,
+        self, stack: ExitStack, name: str, fps: float | None, launcher: Launcher, keys: Path, backwards: bool
     ) -> None:
         sys.setswitchinterval(0.0005)  # A picture needs the GIL many times, and would wait 5 ms for each.
         if platform.libc_ver()[0] == "glibc":  # Freed frames would pile up in a heap for each thread.
@@ -61,8 +55,7 @@ class Session:
         self._lanes: dict[Name, dict[str, Any]] = {}  # each object's confidence and stretches
         self._surveyed: list[Span] | None = None  # the plan, once the lanes show its finished tracks
         self._scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        self._tracks = Tracks(source, stack.enter_context(Trackers(launcher)), self.pictures.no_jump)
-        keys = keys or Path(f"{Path(name).resolve()}.keys.csv")
+        self._tracks = Tracks(source, stack.enter_context(Trackers(launcher)), self.pictures.wait)
         self.keys = KeysEditor(keys, source, frame, self._scratch)
         self._reload()
 
@@ -90,9 +83,8 @@ class Session:
                 name = tracked.name
                 boxes = {seen.frame: [*seen.box, seen.confidence, seen.lost] for seen in nearby.get(name, [])}
                 lane = self._lanes.get(name, {"confidence": [], "looks": []})
-                objects.append(
-                    vars(tracked) | lane | {"name": str(name), "number": numbers[name], "boxes": boxes}
-                )
+                shown = {"name": str(name), "number": numbers[name], "boxes": boxes}
+                objects.append(vars(tracked) | lane | shown)
             return {
                 "objects": objects,
                 "frames": [frame - NEARBY, frame + NEARBY],
@@ -133,9 +125,7 @@ class Session:
         with self._lock:
             spans, is_finished = self._tracks.spans, not self._tracks.lacking()
         tracks = self._tracks.between(0, math.inf)
-        lanes = {
-            name: {"confidence": self._confidences(track), "looks": []} for name, track in tracks.items()
-        }
+        lanes = {name: {"confidence": self._confidences(tracks[name]), "looks": []} for name in tracks}
         doubts = Doubts()
         for frame in by_frame(tracks):
             self._tracks.give_way()

@@ -1,8 +1,7 @@
 """Keeps the tracks up to date with the keys, by running only the passes that are lacking."""
 
-import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from copy import copy
 from itertools import chain
@@ -24,13 +23,13 @@ class Edited(Exception):
 class Tracks:
     """One thread runs `track`, while others call the rest. Each span must have a last frame.
 
-    Tracking waits whenever `may_run` is clear.
+    `wait` returns when nothing more urgent needs the cores.
     """
 
-    def __init__(self, source: StoredSource, trackers: Trackers, may_run: threading.Event) -> None:
+    def __init__(self, source: StoredSource, trackers: Trackers, wait: Callable[[], None]) -> None:
         self.spans: list[Span] = []
         self.failures: dict[PassStart, str] = {}  # Why passes have stopped. The next edit tries them again.
-        self._source, self._trackers, self._may_run = copy(source), trackers, may_run
+        self._source, self._trackers, self._wait = copy(source), trackers, wait
         self._source.before_packet = self.give_way
         self._in_hand = self.spans  # This is the plan that is being worked on.
         self._tracked: dict[PassStart, list[TrackedBox]] = {}  # The passes of the newest edit come first.
@@ -86,7 +85,7 @@ class Tracks:
 
     def give_way(self) -> None:
         """Wait until tracking may run. Raise Edited if the plan has changed since its turn began."""
-        self._may_run.wait()
+        self._wait()
         if self.spans is not self._in_hand:
             raise Edited
 

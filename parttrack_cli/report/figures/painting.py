@@ -51,9 +51,8 @@ def thumbnails(scenes: list[Scene], sequence: Sequence) -> list[bytes]:
     for scene, tile in zip(scenes, np.hsplit(sheet, len(scenes)), strict=True):
         frame = frame_at(sequence, scene.row)
         size = np.array(frame.shape[1::-1])
-        boxes = np.array(
-            [shapes.box for shapes in scene.shapes if has_area(shapes.box)] or [np.r_[0, 0, size]]
-        )
+        drawn = [shapes.box for shapes in scene.shapes if has_area(shapes.box)]
+        boxes = np.array(drawn or [np.r_[0, 0, size]])
         low = np.clip(boxes[:, :2].min(axis=0), 0, size)
         high = np.clip((boxes[:, :2] + boxes[:, 2:]).max(axis=0), 0, size)
         extent = np.maximum(high - low, np.divide(TILE, 3))  # Nothing is enlarged more than twice.

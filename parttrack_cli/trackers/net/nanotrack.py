@@ -59,9 +59,8 @@ class NanoTrack(Network):
         scale, size = _search_side(box) / SEARCH, np.array(box[2:])
         corners = box[:2] + size / 2 + scale * (POINTS - distances[:, :2])
         sizes = scale * (distances[:, :2] + distances[:, 2:])
-        ratios = np.array(
-            [_padded_side(sizes) / _padded_side(size), sizes[:, 0] / sizes[:, 1] * box.h / box.w]
-        )
+        growth = _padded_side(sizes) / _padded_side(size)
+        ratios = np.array([growth, sizes[:, 0] / sizes[:, 1] * box.h / box.w])
         penalised = scores * np.exp(PENALTY * (1 - np.maximum(ratios, 1 / ratios).prod(axis=0)))
         ranks = (1 - WINDOW_SHARE) * penalised + WINDOW_SHARE * WINDOW
         return Proposals(np.hstack([corners, sizes]), scores, ranks), penalised

@@ -17,6 +17,7 @@ from parttrack_cli.geometry import Box, Floats, Frame, overlap
 with config.environment(ORT_DISABLE_TELEMETRY="1"):  # It would otherwise report its use to Microsoft.
     import onnxruntime
 
+ON_CPU = ["CPUExecutionProvider"]
 FATAL = 4  # At this log level ONNX Runtime is silent. Its errors reach us as exceptions.
 
 Tensor = NDArray[np.float32]
@@ -34,9 +35,7 @@ class Graph:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, FATAL
         try:
-            self._session = onnxruntime.InferenceSession(
-                content, options, ["CPUExecutionProvider"], enable_fallback=False
-            )
+            self._session = onnxruntime.InferenceSession(content, options, ON_CPU, enable_fallback=False)
         except Exception as error:  # Its exceptions have no common class.
             raise InputError(f"{path} is damaged, or is no ONNX model; get the file again") from error
         inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
@@ -123,7 +122,6 @@ def crop(frame: Frame, square: Box, size: int, padding: Colour) -> Frame:
     step = square.w / size
     x, y = square.x - left + (step - 1) / 2, square.y - top + (step - 1) / 2
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    picture = cv2.warpAffine(
-        inside, np.array([[step, 0, x], [0, step, y]]), (size, size), flags=flags, borderValue=padding
-    )
+    move = np.array([[step, 0, x], [0, step, y]])
+    picture = cv2.warpAffine(inside, move, (size, size), flags=flags, borderValue=padding)
     return cast(Frame, picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR))

@@ -59,9 +59,7 @@ class PlusNet(Plus):
 
     settings_type: ClassVar[type[PlusNetSettings]] = PlusNetSettings
     settings: PlusNetSettings
-    may_take_over: ClassVar[bool] = (
-        True  # The network may move the box to where plus does not see the target.
-    )
+    may_take_over: ClassVar[bool] = True  # The network may move the box to where plus sees no target.
     corrects_from: ClassVar[float] = 0.0  # Below this strength, it only confirms plus's box.
     _search: Redetector | None  # This proposes other places to the network while it refuses plus's.
 

@@ -53,9 +53,8 @@ class Learner:
         """Step from w_t to w_t+1. `subgradient`, in ext/latent.pyx, has each stage's loop over samples."""
         self.t += 1
         two_stage, regularisation = self.settings.training == "two-stage", self.settings.regularisation
-        filters, springs = subgradient(
-            self.filters, self.pixel_springs(), samples, self.costs, self.offsets, two_stage
-        )
+        in_pixels = self.pixel_springs()
+        filters, springs = subgradient(self.filters, in_pixels, samples, self.costs, self.offsets, two_stage)
         self.filters = pegasos_step(self.filters, filters, self.t, regularisation)
         self.springs = pegasos_step(self.springs, springs / self._units, self.t, regularisation)
         self._constrain()

@@ -165,9 +165,8 @@ class Segmenter:
                 colours = histogram(picture, mask)
                 alike = max(likeness(colours, memory.colours) for memory in memories)
                 found.append(Sighting(crop, bounds, own_logits, quality, alike, colours, features))
-        return max(
-            found, key=lambda seen: seen.score + NEARNESS * overlap(seen.bounds, expected), default=None
-        )
+        ranks = [seen.score + NEARNESS * overlap(seen.bounds, expected) for seen in found]
+        return found[int(np.argmax(ranks))] if found else None
 
     def learn(self, seen: Sighting) -> None:
         """Take a sighting as true. Only a clean one is remembered, or SAM would learn occluders."""

@@ -13,17 +13,7 @@ from parttrack_cli.evaluation.wording import capital, counted, sentences, some, 
 from parttrack_cli.report.chapter import Chapter
 from parttrack_cli.report.presentation import Presentation
 from parttrack_cli.report.quoted import HEADINGS, Mean
-from parttrack_cli.report.tables.table import (
-    BEST,
-    SECOND,
-    SEQUENCE,
-    TRACKER,
-    TUNED,
-    Column,
-    Number,
-    Table,
-    ranked,
-)
+from parttrack_cli.report.table import BEST, SECOND, SEQUENCE, TRACKER, TUNED, Column, Number, Table, ranked
 
 ALL_PAIRS = 12  # With more trackers than this, only CSV has the difference of every pair.
 _PAIRED = (

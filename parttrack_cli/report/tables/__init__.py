@@ -1,1 +1,0 @@
-"""Tables, and the formats that they are written in."""
