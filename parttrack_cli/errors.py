@@ -30,11 +30,7 @@ class RunError(RuntimeError):
 
 
 class RunsFailed(RunError):
-    """Some runs of an evaluation failed, and each has been reported. `is_misuse` if a tracker was refused."""
-
-    def __init__(self, message: str, is_misuse: bool = False) -> None:
-        super().__init__(message)
-        self.is_misuse = is_misuse
+    """Some runs of an evaluation failed, and each has been reported. A refused tracker is the `__cause__`."""
 
 
 @contextmanager

@@ -90,7 +90,7 @@ def evaluate(
             if chosen.report and any(table.number for table in tables):
                 _report(results, root, chosen)
     for what, failure in runner.failures.items():
-        raise RunsFailed(f"{what}: {failure}", is_misuse=bool(runner.misuse))
+        raise RunsFailed(f"{what}: {failure}") from runner.misuse
     return table_of(sections)
 
 

@@ -10,11 +10,12 @@ import pandas as pd
 from parttrack_cli.errors import InputError
 from parttrack_cli.live.follow import Follower
 from parttrack_cli.live.formats.text import COLUMNS, row_of
-from parttrack_cli.live.keys import as_box, frame_number, object_name, read_keys
+from parttrack_cli.live.keys import frame_number, object_name, read_keys
 from parttrack_cli.live.passes import Trackers
 from parttrack_cli.live.tracked import Name, TrackedObject
 from parttrack_cli.media.frames import parse_when
 from parttrack_cli.media.source import open_source
+from parttrack_cli.trackers.base import as_box
 from parttrack_cli.trackers.launcher import Launcher
 
 

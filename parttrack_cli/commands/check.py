@@ -6,6 +6,7 @@ import click
 
 from parttrack_cli import files
 from parttrack_cli.commands import options
+from parttrack_cli.commands.data import Names
 from parttrack_cli.data_root import DataRoot
 from parttrack_cli.datasets.catalog import Suite, load_suite
 from parttrack_cli.datasets.lookup import Lookup
@@ -38,11 +39,7 @@ VERDICTS = ["against our reference", "against our floor"]
 @options.force_option
 @options.data_options
 def command(
-    names: tuple[str, ...],
-    sets: tuple[str, ...],
-    reference: Path | None,
-    write_reference: Path | None,
-    root: DataRoot,
+    names: Names, sets: Names, reference: Path | None, write_reference: Path | None, root: DataRoot
 ) -> None:
     """Rerun the paper's tracker, and compare it with our reference and our floors."""
     known = regression.read_reference(reference)

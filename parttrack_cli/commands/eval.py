@@ -89,4 +89,4 @@ def command(names: tuple[str, ...], as_json: bool, root: DataRoot, **others: Any
     try:
         evaluate(sequences=names, data=root.path, offline=root.offline, show=show, **others)
     except RunsFailed as error:
-        raise SystemExit(2 if error.is_misuse else 1) from None
+        raise SystemExit(2 if error.__cause__ else 1) from None

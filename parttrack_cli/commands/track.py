@@ -10,10 +10,11 @@ from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Box
 from parttrack_cli.live.follow import Follower
 from parttrack_cli.live.formats import BY_SUFFIX, FORMATS, choose_destination
-from parttrack_cli.live.keys import as_box, read_keys
+from parttrack_cli.live.keys import read_keys
 from parttrack_cli.live.terminal import draw_boxes, track_and_write
 from parttrack_cli.media.frames import When, parse_when
 from parttrack_cli.media.source import TIMEOUT, open_source
+from parttrack_cli.trackers.base import as_box
 from parttrack_cli.trackers.launcher import Launcher
 
 INTERRUPTED = 130  # the shell's status for Ctrl-C

@@ -185,13 +185,6 @@ def frame_number(text: str) -> int:
     return int(number[1])
 
 
-def as_box(values: Iterable[float | str]) -> Box:
-    try:
-        return Box(*map(float, values))
-    except (TypeError, ValueError):
-        raise InputError(f"a box must be four numbers x,y,w,h, not {values!r}") from None
-
-
 def with_boxes(objects: Iterable[TrackedObject], boxes: Iterable[Box], frame: int) -> list[TrackedObject]:
     """Add the boxes as keys of the objects 1, 2, ... in this frame, where those have none."""
     by_name = {tracked.name: tracked for tracked in objects}

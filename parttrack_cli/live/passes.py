@@ -37,7 +37,8 @@ class Trackers(ExitStack):
         super().__init__()
         self._launcher, self._parts, self._masks = launcher, parts, masks
         self._idle = [self._create()]  # now, so that a mistyped setting is refused before any work
-        self.take_slices = registry.takes_slices(names.split(launcher.name)[0])
+        ours = registry.TRACKERS.get(names.split(launcher.name)[0])
+        self.take_slices = bool(ours and ours.slices)
 
     def run(self, passes: Iterable[PlannedPass], frames: Iterable[TimedFrame]) -> Results:
         """Yield each frame with the boxes of the passes that cover it. All must have the frames' direction.

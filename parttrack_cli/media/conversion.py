@@ -41,10 +41,12 @@ class Conversion:
         """Tell whether further samples could not change the levels."""
         return self.levels is None or self.levels.full
 
-    def keeps(self, image: av.VideoFrame) -> bool:
-        """Tell whether this picture keeps its size, its orientation and its levels."""
-        upright = not (self._transposed or self._mirrored or self._flipped)
-        return upright and not self.levels and (image.width, image.height) == self.size
+    def can_wait(self, image: av.VideoFrame) -> bool:
+        """Tell whether a picture suits a LazyFrame: it is large, and each 2x2 block converts on its own."""
+        size, is_turned = (image.width, image.height), self._transposed or self._mirrored or self._flipped
+        is_plain = image.format.name in LAZY_FORMATS and not (image.interlaced_frame or self.levels)
+        is_even, is_large = size[0] % 2 == size[1] % 2 == 0, size[0] * size[1] > LEAST_PIXELS
+        return is_plain and is_even and is_large and size == self.size and not is_turned
 
     def sample(self, image: av.VideoFrame) -> None:
         """Let this picture count towards the levels."""
@@ -73,13 +75,6 @@ class LazyFrame(SlicedFrame):
         self.shape = image.height, image.width, 3
         self._image = image
         self._regions: list[tuple[range, range, Frame]] = []  # the rows, columns and pixels converted so far
-
-    @staticmethod
-    def suits(image: av.VideoFrame) -> bool:
-        """Tell whether FFmpeg converts each 2x2 block of a picture on its own, and it is large."""
-        is_plain = image.format.name in LAZY_FORMATS and not image.interlaced_frame
-        is_even = image.width % 2 == image.height % 2 == 0
-        return is_plain and is_even and image.width * image.height > LEAST_PIXELS
 
     def __getitem__(self, slices: tuple[slice, slice]) -> Frame:
         top, bottom, _ = slices[0].indices(self.shape[0])

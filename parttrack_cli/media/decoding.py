@@ -39,10 +39,6 @@ class Decoder(Demuxer):
         self.before_packet: Callable[[], object] | None = None
         self._awaited: list[int] = []  # a heap of the time stamps of packets whose pictures have not come
 
-    def seek(self, before: int, key: int) -> bool:
-        self._awaited.clear()
-        return super().seek(before, key)
-
     def pictures(self, sound_from: float = 0, packets: Iterable[av.Packet] = ()) -> Iterator[Picture]:
         """Yield all pictures in the order in which a player shows them, from `packets` if those are given.
 
@@ -66,7 +62,7 @@ class Decoder(Demuxer):
 
     def images(self, packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:
         """Yield the images of these packets, and check that each packet gives one where it should."""
-        is_first = True
+        is_first, self._awaited = True, []
         for image in self._decoded(packets):
             if image.interlaced_frame and self.codec.name in ("h264", "hevc"):
                 self._one_picture_each = False  # Each field may have a packet of its own.

@@ -16,7 +16,7 @@ from parttrack_cli.media.threads import ahead
 
 SLACK = 6e-4  # Times this close, in seconds, are the same, since Matroska rounds them to milliseconds.
 TIME = re.compile(r"(?:(?:(\d{1,6}):)?(\d{1,6}):)?(\d{1,9}(?:\.\d*)?|\.\d+)(s?)", re.ASCII)
-BLOCK_BYTES = 128 << 20  # A backward reading holds no more than this.
+BLOCK_BYTES = 128 << 20  # A backward reading holds about this much.
 
 T = TypeVar("T")
 
@@ -115,8 +115,9 @@ class StoredSource(FrameSource):
     It can be pickled, and opens its files only on use, so it also serves as a sequence's `Frames`.
     """
 
-    # A reader that seeks often may set these two, which only a video uses.
+    # A reader that seeks often may set these, which only a video uses.
     before_packet: Callable[[], object] | None = None  # It may wait, or raise an error to end a long seek.
+    block_bytes = BLOCK_BYTES
     idle_decoders: list[Any] | None = None  # Decoders stay open here for later seeks.
 
     @abstractmethod
@@ -184,11 +185,8 @@ class StoredSource(FrameSource):
         return max(math.ceil(seconds * self.fps), 0)
 
 
-def in_reverse(
-    read_from: Callable[[int], Iterator[T]], first: int, last: int, frame_bytes: int
-) -> Generator[T, None, None]:
-    """Yield frames `last` down to `first` of a reader that goes only forwards, by reading them in blocks."""
-    size = max(BLOCK_BYTES // frame_bytes, 1)
+def in_reverse(read_from: Callable[[int], Iterator[T]], first: int, last: int, size: int) -> Iterator[T]:
+    """Yield frames `last` down to `first` of a reader that goes only forwards, in blocks of this `size`."""
     for stop in range(last + 1, first, -size):
         start = max(stop - size, first)
         block = list(islice(read_from(start), stop - start))

@@ -1,12 +1,12 @@
 """Draws boxes, labels, trails and rulers on frames."""
 
 from collections.abc import Iterable
-from typing import cast
 
 import cv2
 import numpy as np
 
 from parttrack_cli.geometry import Box, Frame, Mask, overlap, pixel_box
+from parttrack_cli.trackers.base import bgr_copy
 
 Point = tuple[int, int]
 Colour = tuple[int, int, int]  # blue, green, red
@@ -29,11 +29,6 @@ BLACK, WHITE = (0, 0, 0), (255, 255, 255)
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 PART_SIDE, NUMBERED_SIDE = 10, 28  # in line widths: the least for a part to be drawn, and to be numbered
 RULER_STEPS = (10, 20, 50, 100, 200, 500, 1000, 2000)  # pixels between numbers
-
-
-def canvas(frame: Frame) -> Frame:
-    """Return a BGR copy to draw on."""
-    return cast(Frame, cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR)) if frame.ndim == 2 else frame.copy()
 
 
 def draw(
@@ -107,7 +102,7 @@ def with_rulers(frame: Frame, title: str) -> Frame:
     def width_of(text: str) -> int:
         return cv2.getTextSize(text, FONT, size, weight)[0][0]
 
-    picture = canvas(frame)
+    picture = bgr_copy(frame)
     picture[::8, step::step], picture[4::8, step::step] = WHITE, BLACK
     picture[step::step, ::8], picture[step::step, 4::8] = WHITE, BLACK
     below, right = 2 * tall + 4 * tick, max(widest + 2 * tick, width_of(title) + tick - width)

@@ -8,12 +8,12 @@ from pathlib import Path
 from parttrack_cli import files
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Frame
-from parttrack_cli.media.camera import CameraSource
 from parttrack_cli.media.file_names import STACK_SUFFIXES, frames_in
 from parttrack_cli.media.frames import FrameSource, StoredSource, parse_when
 from parttrack_cli.media.image_folder import open_folder
 
 TIMEOUT = 15.0  # seconds
+CAMERA = re.compile(r"[0-9]{1,4}")
 ADDRESS = re.compile(r"\s*([a-z][a-z0-9+]+):/+(.*)", re.IGNORECASE | re.DOTALL)
 # A password may hold any sign, so the host is known only if no @ follows it.
 HOST = re.compile(r"(?:[^/?#]*@)?([\w.-]+|\[[\w:.%]+\])(?::\d+)?(?:[/?#][^@]*)?")
@@ -57,10 +57,8 @@ def open_source(name: str, fps: float | None = None, timeout: float = TIMEOUT) -
     if fps is not None and not 0.01 <= fps <= 1e6:
         raise InputError(f"--fps {fps:g}: it must lie between 0.01 and 1000000")
     path, exists = Path(name), os.path.exists(name)  # noqa: PTH110 (Path's would repeat a long address)
-    if name == "-" or (path.is_fifo() if exists else ADDRESS.fullmatch(name)):
+    if name == "-" or (path.is_fifo() if exists else ADDRESS.fullmatch(name) or CAMERA.fullmatch(name)):
         return _open_stream(name, fps, timeout)
-    if name.isdecimal() and len(name) < 5 and not exists:
-        return CameraSource(int(name), fps)
     if exists and path.is_dir():
         path = _media_in(path)
         if path.is_dir():
@@ -82,8 +80,10 @@ def open_file(path: Path, fps: float | None = None, threaded: bool = False) -> S
 
 
 def _open_stream(name: str, fps: float | None, timeout: float) -> FrameSource:
-    from parttrack_cli.media.stream import SCHEMES, StreamSource  # FFmpeg is slow to load.
+    from parttrack_cli.media.stream import SCHEMES, CameraSource, StreamSource  # FFmpeg is slow to load.
 
+    if CAMERA.fullmatch(name) and not Path(name).exists():
+        return CameraSource(int(name), fps)
     if name == "-":
         if os.isatty(0):
             raise InputError("the source - is a video on standard input, but nothing is piped in")

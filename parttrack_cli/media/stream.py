@@ -1,4 +1,4 @@
-"""A pipe or a network stream as a source."""
+"""The sources that can be read only once: a pipe, a network stream and a camera."""
 
 import math
 import re
@@ -6,15 +6,17 @@ import ssl
 import time
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
-from itertools import chain
+from itertools import chain, count
 from tempfile import TemporaryFile
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import av
+import cv2
 from av.video.reformatter import VideoReformatter
 
 from parttrack_cli.errors import InputError, RunError
+from parttrack_cli.geometry import Frame
 from parttrack_cli.media.conversion import Conversion
 from parttrack_cli.media.decoding import Decoder
 from parttrack_cli.media.demuxing import Damage, damaged
@@ -145,3 +147,35 @@ class StreamSource(FrameSource):
     def _check_web(self) -> None:
         if self._web and self._web.failure:
             raise InputError(f"{self.name}: {self._web.failure}")
+
+
+class CameraSource(FrameSource):
+    """The camera of this number, as OpenCV counts them."""
+
+    fps = 30.0
+    endless = True
+
+    def __init__(self, number: int, fps: float | None) -> None:
+        super().__init__(f"camera {number}", fps)
+        self._number = number
+
+    def _read(self, numbers: range) -> TimedFrames:
+        # Each of OpenCV's back ends would print its own complaint. In OpenCV 4.10, the switch is in cv2.
+        getattr(cv2.utils, "logging", cv2).setLogLevel(0)
+        capture = cv2.VideoCapture(self._number)  # macOS asks for permission only in the main thread.
+        try:
+            if not capture.isOpened():
+                raise InputError(f"{self.name} cannot be opened: it is absent, in use, or not permitted")
+            yield from ahead(self._captured(capture), is_live=lambda: True)
+        finally:
+            capture.release()
+
+    def _captured(self, capture: cv2.VideoCapture) -> TimedFrames:
+        for number in count():
+            ok, frame = capture.read()
+            if not ok:
+                raise RunError(f"{self.name} stopped after {number} frames")
+            now = time.monotonic()
+            if number == 0:
+                began = now
+            yield TimedFrame(number, now - began, cast(Frame, frame))

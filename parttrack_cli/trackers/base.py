@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import ClassVar, Generic
+from typing import Any, ClassVar, Generic, cast
 
+import cv2
 import numpy as np
 
 from parttrack_cli.errors import InputError
@@ -108,9 +109,7 @@ class Tracker(Generic[S]):
 
 def checked_frame(frame: Frame) -> Frame:
     """Return a grey or BGR view of the frame, or raise InputError. Nothing is copied."""
-    if isinstance(
-        frame, SlicedFrame
-    ):  # `track` gives these to the trackers that can take them.
+    if isinstance(frame, SlicedFrame):  # `track` gives these to the trackers that can take them.
         return frame
     if not isinstance(frame, np.ndarray):
         raise InputError(f"a frame must be a NumPy array, not {type(frame).__name__}")
@@ -126,6 +125,11 @@ def checked_frame(frame: Frame) -> Frame:
     return frame[..., 0] if frame.shape[2] == 1 else frame[..., :3]
 
 
+def bgr_copy(frame: Frame) -> Frame:
+    """Return three channels, as cv2.imread does, in an array that its receiver may keep or draw on."""
+    return cast(Frame, cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR)) if frame.ndim == 2 else frame[..., :3].copy()
+
+
 def checked_mask(values: Mask, frame: Frame) -> Mask:
     """Return a first mask as a new boolean array, or raise InputError."""
     mask = np.asarray(values) != 0
@@ -136,13 +140,17 @@ def checked_mask(values: Mask, frame: Frame) -> Mask:
     return mask
 
 
+def as_box(values: Any) -> Box:
+    """Read four numbers, or their texts, as a box. Anything else raises InputError."""
+    try:
+        return Box(*map(float, values))
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"a box must be four numbers x,y,w,h, not {values!r}") from None
+
+
 def checked_box(values: Iterable[float] | None, frame: Frame) -> Box:
     """Return a first box that a tracker can start on in this frame, or raise InputError."""
-    try:
-        box = Box(*(float(value) for value in values))  # type: ignore[union-attr]
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f"a box must be four numbers x, y, w, h, not {values!r}") from None
-    height, width = frame.shape[:2]
+    box, (height, width) = as_box(values), frame.shape[:2]
     if not all(map(math.isfinite, box)) or box.w < 1 or box.h < 1:
         raise InputError(f"box {box} must be finite, and at least 1 px wide and high")
     if box.x >= width or box.y >= height or box.x + box.w <= 0 or box.y + box.h <= 0:

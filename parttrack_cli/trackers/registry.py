@@ -76,11 +76,6 @@ def installed() -> list[str]:
     return sorted(_entry_points().names - TRACKERS.keys())
 
 
-def takes_slices(name: str) -> bool:
-    """Tell whether the tracker reads frames only as a SlicedFrame allows."""
-    return name in TRACKERS and TRACKERS[name].slices
-
-
 def is_foreign(name: str) -> bool:
     """Tell whether the tracker runs other people's code, which may crash or hang."""
     return name not in TRACKERS or TRACKERS[name].loads_model or TRACKERS[name].target.startswith("adapters.")

@@ -71,7 +71,7 @@ def test_an_object_is_exactly_on_every_key(track):
 
 @pytest.mark.parametrize("source", ["seq", "clip.mp4"])
 def test_a_later_key_mends_the_frames_before_it(track, source, monkeypatch):
-    monkeypatch.setattr("parttrack_cli.media.frames.BLOCK_BYTES", 100_000)
+    monkeypatch.setattr("parttrack_cli.media.frames.StoredSource.block_bytes", 100_000)
     square_video("clip.mp4")
     alone = track(key(0), source=source, use="Trips")
     assert "object 1, frames 4 to 11 (0:00.16 to 0:00.44): lost" in alone.stderr

@@ -8,13 +8,14 @@ from square_clips import full_disk, square_frames
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Box
 from parttrack_cli.media.encoder import CODECS, video_writer
-from parttrack_cli.media.overlay import COLOURS, canvas, draw, write_labels
+from parttrack_cli.media.overlay import COLOURS, draw, write_labels
 from parttrack_cli.media.source import open_source
 from parttrack_cli.media.video import VideoFrames
+from parttrack_cli.trackers.base import bgr_copy
 
 
 def drawn(*arguments, **keywords):
-    frame = canvas(np.zeros((100, 120), np.uint8))
+    frame = bgr_copy(np.zeros((100, 120), np.uint8))
     draw(frame, *arguments, COLOURS[0], **keywords)
     return frame
 
@@ -43,8 +44,8 @@ def test_far_edges_leave_the_near_ones():
 
 def test_canvas_is_a_copy():
     frame = square_frames(1)[0]
-    assert np.array_equal(canvas(frame), frame)
-    assert not np.shares_memory(canvas(frame), frame)
+    assert np.array_equal(bgr_copy(frame), frame)
+    assert not np.shares_memory(bgr_copy(frame), frame)
 
 
 @pytest.mark.parametrize("suffix", CODECS)
@@ -107,7 +108,7 @@ def test_nothing_is_drawn_inside_a_small_target():
 @pytest.mark.parametrize("box", [Box(30, 50, 40, 20), Box(0, 0, 40, 20), Box(0, 0, 120, 100)])
 def test_labels_do_not_hide_each_other(box):
     def areas(colours):
-        frame = canvas(np.zeros((100, 120), np.uint8))
+        frame = bgr_copy(np.zeros((100, 120), np.uint8))
         write_labels(frame, [("car", box, colour) for colour in colours], caption="frame 0")
         return [(frame == colour).all(axis=2).sum() for colour in (*colours, (255, 255, 255))]
 

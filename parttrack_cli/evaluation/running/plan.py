@@ -6,7 +6,7 @@ import json
 import pickle
 import re
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
@@ -194,10 +194,7 @@ class Outcome:
 
 
 def tracker_specs(
-    trackers: Iterable[TrackerLike],
-    settings: Mapping[str, Any],
-    sweep: Mapping[str, list[Any]],
-    stored: Names,
+    trackers: Iterable[TrackerLike], settings: dict[str, Any], sweep: dict[str, list[Any]], stored: Names
 ) -> list[TrackerSpec]:
     """List each tracker at each point of the sweep's grid, under a label that no other tracker has.
 
@@ -205,7 +202,7 @@ def tracker_specs(
     """
     specs: dict[tuple[str, str], TrackerSpec] = {}
     for tracker, point in product(map(_name_of, trackers), product(*sweep.values())):
-        spec = _spec(tracker, dict(settings), dict(zip(sweep, point, strict=True)), stored)
+        spec = _spec(tracker, settings, dict(zip(sweep, point, strict=True)), stored)
         if "seed" in spec.settings:
             raise InputError("the seed is not a tracker setting; pass --seed, or --repeats for several")
         specs[spec.label, spec.only_version] = spec

@@ -17,6 +17,7 @@ from parttrack_cli.masks import decode_mask, indexed_png
 from parttrack_cli.media import overlay
 from parttrack_cli.media.frames import Seconds
 from parttrack_cli.media.threads import behind
+from parttrack_cli.trackers.base import bgr_copy
 
 Labelled = list[tuple[TrackedObject, Box]]
 
@@ -134,7 +135,7 @@ class Overlay(Writer):
 
     def write(self, frame: TrackedFrame) -> None:
         assert frame.pixels is not None
-        picture, labels = overlay.canvas(frame.pixels), []
+        picture, labels = bgr_copy(frame.pixels), []
         # A trail outlasts lost frames, and ends only with its object.
         self._trails = {name: trail for name, trail in self._trails.items() if name in frame.boxes}
         for tracked, seen in self.rows(frame, lost_too=True):

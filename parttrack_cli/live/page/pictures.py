@@ -24,6 +24,7 @@ class Pictures:
         self._no_jump.set()
         self._source, self._background = copy(source), copy(source)
         self._source.sliced = True  # A jump then converts only its own frame before it answers.
+        self._source.idle_decoders = []
         self._background.before_packet = self._no_jump.wait
         self._capacity = min(max(KEPT_PIXELS // pixels, 16), 256)
         self._behind, self._block = self._capacity // 8, self._capacity // 3

@@ -1,5 +1,6 @@
 """Serves the review page to the user's own browser, and to nothing else."""
 
+import logging
 import secrets
 import socket
 import subprocess
@@ -8,14 +9,14 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import click
 import flask
 import msgspec
 from werkzeug.exceptions import Forbidden, HTTPException
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
-from werkzeug.serving import WSGIRequestHandler, make_server
+from werkzeug.serving import make_server
 
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.geometry import Box
@@ -47,11 +48,6 @@ class _Post(msgspec.Struct):
     every: Annotated[int, msgspec.Meta(ge=1)] = 1
 
 
-class _Unlogged(WSGIRequestHandler):
-    def log(self, *_: Any) -> None:
-        """Log nothing, since every address holds the token."""
-
-
 def review(
     name: str,
     fps: float | None,
@@ -70,7 +66,8 @@ def review(
         finished = threading.Event()
         token, ticket = (f"/{secrets.token_urlsafe(24)}" for _ in range(2))
         site = DispatcherMiddleware(Forbidden("Use the whole address that parttrack printed."))
-        server = make_server("127.0.0.1", port, site, True, request_handler=_Unlogged, fd=listener.fileno())
+        logging.getLogger("werkzeug").disabled = True  # Every address that it would log holds the token.
+        server = make_server("127.0.0.1", port, site, threaded=True, fd=listener.fileno())
         site.mounts[token] = _app(session, labels[0] if len(labels) == 1 else "", finished.set)
         origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
         click.echo(f"Review at {origin}{token}/\nKeys are saved in {session.keys.path}", err=True)

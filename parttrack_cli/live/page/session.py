@@ -46,7 +46,6 @@ class Session:
         source = open_source(name, fps)
         if not isinstance(source, StoredSource):
             raise InputError(f"the page needs a file or a folder; record {source.name} to a file first")
-        source.idle_decoders = []
         self.source, self._backwards = source, backwards
         self.name, frame = Path(name).resolve().name, next(source.pixels())
         self.pictures = Pictures(source, math.prod(frame.shape[:2]))

@@ -13,6 +13,7 @@ from parttrack_cli.live.plan import PassStart, PlannedPass, Span
 from parttrack_cli.live.tracked import Name, TrackedBox
 from parttrack_cli.media.frames import StoredSource, TimedFrame
 
+BLOCK_BYTES = 64 << 20  # A backward pass holds less than under `track`, as the pictures need memory too.
 TURN = 100  # The fewest frames that are tracked in one direction before the other has its turn.
 
 
@@ -30,7 +31,8 @@ class Tracks:
         self.spans: list[Span] = []
         self.failures: dict[PassStart, str] = {}  # Why passes have stopped. The next edit tries them again.
         self._source, self._trackers, self._wait = copy(source), trackers, wait
-        self._source.before_packet = self.give_way
+        self._source.before_packet, self._source.block_bytes = self.give_way, BLOCK_BYTES
+        self._source.idle_decoders = []  # Its own, since a decoder keeps the memory of its largest block.
         self._in_hand = self.spans  # This is the plan that is being worked on.
         self._tracked: dict[PassStart, list[TrackedBox]] = {}  # The passes of the newest edit come first.
         self._merged: dict[Span, tuple[list[int], list[TrackedBox]]] = {}  # With the passes' lengths then.

@@ -19,6 +19,7 @@ from parttrack_cli.media import overlay
 from parttrack_cli.media.encoder import Encoder, video_writer
 from parttrack_cli.report.figures.layers import Layer, Scene, close_up, frame_at
 from parttrack_cli.report.figures.styles import TRUTH, Style, short
+from parttrack_cli.trackers.base import bgr_copy
 
 TILE = (160, 120)  # The width and height of a thumbnail.
 LEAST_SIDE = 320  # In a video, frames whose longer side is less are enlarged, or the lines would hide them.
@@ -31,7 +32,7 @@ def _paint(scene: Scene, frame: Frame, screen: Frame, corner: Floats) -> float:
     view = screen[: max(1, round(frame.shape[0] * scale)), : max(1, round(frame.shape[1] * scale))]
     # Averaging is several times slower, and is needed only from half size down.
     method = cv2.INTER_AREA if scale <= 0.5 else cv2.INTER_LINEAR
-    view[:] = overlay.canvas(cast(Frame, cv2.resize(frame, view.shape[1::-1], interpolation=method)))
+    view[:] = bgr_copy(cast(Frame, cv2.resize(frame, view.shape[1::-1], interpolation=method)))
     for shapes in reversed(scene.shapes):
         colour = shapes.style.bgr
         box, *parts = (np.vstack([shapes.box, shapes.parts]) - (*corner, 0, 0)) * scale
@@ -133,7 +134,7 @@ def run_video(path: Path, sequence: Sequence) -> Iterator[Callable[[Run], None]]
     def replay(run: Run) -> None:
         tracked = run.passes[0]
         for row, frame in enumerate(sequence.read()):
-            picture, box = overlay.canvas(frame), sequence.to_tracker(tracked.boxes[row])
+            picture, box = bgr_copy(frame), sequence.to_tracker(tracked.boxes[row])
             parts = () if tracked.parts is None else sequence.to_tracker(tracked.parts[row])
             lost = tracked.lost is not None and bool(tracked.lost[row])
             shape = tuple(round(side / sequence.scale) for side in frame.shape)  # At the annotation's size.

@@ -13,11 +13,11 @@ from matplotlib.patheffects import withStroke
 from matplotlib.transforms import Bbox, BboxTransform, TransformedBbox
 
 from parttrack_cli.geometry import Frame, has_area
-from parttrack_cli.media import overlay
 from parttrack_cli.report.figures import elements
 from parttrack_cli.report.figures.elements import DPI, WIDTH
 from parttrack_cli.report.figures.layers import Scene, Shapes, close_up
 from parttrack_cli.report.figures.styles import Style
+from parttrack_cli.trackers.base import bgr_copy
 
 GAP = 0.03  # The inches between two frames.
 
@@ -55,7 +55,7 @@ def show(
     if frame is not None:
         size = np.ceil(area.size).astype(int).tolist()
         method = cv2.INTER_AREA if size[0] < window[0] else cv2.INTER_CUBIC
-        picture = cv2.resize(overlay.canvas(frame[y:bottom, x:right]), size, interpolation=method)
+        picture = cv2.resize(bgr_copy(frame[y:bottom, x:right]), size, interpolation=method)
         image = BboxImage(area, interpolation="nearest", data=cv2.cvtColor(picture, cv2.COLOR_BGR2RGBA))
         figure.add_artist(image)
     from_pixels = BboxTransform(Bbox([(x, bottom), (right, y)]), area)

@@ -13,7 +13,7 @@ from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.geometry import Box, Frame, Mask
 from parttrack_cli.masks import mask_bounds
 from parttrack_cli.trackers.adapters.loading import construct, parameters_of
-from parttrack_cli.trackers.base import Estimate, Tracker
+from parttrack_cli.trackers.base import Estimate, Tracker, bgr_copy
 
 MAX_PARTS = 1000
 # The keys under which a dict may answer. Those of pytracking come before pysot's.
@@ -23,11 +23,6 @@ EXPECTED = (
     "four finite numbers, a mask, (ok, box), (box, score), a dict with target_bbox, bbox or segmentation, "
     f"or an Estimate with finite boxes, at most {MAX_PARTS} parts and a confidence in [0, 1]"
 )
-
-
-def bgr_copy(frame: Frame) -> Frame:
-    """Return three channels, as cv2.imread does, in an array that its receiver may keep or draw on."""
-    return cast(Frame, cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR)) if frame.ndim == 2 else frame[..., :3].copy()
 
 
 def _rgb_copy(frame: Frame) -> Frame:

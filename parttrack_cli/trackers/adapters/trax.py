@@ -21,8 +21,7 @@ from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.geometry import Box, Frame, Mask
 from parttrack_cli.masks import decode_mask, encode_mask, mask_bounds
 from parttrack_cli.trackers import names
-from parttrack_cli.trackers.adapters.plugin import bgr_copy
-from parttrack_cli.trackers.base import Estimate, Tracker
+from parttrack_cli.trackers.base import Estimate, Tracker, bgr_copy
 from parttrack_cli.trackers.settings import as_builtins
 
 GRACE = 2.0  # Seconds for a program to end by itself before it is killed.
