@@ -16,7 +16,6 @@ from parttrack_cli.paper import published, regression
 from parttrack_cli.paper.regression import STARTS
 from parttrack_cli.report import terminal
 
-FILE = click.Path(dir_okay=False, path_type=Path)
 HEADINGS = ["sequence", "source", "tracker", "ours", "the paper's"]
 VERDICTS = ["against our reference", "against our floor"]
 
@@ -30,10 +29,10 @@ VERDICTS = ["against our reference", "against our floor"]
     metavar="SET",
     help="Fail unless all of the reference's sequences from this set, such as miltrack, were compared.",
 )
-@click.option("--reference", type=FILE, help="Compare with this file instead of results/reference.json.")
+@click.option("--reference", type=options.FILE, help="Compare with this, not results/reference.json.")
 @click.option(
     "--write-reference",
-    type=FILE,
+    type=options.FILE,
     help="Instead of checking, write a reference here, renewed for every source that is on disk.",
 )
 @options.force_option

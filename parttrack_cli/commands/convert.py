@@ -17,7 +17,7 @@ from parttrack_cli.media.source import open_source
 
 
 @click.command()
-@click.argument("table", metavar="CSV", type=track.FILE)
+@click.argument("table", metavar="CSV", type=options.FILE)
 @click.argument("name", metavar="[SOURCE]", type=click.Path(), required=False)
 @track.out_option
 @track.format_option
@@ -25,7 +25,7 @@ from parttrack_cli.media.source import open_source
 @track.video_option
 @track.trail_option
 @track.label_option
-@click.option("--keys", type=track.FILE, help="The keys that were tracked, to mark them and for labels.")
+@click.option("--keys", type=options.FILE, help="The tracked keys, to mark them and for labels.")
 @track.fps_option
 @options.force_option
 def command(

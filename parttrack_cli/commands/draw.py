@@ -24,7 +24,7 @@ from parttrack_cli.errors import InputError
 @click.option(
     "--to",
     required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=options.FILE,
     help="The figure (.pdf, .png, .jpg, .svg) or the video (.mp4, .mov, .mkv, .webm, .avi) to write.",
 )
 @click.option("--truth/--no-truth", default=True, help="Draw the true box or mask, in green.")

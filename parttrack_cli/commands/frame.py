@@ -7,7 +7,7 @@ import cv2
 
 from parttrack_cli import files
 from parttrack_cli.commands import options
-from parttrack_cli.commands.track import FILE, fps_option, source_argument, timeout_option
+from parttrack_cli.commands.track import fps_option, source_argument, timeout_option
 from parttrack_cli.errors import InputError
 from parttrack_cli.media.frames import Seconds, When, parse_when
 from parttrack_cli.media.overlay import with_rulers
@@ -19,7 +19,7 @@ from parttrack_cli.media.source import open_source
 @click.option(
     "--at", type=parse_when, default="0", metavar="WHEN", help="A frame, from 0, or a time: 0:04, 4.5s."
 )
-@click.option("--out", type=FILE, default="frame.png", help="The picture: .png or .jpg.")
+@click.option("--out", type=options.FILE, default="frame.png", help="The picture: .png or .jpg.")
 @fps_option
 @timeout_option
 @options.force_option

@@ -17,6 +17,8 @@ from parttrack_cli.trackers.registry import TRACKERS
 
 Command = Callable[..., Any]
 
+FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
 SEQ_HELP = "A name from the paper (david), set/Name (otb/David), a folder, or demo."
 
 suite_option = click.option(
@@ -26,10 +28,7 @@ seqs_option = click.option(
     "--seq", "names", multiple=True, metavar="NAME", help=f"{SEQ_HELP} May be repeated."
 )
 out_option = click.option(
-    "--out",
-    type=click.Path(file_okay=False, path_type=Path),
-    default="parttrack-out",
-    help="The folder of stored runs and reports.",
+    "--out", type=FOLDER, default="parttrack-out", help="The folder of stored runs and reports."
 )
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**31), default=0, help="For trackers that draw random numbers."
@@ -96,9 +95,7 @@ def data_options(command: Command) -> Command:
     """Add --data and --offline, and pass them on as `root`."""
 
     @click.option(
-        "--data",
-        type=click.Path(file_okay=False, path_type=Path),
-        help="The data root. Default: PARTTRACK_DATA, or else parttrack in the user's data folder.",
+        "--data", type=FOLDER, help="The data root. Default: PARTTRACK_DATA, or else in your data folder."
     )
     @click.option("--offline", is_flag=True, help="Download nothing; the same as PARTTRACK_OFFLINE=1.")
     @functools.wraps(command)

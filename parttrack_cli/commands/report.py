@@ -11,7 +11,6 @@ from parttrack_cli.errors import InputError
 from parttrack_cli.evaluation.results import Results
 from parttrack_cli.evaluation.running.executors import cores
 
-FOLDER = click.Path(file_okay=False, path_type=Path)
 _CHOICES = [
     (("--tracker", "trackers"), "NAME", "Show only these trackers, in this order."),
     (("--section", "sections"), "NAME", "Show only these sections, in this order."),
@@ -26,7 +25,7 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
     for flags, metavar, text in reversed(_CHOICES):
         option = click.option(*flags, multiple=True, metavar=metavar, help=f"{text} May be repeated.")
         command = option(command)
-    return click.argument("folder", required=False, type=FOLDER)(options.out_option(command))
+    return click.argument("folder", required=False, type=options.FOLDER)(options.out_option(command))
 
 
 def stored(folder: Path | None, out: Path) -> Results:
@@ -39,7 +38,9 @@ def stored(folder: Path | None, out: Path) -> Results:
 
 @click.command("report")
 @shared_options
-@click.option("--to", type=FOLDER, help="Write the report here, where a later `eval` leaves it alone.")
+@click.option(
+    "--to", type=options.FOLDER, help="Write the report here, where a later `eval` leaves it alone."
+)
 @click.option(
     "--figures",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),

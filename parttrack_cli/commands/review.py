@@ -6,14 +6,14 @@ from typing import Any
 import click
 
 from parttrack_cli.commands import options
-from parttrack_cli.commands.track import FILE, backwards_option, fps_option, source_argument
+from parttrack_cli.commands.track import backwards_option, fps_option, source_argument
 from parttrack_cli.live.page.server import review
 from parttrack_cli.trackers.launcher import Launcher
 
 
 @click.command()
 @source_argument
-@click.option("--keys", type=FILE, help="The keys file to open or begin. Default: SOURCE.keys.csv.")
+@click.option("--keys", type=options.FILE, help="The file to open or begin. Default: SOURCE.keys.csv.")
 @backwards_option
 @click.option("--label", default="", help="The class of the objects that you draw.")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="0 takes a free one.")

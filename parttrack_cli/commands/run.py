@@ -35,7 +35,7 @@ first_mask_option = click.option(
 @options.seed_option
 @first_mask_option
 @options.out_option
-@click.option("--video", type=click.Path(dir_okay=False, path_type=Path), help="Write the overlay here.")
+@click.option("--video", type=options.FILE, help="Write the overlay here.")
 @options.force_option
 @options.gpus_option
 @options.threads_option

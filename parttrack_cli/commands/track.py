@@ -18,7 +18,6 @@ from parttrack_cli.trackers.base import as_box
 from parttrack_cli.trackers.launcher import Launcher
 
 INTERRUPTED = 130  # the shell's status for Ctrl-C
-FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 source_argument = click.argument("name", metavar="SOURCE", type=click.Path(allow_dash=True))
 fps_option = click.option(
@@ -48,12 +47,12 @@ format_option = click.option(
     "formats",
     type=click.Choice(list(FORMATS)),
     multiple=True,
-    help=f"Once for each --out. Default: by its extension ({' '.join(BY_SUFFIX)}), or csv.",
+    help=f"For each --out in turn. Default: by its extension ({' '.join(BY_SUFFIX)}), or csv.",
 )
 every_option = click.option(
     "--every", type=click.IntRange(1), default=1, metavar="N", help="For yolo and coco, take every Nth frame."
 )
-video_option = click.option("--video", type=FILE, help="Write the overlay: .mp4, .mov, .mkv, .webm or .avi.")
+video_option = click.option("--video", type=options.FILE, help="The overlay: .mp4, .mov, .mkv, .webm, .avi.")
 trail_option = click.option(
     "--trail",
     type=click.IntRange(0, 10_000),
@@ -76,9 +75,7 @@ trail_option = click.option(
     help="An object in the first frame, in pixels from 0; once for each. Default: draw them in the browser.",
 )
 @click.option(
-    "--keys",
-    type=FILE,
-    help="Rows of frame,object,x,y,w,h, where a row without a box ends it; or a CVAT or MOT file.",
+    "--keys", type=options.FILE, help="Rows of frame,object,x,y,w,h (no box ends it), or a CVAT or MOT file."
 )
 @backwards_option
 @label_option
@@ -92,10 +89,7 @@ trail_option = click.option(
 @video_option
 @trail_option
 @click.option(
-    "--masks",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="FOLDER",
-    help="Write each frame's masks as an indexed PNG. It needs a tracker with masks, such as plus-sam.",
+    "--masks", type=options.FOLDER, help="Write an indexed PNG for each frame, with a tracker like plus-sam."
 )
 @click.option("--parts", is_flag=True, help="Draw the part boxes in the overlay.")
 @fps_option

@@ -12,6 +12,7 @@ from parttrack_cli.evaluation.running.dependencies import differences
 from parttrack_cli.evaluation.wording import counted, some, unknown
 from parttrack_cli.geometry import Floats
 
+ENOUGH = 6  # On fewer sequences, even a win on every one happens by chance more often than once in twenty.
 WORST = 5  # The stretches are sought in this many sequences.
 STRETCHES = 3  # Each of them has at most this many.
 SMOOTHING = 9  # The loss of overlap is a mean over this many frames, so that one good frame ends no stretch.
@@ -60,7 +61,8 @@ class Comparison:
         scores = {tracker: [section.cells[tracker, sequence] for sequence in self.ids] for tracker in pair}
         new, old = (section.mean(tracker, self.ids, self.measure) for tracker in pair)
         difference, low, high = statistics.differences(scores, self.measure)[pair]
-        verdict = "beyond chance" if low * high > 0 else "within chance"
+        if_clear = "beyond chance" if len(self.ids) >= ENOUGH else "but on too few sequences to be sure"
+        verdict = if_clear if low * high > 0 else "within chance"
         interval = f" (paired 95% interval {low:+.3f} to {high:+.3f}, {verdict})" if np.isfinite(low) else ""
         left_out = [name for sequence, name in section.names.items() if sequence not in self.ids]
         lines = [

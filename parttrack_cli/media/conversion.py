@@ -27,7 +27,8 @@ class Conversion:
         self.size = first.width, first.height  # Like a player, we fit later pictures of another size to it.
         check_size(name, self.size)
         self.picture_bytes = sum(plane.buffer_size for plane in first.planes)
-        self.levels = Levels([_deep(first)]) if first.format.components[0].bits > 8 else None
+        self.levels = Levels() if first.format.components[0].bits > 8 else None
+        self.sample(first)
         # With the matrix (a, b, c, d), a player shows the pixel (x, y) at (ax + cy, bx + dy).
         tag = first.side_data.get("DISPLAYMATRIX")
         a, b, c, d = np.frombuffer(bytes(tag), np.int32)[[0, 1, 3, 4]].tolist() if tag else (1, 0, 0, 1)

@@ -1,6 +1,6 @@
 """Brings pixels of more than 8 bits to the 8 that trackers take, by one rule for a whole clip."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, cast
 
@@ -23,14 +23,12 @@ class Levels:
     a dim picture, as a thermal camera's narrow band does, the band is stretched over all 256 levels.
     """
 
-    def __init__(self, images: Iterable[NDArray[Any]] = ()) -> None:
+    def __init__(self) -> None:
         self._least = self._low = np.inf
         self._most = self._high = -np.inf
         self._peak = 0
         self._all_uint16 = True
         self._widened = True  # All images are 8-bit pictures, multiplied by 256 or 257.
-        for image in images:
-            self.add(image)
 
     def add(self, image: NDArray[Any]) -> None:
         """Widen the range by this image's."""

@@ -37,6 +37,18 @@ class Unreadable(InputError):
     """Pillow cannot read the image."""
 
 
+def read_file(path: str | Path) -> bytes:
+    """Read an image's file, unless it is past the limit."""
+    try:
+        with Path(path).open("rb") as file:  # cv2.imread cannot open a non-ASCII path on Windows.
+            size = os.fstat(file.fileno()).st_size
+            if size > MAX_BYTES:
+                raise InputError(f"{path}: past the limit of {MAX_BYTES >> 20} MB for an image")
+            return file.read(size)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
 @contextmanager
 def opened(path: str | Path, data: bytes | None = None) -> Iterator["ImageFile"]:
     """Open the image in Pillow and check its size, without decoding. Errors in the block name the file."""
@@ -59,14 +71,7 @@ def opened(path: str | Path, data: bytes | None = None) -> Iterator["ImageFile"]
 
 def decode(path: str | Path) -> NDArray[Any]:
     """Decode the image, upright, as HxW or HxWx3 BGR, in the type of its own pixels."""
-    try:
-        with Path(path).open("rb") as file:  # cv2.imread cannot open a non-ASCII path on Windows.
-            size = os.fstat(file.fileno()).st_size
-            if size > MAX_BYTES:
-                raise InputError(f"{path}: past the limit of {MAX_BYTES >> 20} MB for an image")
-            data = file.read(size)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+    data = read_file(path)
     image = (_jpeg if data.startswith(JPEG) else _png if data.startswith(PNG) else _other)(path, data)
     check_size(path, image.shape[1::-1])
     return image

@@ -14,7 +14,7 @@ from parttrack_cli.errors import InputError
 from parttrack_cli.media.depth import Levels, levels_of
 from parttrack_cli.media.file_names import image_series
 from parttrack_cli.media.frames import StoredSource, TimedFrame, TimedFrames
-from parttrack_cli.media.image_file import decode, opened
+from parttrack_cli.media.image_file import decode, opened, read_file
 
 
 class ImageFrames(StoredSource):
@@ -44,8 +44,9 @@ class ImageFrames(StoredSource):
             _refuse_gaps(self.name, names, first, len(self) if last is None else last)
 
     def fingerprint(self) -> str:
+        hashes = (files.digest(read_file(file)).encode() for file in self._files)  # They are made on demand.
         try:
-            return fingerprints.of_files(self._files)
+            return fingerprints.remembered("content", self._files, lambda: files.digest(*hashes))
         except OSError as error:
             raise InputError(f"{error.filename}: {error.strerror}") from None
 

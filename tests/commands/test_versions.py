@@ -75,6 +75,21 @@ def test_compare_names_the_file_the_sequence_and_the_frames(cli, evaluate):
 
 
 @pytest.mark.usefixtures("sketched")
+def test_compare_claims_nothing_from_few_sequences(cli):
+    for name in "abcdef":
+        write_clip(Path("six", name), 8, seed=ord(name))
+    Path("two.py").write_text(
+        "class Still:\n    def init(self, frame, box): self.box = box\n"
+        "    def update(self, frame): return self.box\n"
+        "class Away(Still):\n    def update(self, frame): return 900, 900, 5, 5"
+    )
+    both = ("--tracker", "two.py:Still", "--tracker", "two.py:Away", "--suite", "six", "--no-report")
+    cli("eval", *both, "--seq", "a", "--seq", "b")
+    assert "but on too few sequences to be sure)" in cli("compare", "Still", "Away").stdout
+    cli("eval", *both)
+    assert "beyond chance)" in cli("compare", "Still", "Away", "--suite", "six").stdout
+
+
 def test_compare_tells_settings_and_unequal_repeats_and_refuses_in_one_line(cli, evaluate):
     evaluate(slip=0)
     evaluate("--repeats", 2, tracker="mine.py:Mine[pace=3]")

@@ -12,7 +12,7 @@ TABLE = 'table[data-name="sections/suite-ope/sequences_auc"]'
 @pytest.fixture
 def page(tmp_path, sketched, monkeypatch, need):
     need(CHROMIUM, "chromium")
-    monkeypatch.setattr(Locator, "find", find_frames)
+    monkeypatch.setattr(Locator, "_find", find_frames)
     nine, ten, hundred = (source(f"clip{number}") for number in (9, 10, 100))
     runs = [
         run("a", ten, 30),

@@ -178,7 +178,7 @@ def test_a_variant_alone_gets_the_tables(tmp_path, sketched):
 
 
 def test_every_figure_is_drawn_and_frames_stay_under_pictures(tmp_path, monkeypatch):
-    monkeypatch.setattr(Locator, "find", find_frames)
+    monkeypatch.setattr(Locator, "_find", find_frames)
     save_all(tmp_path)
     report(tmp_path)
     made = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*")}

@@ -19,7 +19,7 @@ A, B = source("A"), source("B")
 
 @pytest.fixture
 def draw(tmp_path, monkeypatch, cli):
-    monkeypatch.setattr(Locator, "find", find_frames)
+    monkeypatch.setattr(Locator, "_find", find_frames)
     store(tmp_path / "out", [run("one", A, 10), run("two", A, 30), run("one", B)])
     return lambda *arguments: cli("draw", "out", *arguments)
 

@@ -152,7 +152,7 @@ def test_bad_usage_is_one_line_and_writes_nothing(tmp_path, cli, arguments, word
 
 
 def test_thumbnails_show_the_frame_of_each_first_failure(tmp_path, sketched, monkeypatch):
-    monkeypatch.setattr(Locator, "find", find_frames)
+    monkeypatch.setattr(Locator, "_find", find_frames)
     late, early = (run(f"t{row}", A, passes=[Pass(0, boxes(30, since=row))]) for row in (15, 4))
     store(tmp_path, [late, run("holds", A, 10), early])
     report(tmp_path)
@@ -167,14 +167,14 @@ def test_lost_or_damaged_frames_cost_only_the_pictures(tmp_path, sketched, monke
 
     store(tmp_path, [run("one", A, 30)])
     assert report(tmp_path) == ["No pictures of set/A: the frames were not found, or have changed."]
-    monkeypatch.setattr(Locator, "find", find_frames)
+    monkeypatch.setattr(Locator, "_find", find_frames)
     monkeypatch.setattr(NumberedFrames, "pixels", damaged)
     assert report(tmp_path, videos=["suite"]) == ["A picture was left out: 7.jpg is damaged"]
     assert not list(tmp_path.glob("pictures/**/*.*"))
 
 
 def test_a_video_is_encoded_once_and_goes_when_its_runs_change(tmp_path, sketched, monkeypatch):
-    monkeypatch.setattr(Locator, "find", find_frames)
+    monkeypatch.setattr(Locator, "_find", find_frames)
     store(tmp_path, [run("one", A)])
     store(tmp_path, [run("parttrack", paper_source("david"))], "paper")
     report(tmp_path, videos=["paper"])

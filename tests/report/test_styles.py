@@ -42,7 +42,7 @@ def test_many_trackers_differ_at_least_in_their_dash():
 
 
 def test_a_colour_is_the_same_everywhere_and_outlasts_edits(tmp_path, sketched, monkeypatch, cli):
-    monkeypatch.setattr(Locator, "find", find_frames)
+    monkeypatch.setattr(Locator, "_find", find_frames)
     store(tmp_path, [run(label, source("A")) for label in ("z", "y", "x")], "first")
     store(
         tmp_path, [run("x", source("B")), run("w", source("B")), run("z", source("B"), code="new")], "second"
