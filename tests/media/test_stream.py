@@ -218,7 +218,7 @@ def test_a_slow_camera_gives_its_newest_frame_at_its_true_time(header):
 
     with served(answer) as address:
         source, frames = slowly(address, 1, pause=2.5)
-    assert source.endless and source.skipped == frames[1].number - 1 >= 20
+    assert source.endless and source.skipped == frames[1].number - frames[0].number - 1 >= 20
     assert frames[1].time == pytest.approx(frames[1].number / 10, rel=0.2)
     assert source.fps == pytest.approx(10, rel=0.2)
 
