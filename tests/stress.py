@@ -74,7 +74,7 @@ def episode(name, rng):
 
 def main(updates, seed, names):
     done, number = Counter(), 0
-    while done.total() < updates:
+    while done.total() < updates or number < len(names):
         name = names[number % len(names)]
         try:
             done[name] += episode(name, np.random.default_rng([seed, number]))
