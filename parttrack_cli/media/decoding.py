@@ -12,7 +12,6 @@ import av
 from parttrack_cli.media.demuxing import Damage, Demuxer
 
 THREADED_FROM = 500_000  # Pictures of fewer pixels decode faster than threads can be coordinated.
-THREADS = 8  # Even two cores need these, since each picture that a seek skips idles one thread.
 NO_PICTURE = "a frame cannot be decoded; if clips were cut or joined without encoding, encode them anew"
 
 
@@ -25,14 +24,14 @@ class Picture(NamedTuple):
 
 
 class Decoder(Demuxer):
-    """Serves one reading of a video. If `threaded`, several threads decode large pictures of H.264."""
+    """Serves one reading of a video. Only large pictures of H.264 are decoded by several `threads`."""
 
-    def __init__(self, address: Any, name: str, threaded: bool = False, **options: Any) -> None:
+    def __init__(self, address: Any, name: str, threads: int = 1, **options: Any) -> None:
         super().__init__(address, name, **options)
         codec = self.codec
         if codec.name == "h264":  # It marks what it conceals, and if strict refuses sound open-GOP cuts.
-            threaded = threaded and self.stamped and codec.width * codec.height > THREADED_FROM
-            codec.thread_type, codec.thread_count = "AUTO", THREADS if threaded else 1
+            is_large = codec.width * codec.height > THREADED_FROM
+            codec.thread_type, codec.thread_count = "AUTO", threads if self.stamped and is_large else 1
         else:  # With more threads, errors are reported late or never.
             codec.thread_count, codec.options = 1, {"err_detect": "crccheck+explode"}
         self.number = 0  # of the next picture

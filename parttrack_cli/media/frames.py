@@ -16,7 +16,6 @@ from parttrack_cli.media.threads import ahead
 
 SLACK = 6e-4  # Times this close, in seconds, are the same, since Matroska rounds them to milliseconds.
 TIME = re.compile(r"(?:(?:(\d{1,6}):)?(\d{1,6}):)?(\d{1,9}(?:\.\d*)?|\.\d+)(s?)", re.ASCII)
-BLOCK_BYTES = 128 << 20  # A backward reading holds about this much.
 
 T = TypeVar("T")
 
@@ -117,7 +116,8 @@ class StoredSource(FrameSource):
 
     # A reader that seeks often may set these, which only a video uses.
     before_packet: Callable[[], object] | None = None  # It may wait, or raise an error to end a long seek.
-    block_bytes = BLOCK_BYTES
+    block_bytes = 128 << 20  # A backward reading holds about this much.
+    threads = 1  # So many decode a large picture, and each holds about 8 MB for 1080p.
     idle_decoders: list[Any] | None = None  # Decoders stay open here for later seeks.
 
     @abstractmethod

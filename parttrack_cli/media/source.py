@@ -13,6 +13,7 @@ from parttrack_cli.media.frames import FrameSource, StoredSource, parse_when
 from parttrack_cli.media.image_folder import open_folder
 
 TIMEOUT = 15.0  # seconds
+THREADS = 8  # Even two cores need these, since each picture that a seek skips idles one decoding thread.
 CAMERA = re.compile(r"[0-9]{1,4}")
 ADDRESS = re.compile(r"\s*([a-z][a-z0-9+]+):/+(.*)", re.IGNORECASE | re.DOTALL)
 # A password may hold any sign, so the host is known only if no @ follows it.
@@ -65,10 +66,10 @@ def open_source(name: str, fps: float | None = None, timeout: float = TIMEOUT) -
             return open_folder(path, fps)
     if not (exists and path.is_file()):
         raise InputError(f"{name}: no such video file or folder")
-    return open_file(path, fps, threaded=True)
+    return open_file(path, fps, THREADS)
 
 
-def open_file(path: Path, fps: float | None = None, threaded: bool = False) -> StoredSource:
+def open_file(path: Path, fps: float | None = None, threads: int = 1) -> StoredSource:
     """Open a video or a multi-page image. Their libraries are slow to load, so that waits until now."""
     if path.suffix.lower() in STACK_SUFFIXES:
         from parttrack_cli.media.image_stack import StackFrames
@@ -76,7 +77,7 @@ def open_file(path: Path, fps: float | None = None, threaded: bool = False) -> S
         return StackFrames(path, fps)
     from parttrack_cli.media.video import VideoFrames
 
-    return VideoFrames(path, fps, threaded)
+    return VideoFrames(path, fps, threads)
 
 
 def _open_stream(name: str, fps: float | None, timeout: float) -> FrameSource:

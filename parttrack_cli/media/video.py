@@ -44,14 +44,11 @@ class _Header(NamedTuple):
 
 
 class VideoFrames(StoredSource):
-    """A video file, whose frames are numbered in the order in which a player shows them.
+    """A video file, whose frames are numbered as a player shows them. Each reading has its own decoder."""
 
-    Each reading opens a decoder of its own. If `threaded`, several threads decode large pictures.
-    """
-
-    def __init__(self, path: str | Path, fps: float | None = None, threaded: bool = False) -> None:
+    def __init__(self, path: str | Path, fps: float | None = None, threads: int = 1) -> None:
         super().__init__(str(path), fps)
-        self._path, self._threaded = Path(path).absolute(), threaded
+        self._path, self.threads = Path(path).absolute(), threads
         files.protect([self._path])
 
     @cached_property
@@ -96,9 +93,9 @@ class VideoFrames(StoredSource):
 
     def _pictures(self, start: int) -> Iterator[Picture]:
         if start and self._index:
-            yield from pictures_from(start, self._index, partial(self._decoder, self._threaded))
+            yield from pictures_from(start, self._index, partial(self._decoder, self.threads))
         else:
-            with self._decoder(self._threaded) as decoder:
+            with self._decoder(self.threads) as decoder:
                 yield from (picture for picture in decoder.pictures(start) if picture.number >= start)
 
     def _count_before(self, seconds: float) -> int:
@@ -140,7 +137,7 @@ class VideoFrames(StoredSource):
         return self._remembered("times", lambda: list(self._decoded_times()))
 
     def _decoded_times(self) -> Iterator[float]:
-        with self._decoder(self._threaded) as decoder, suppress(Damage):
+        with self._decoder(self.threads) as decoder, suppress(Damage):
             yield from (picture.time for picture in decoder.pictures(sound_from=math.inf))
 
     def _remembered(self, topic: str, compute: Callable[[], Any]) -> Any:
@@ -149,12 +146,14 @@ class VideoFrames(StoredSource):
         return json.loads(fingerprints.remembered(topic, [self._path], lambda: json.dumps(compute())))
 
     @contextmanager
-    def _decoder(self, threaded: bool = False, may_be_used: bool = False) -> Iterator[Decoder]:
+    def _decoder(self, threads: int = 1, may_be_used: bool = False) -> Iterator[Decoder]:
+        if threads > 1 and not may_be_used and self.idle_decoders:
+            self.idle_decoders.pop().close()  # The new one takes over its memory.
         idle = self.idle_decoders if may_be_used else None
         try:
             decoder = (idle or []).pop()
         except IndexError:
-            decoder = Decoder(f"file:{self._path}", self.name, threaded)
+            decoder = Decoder(f"file:{self._path}", self.name, threads)
         decoder.before_packet = self.before_packet
         try:
             yield decoder

@@ -3,8 +3,10 @@ import os
 import signal
 import socket
 import subprocess
+import threading
 import zipfile
 from contextlib import ExitStack
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
@@ -197,11 +199,33 @@ def test_pictures_have_tracks_numbers_in_any_order():
         for number in range(60):
             write(np.full((600, 900, 3), 4 * number, np.uint8))  # large enough to be converted late
     pictures = Pictures(open_source("ramp.mp4"), pixels=10**8)  # as if they were too large to keep many
-    for number in [*range(59, -1, -1), *range(60), *np.random.default_rng(0).integers(0, 60, 15).tolist()]:
-        grey = cv2.imdecode(np.frombuffer(pictures.jpeg(number), np.uint8), cv2.IMREAD_GRAYSCALE).mean()
-        assert round(grey / 4) == number
+    order = [*range(59, -1, -1), *range(60), *np.random.default_rng(0).integers(0, 60, 15).tolist()]
+    for before, number in pairwise([0, *order]):
+        jpeg = pictures.jpeg(number, going_back=number < before)
+        assert round(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE).mean() / 4) == number
     with pytest.raises(InputError, match="no frame 60"):
         pictures.jpeg(60)
+
+
+def test_steps_find_their_pictures_prepared_also_after_a_turn(monkeypatch):
+    with video_writer(Path("ramp.mp4"), 25) as write:
+        for number in range(90):
+            write(np.full((48, 64, 3), 2 * number, np.uint8))
+    source, seeks = open_source("ramp.mp4"), []
+    read = type(source).read
+
+    def noting_seeks(self, *span):
+        seeks.append(threading.current_thread())
+        return read(self, *span)
+
+    pictures = Pictures(source, pixels=10**7)  # as if only 20 could be kept
+    pictures.jpeg(70)
+    monkeypatch.setattr(type(source), "read", noting_seeks)
+    for before, number in pairwise([*range(70, 20, -1), *range(20, 89)]):
+        pictures.jpeg(number, going_back=number < before)
+        pictures.wait()
+    assert seeks
+    assert threading.current_thread() not in seeks
 
 
 def test_a_damaged_frame_hides_no_other(clip):

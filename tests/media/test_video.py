@@ -227,7 +227,7 @@ def test_damage_counts_only_within_the_frames_read(need, name, size):
     path.write_bytes(data)
     numbers = []
     with pytest.raises(InputError, match="after 28 frames"):
-        numbers.extend(frame.number for frame in VideoFrames(path, threaded=True).read())
+        numbers.extend(frame.number for frame in VideoFrames(path, threads=8).read())
     assert numbers == list(range(28))
     assert np.array_equal(list(VideoFrames(path).pixels(40)), whole[40:])
 

@@ -17,7 +17,7 @@ from parttrack_cli.evaluation.running.plan import Job, Progress
 from parttrack_cli.evaluation.store.records import Pass, Run, Setup, Snapshot, Version
 from parttrack_cli.geometry import Box, Floats, Frame, Mask
 from parttrack_cli.masks import decode_mask, encode_mask, encoded_overlap, filled_masks, resized
-from parttrack_cli.media.frames import BLOCK_BYTES, in_reverse
+from parttrack_cli.media.frames import StoredSource, in_reverse
 from parttrack_cli.media.threads import ahead
 from parttrack_cli.trackers.base import Estimate, Tracker
 from parttrack_cli.trackers.launcher import seed_globals
@@ -152,7 +152,7 @@ class _Follower:
         sequence = self.job.sequence
         if start.backward:
             frame_bytes = 3 * math.prod(self.shape) * sequence.scale**2
-            return in_reverse(sequence.read, 0, start.row, math.ceil(BLOCK_BYTES / frame_bytes))
+            return in_reverse(sequence.read, 0, start.row, math.ceil(StoredSource.block_bytes / frame_bytes))
         frames = sequence.read(start.row)
         if start.until_failure or self.job.limit:  # A pass that may end early must not fail on a later frame.
             return frames

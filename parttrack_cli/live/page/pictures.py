@@ -1,7 +1,6 @@
 """Gives a clip's frames as JPEG, quickly enough to step through them in both directions."""
 
 import threading
-from collections import OrderedDict
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from copy import copy
@@ -11,9 +10,10 @@ import cv2
 
 from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Frame
-from parttrack_cli.media.frames import StoredSource
+from parttrack_cli.media.frames import StoredSource, TimedFrame
 
 KEPT_PIXELS = 200_000_000  # 96 frames of 1080p
+BACKGROUND_THREADS = 4  # All decoders but the one for jumps have so many, to save memory.
 
 
 class Pictures:
@@ -25,45 +25,41 @@ class Pictures:
         self._source, self._background = copy(source), copy(source)
         self._source.sliced = True  # A jump then converts only its own frame before it answers.
         self._source.idle_decoders = []
-        self._background.before_packet = self._no_jump.wait
+        self._background.before_packet, self._background.threads = self._no_jump.wait, BACKGROUND_THREADS
         self._capacity = min(max(KEPT_PIXELS // pixels, 16), 256)
         self._behind, self._block = self._capacity // 8, self._capacity // 3
-        self._kept: OrderedDict[int, Future[bytes]] = OrderedDict()  # The last used comes last.
+        self._kept: dict[int, Future[bytes]] = {}
         self._reading, self._position = self._source.read(), 0  # `_position` is the frame that comes next.
         self._latest = 0  # This frame was last asked for.
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # It guards the reading, and changes to what is kept.
         self._encoder, self._fetcher = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-        self._fetching: tuple[range, Future[None]] = range(0), self._fetcher.submit(lambda: None)
+        self._fetching = self._fetcher.submit(lambda: None)
 
-    def jpeg(self, number: int) -> bytes:
-        """Give one frame, or raise InputError if it is missing or damaged."""
-        block, fetch = self._fetching
-        if number in block and number not in self._kept:
-            fetch.result()
-        with self._lock:
-            going_back, self._latest = 0 < self._latest - number <= self._behind, number
-            if number not in self._kept:
-                try:
-                    self._read_to(number, max(number - self._behind, 0))
-                except InputError:  # An earlier frame's damage need not be this one's.
-                    self._read_to(number, number)
-                finally:
-                    self._no_jump.set()
-            self._kept.move_to_end(number)
-            nearby = range(number, max(number - self._block, -1), -1)
-            gap = next((earlier for earlier in nearby if earlier not in self._kept), None)
-            if going_back and gap is not None and self._fetching[1].done():
-                block = range(max(gap + 1 - self._block, 0), gap + 1)
-                self._fetching = block, self._fetcher.submit(self._fetch, block)
-            picture = self._kept[number]
+    def jpeg(self, number: int, going_back: bool = False) -> bytes:
+        """Give one frame, or raise InputError if it is missing or damaged. Prepare for the steps after it."""
+        self._latest = number
+        if going_back and number not in self._kept:
+            self._fetching.result()
+        picture = self._kept.get(number) or self._load(number)
+        if self._fetching.done():
+            self._fetching = self._fetcher.submit(self._fetch_before if going_back else self._go_on, number)
         return picture.result()
 
     def wait(self) -> None:
-        """Wait until no picture is being sought, for a jump or for steps back."""
-        self._fetching[1].result()
+        """Wait until no picture is being sought, for a jump or for later steps."""
+        self._fetching.result()
         self._no_jump.wait()
 
-    def _read_to(self, number: int, first: int) -> None:
+    def _load(self, number: int) -> Future[bytes]:
+        with self._lock:
+            try:
+                return self._kept.get(number) or self._read_to(number, max(number - self._behind, 0))
+            except InputError:  # An earlier frame's damage need not be this one's.
+                return self._read_to(number, number)
+            finally:
+                self._no_jump.set()
+
+    def _read_to(self, number: int, first: int) -> Future[bytes]:
         """Keep the frames from `first` to `number`, going on with the open reading if it is among them."""
         if not first <= self._position <= number:
             self._no_jump.clear()
@@ -74,23 +70,36 @@ class Pictures:
         if len(frames) < count:
             raise InputError(f"there is no frame {number}")
         self._position = number + 1
-        for frame in reversed(frames):
-            self._keep(frame.number, frame.pixels)
+        wanted, *_ = map(self._keep, reversed(frames))
+        return wanted
 
-    def _fetch(self, block: range) -> None:
-        with suppress(InputError), closing(self._background.read(block[0], block[-1])) as frames:
+    def _go_on(self, number: int) -> None:
+        """Bring the reading to the end of the kept frames, if steps forwards will soon reach that."""
+        with suppress(InputError), self._lock:
+            gap = self._first_gap(range(number, min(number + self._block, len(self._source))))
+            if gap is not None and gap != self._position and number == self._latest:
+                self._load(gap)
+
+    def _fetch_before(self, number: int) -> None:
+        """Read a block of earlier frames, if steps back will soon need it."""
+        if (gap := self._first_gap(range(number, max(number - self._block, -1), -1))) is None:
+            return
+        first = max(gap + 1 - self._block, 0)
+        with suppress(InputError), closing(self._background.read(first, gap)) as frames:
             for frame in frames:
                 if abs(self._latest - frame.number) > self._capacity:  # The user has jumped away.
                     return
-                with self._lock:
-                    picture = self._keep(frame.number, frame.pixels)
-                picture.result()
+                self._keep(frame).result()
 
-    def _keep(self, number: int, pixels: Frame) -> Future[bytes]:
-        self._kept[number] = self._encoder.submit(_encode, pixels)
-        if len(self._kept) > self._capacity:
-            self._kept.popitem(last=False)
-        return self._kept[number]
+    def _first_gap(self, numbers: range) -> int | None:
+        return next((number for number in numbers if number not in self._kept), None)
+
+    def _keep(self, frame: TimedFrame) -> Future[bytes]:
+        with self._lock:
+            if len(self._kept) >= self._capacity:
+                del self._kept[max(self._kept, key=lambda number: abs(number - self._latest))]
+            self._kept[frame.number] = self._encoder.submit(_encode, frame.pixels)
+            return self._kept[frame.number]
 
 
 def _encode(pixels: Frame) -> bytes:

@@ -103,7 +103,8 @@ def _app(session: Session, label: str, stop: Callable[[], None]) -> flask.Flask:
 
     @app.get("/frames/<int:number>")
     def frame(number: int) -> flask.Response:
-        return flask.Response(session.pictures.jpeg(number), mimetype="image/jpeg")
+        going_back = "back" in flask.request.args
+        return flask.Response(session.pictures.jpeg(number, going_back), mimetype="image/jpeg")
 
     @app.get("/tracks/<int:number>")
     def tracks(number: int) -> flask.Response:

@@ -8,6 +8,7 @@ from itertools import chain
 
 from parttrack_cli.errors import InputError, RunError
 from parttrack_cli.live.merge import merge_span
+from parttrack_cli.live.page.pictures import BACKGROUND_THREADS
 from parttrack_cli.live.passes import Results, Trackers
 from parttrack_cli.live.plan import PassStart, PlannedPass, Span
 from parttrack_cli.live.tracked import Name, TrackedBox
@@ -32,7 +33,7 @@ class Tracks:
         self.failures: dict[PassStart, str] = {}  # Why passes have stopped. The next edit tries them again.
         self._source, self._trackers, self._wait = copy(source), trackers, wait
         self._source.before_packet, self._source.block_bytes = self.give_way, BLOCK_BYTES
-        self._source.idle_decoders = []  # Its own, since a decoder keeps the memory of its largest block.
+        self._source.idle_decoders, self._source.threads = [], BACKGROUND_THREADS
         self._in_hand = self.spans  # This is the plan that is being worked on.
         self._tracked: dict[PassStart, list[TrackedBox]] = {}  # The passes of the newest edit come first.
         self._merged: dict[Span, tuple[list[int], list[TrackedBox]]] = {}  # With the passes' lengths then.

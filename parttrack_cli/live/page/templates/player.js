@@ -8,7 +8,8 @@ let direction = 1;
 let showing = null; // the running call of showWanted
 
 function picture(frame) {
-  const load = async () => createImageBitmap(await (await ask(`frames/${frame}`)).blob());
+  const address = `frames/${frame}${direction < 0 ? "?back" : ""}`;
+  const load = async () => createImageBitmap(await (await ask(address)).blob());
   if (!pictures.has(frame)) pictures.set(frame, load());
   return pictures.get(frame);
 }
