@@ -124,7 +124,7 @@ class Demuxer:
             raise InputError(f"{name}: holds no video, or one that is damaged or in an unknown codec")
         packets = self._demux(streams)
         opening = list(islice(packets, 100 if len(streams) > 1 else 0))
-        counts = Counter(packet.stream.index for packet in opening if packet.size)
+        counts = Counter(packet.stream_index for packet in opening if packet.size)
         video = next((stream for stream in streams if counts[stream.index] > 1), streams[0])
         return video, (packet for packet in chain(opening, packets) if packet.stream is video)
 
@@ -137,7 +137,7 @@ class Demuxer:
 
     def _check(self, packet: av.Packet) -> None:
         if self.kind == "avi" and len(index := self.stream.index_entries):
-            listed = index[index.search_timestamp(packet.dts, any_frame=True)]
+            listed = index[index.search_timestamp(packet.dts or 0, any_frame=True)]
             if listed.size != packet.size:
                 raise Damage("a frame in its index is missing")
         self._check_log(None if packet.pts is None else packet.pts - 1)
