@@ -20,6 +20,7 @@ rate = round(1 / rows.time.drop_duplicates().diff().median())
 
 with av.open(blurred, "w") as video:
     stream = video.add_stream("libx264", rate)
+    codec = stream.codec_context
     for number, frame in enumerate(parttrack.read_frames(source)):
         # Lost boxes are blurred too, since a guess hides more than nothing does.
         for x, y, w, h in rows.loc[rows.frame == number, ["x", "y", "w", "h"]].to_numpy():
@@ -29,6 +30,6 @@ with av.open(blurred, "w") as video:
             if face.size:
                 face[:] = cv2.blur(face, face.shape[1::-1])
         if number == 0:
-            stream.height, stream.width = (side // 2 * 2 for side in frame.shape[:2])  # H.264's are even
+            codec.height, codec.width = (side // 2 * 2 for side in frame.shape[:2])  # H.264's are even
         video.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "bgr24" if frame.ndim == 3 else "gray")))
     video.mux(stream.encode())

@@ -101,6 +101,19 @@ def test_three_men_are_labelled_from_nothing(page, real, cli):
     )
 
 
+def test_boxes_drawn_before_a_slow_server_answers_are_separate_objects(page):
+    with serving(write_frames(), "--keys", "keys.csv") as server:
+        visit(page, server.address)
+        held_back = []
+        page.route("**/keys", lambda route: held_back.append(route), times=1)
+        draw(page, 10, 30, 20, 20)
+        draw(page, 60, 30, 20, 20)
+        wait_for(lambda: page.wait_for_timeout(10) or held_back)
+        held_back[0].continue_()
+        expect(page.locator(".row.selected [name=name]")).to_have_value("2")
+        saved("0,1,10,30,20,20,", "0,2,60,30,20,20,")
+
+
 def test_editing_by_mouse_and_keyboard(page):
     Path("plugins.py").write_text(PLUGINS)
     press = page.keyboard.press

@@ -89,8 +89,7 @@ function dragBox(start) {
   const { shown, drawing, tracks } = state;
   const [x, y] = pixelAt(start);
   const held = tracks.objects.find((object) => object.name === start.target.closest(".box")?.dataset.name);
-  const unused = Math.max(0, ...tracks.objects.map((object) => Number(object.name) || 0)) + 1;
-  const name = held?.name ?? (drawing === "redraw" ? state.selected : String(Math.floor(unused)));
+  const name = held?.name ?? (drawing === "redraw" ? state.selected : ""); // a new object is named as it is sent
   const [box, edges] = held ? [estimateAt(held, shown), start.target.dataset.edges] : [[x, y, 0, 0], "se"];
   let dragged = null;
   view.onpointermove = (event) => {

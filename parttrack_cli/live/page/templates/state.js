@@ -46,10 +46,11 @@ export function send(address, makeBody = () => ({})) {
   });
 }
 
-// Let `change` alter a copy of one object, which is made if it is new. An object without a box is deleted.
+// Let `change` alter a copy of one object, or without a name, a new one. An object without a box is deleted.
 export function edit(name, change) {
   return send("keys", () => {
     const objects = state.tracks.objects.map(({ name, label, keys }) => ({ name, label, keys: { ...keys } }));
+    name ||= state.selected = String(Math.floor(Math.max(0, ...objects.map(({ name }) => Number(name) || 0))) + 1);
     if (!objects.some((object) => object.name === name)) objects.push({ name, label: clip.label, keys: {} });
     change(objects.find((object) => object.name === name));
     return { objects: objects.filter((object) => Object.values(object.keys).some(Boolean)) };
