@@ -53,7 +53,7 @@ def decoded(clip: Path, frame: int) -> float:
     """Seek to the key frame before this one, and decode from there on all cores."""
     with av.open(str(clip)) as container:
         stream, began = container.streams.video[0], time.perf_counter()
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         container.seek(round(frame / FPS / stream.time_base), stream=stream)
         next(image for image in container.decode(stream) if image.time >= (frame - 0.5) / FPS)
     return 1000 * (time.perf_counter() - began)

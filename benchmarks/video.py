@@ -40,7 +40,7 @@ def make(path: Path, grains: tuple[int, ...], rate: str, slices: int) -> None:
     with av.open(str(path), "w") as container:
         options = {"preset": "veryfast", "b": rate, "x264-params": f"scenecut=0:slices={slices}"}
         stream = container.add_stream("libx264", FPS, options, width=1920, height=1080)
-        stream.thread_type = "FRAME"  # or each thread would write a slice
+        stream.codec_context.thread_type = "FRAME"  # or each thread would write a slice
         for index in range(250):
             across, down = np.sin(index * np.pi / 125), 1 - np.cos(index * np.pi / 125)
             shift = np.array([[1, 0, -140 + 130 * across], [0, 1, -100 * down]])

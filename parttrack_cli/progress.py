@@ -1,5 +1,6 @@
 """Progress bars, on standard error."""
 
+import io
 import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -10,16 +11,14 @@ if TYPE_CHECKING:
 LOG_SECONDS = 30  # The time between two lines of progress outside a terminal.
 
 
-class _Lines:
+class _Lines(io.TextIOBase):
     """Turns tqdm's redrawing into whole lines."""
 
-    def write(self, text: str) -> None:
+    def write(self, text: str) -> int:
         if line := text.strip():
             with suppress(BrokenPipeError):  # The work is worth more than its log.
                 print(line, file=sys.stderr, flush=True)
-
-    def flush(self) -> None:
-        pass
+        return len(text)
 
 
 def progress_bar(total: int | None, title: str = "", unit: str = "frame", **style: Any) -> "tqdm[Any]":

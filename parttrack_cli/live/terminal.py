@@ -90,9 +90,7 @@ def _summarise(done: str, source: FrameSource, partial: list[Path], stretches: l
         lines.append(f"They are in {' and '.join(map(str, partial))}; the earlier files are untouched.")
     if stretches:
         longest = sorted(stretches, key=lambda stretch: -stretch.doubtful)[:LISTED]
-        lines.append(
-            "These deserve a look; correct them with rows in --keys, or draw keys in `parttrack review`:"
-        )
+        lines.append("These deserve a look; correct them with --keys, or label in `parttrack review`:")
         lines += [f"  {stretch}" for stretch in sorted(longest, key=lambda stretch: stretch.first)]
     if len(stretches) > LISTED:
         lines.append(f"  and {len(stretches) - LISTED} shorter ones")

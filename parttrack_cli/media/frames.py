@@ -118,7 +118,7 @@ class StoredSource(FrameSource):
     before_packet: Callable[[], object] | None = None  # It may wait, or raise an error to end a long seek.
     block_bytes = 128 << 20  # A backward reading holds about this much.
     threads = 1  # So many decode a large picture, and each holds about 8 MB for 1080p.
-    idle_decoders: list[Any] | None = None  # Decoders stay open here for later seeks.
+    idle_decoders: list[Any] | None = None  # Decoders stay open here, between readings that never overlap.
 
     @abstractmethod
     def __len__(self) -> int:

@@ -150,10 +150,7 @@ class VideoFrames(StoredSource):
         if threads > 1 and not may_be_used and self.idle_decoders:
             self.idle_decoders.pop().close()  # The new one takes over its memory.
         idle = self.idle_decoders if may_be_used else None
-        try:
-            decoder = (idle or []).pop()
-        except IndexError:
-            decoder = Decoder(f"file:{self._path}", self.name, threads)
+        decoder = idle.pop() if idle else Decoder(f"file:{self._path}", self.name, threads)
         decoder.before_packet = self.before_packet
         try:
             yield decoder

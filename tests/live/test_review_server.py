@@ -218,7 +218,7 @@ def test_steps_find_their_pictures_prepared_also_after_a_turn(monkeypatch):
         seeks.append(threading.current_thread())
         return read(self, *span)
 
-    pictures = Pictures(source, pixels=10**7)  # as if only 20 could be kept
+    pictures = Pictures(source, pixels=10**7)  # as if only 17 could be kept
     pictures.jpeg(70)
     monkeypatch.setattr(type(source), "read", noting_seeks)
     for before, number in pairwise([*range(70, 20, -1), *range(20, 89)]):

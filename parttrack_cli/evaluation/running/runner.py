@@ -97,6 +97,7 @@ class Runner:
             return False
         for table, others in zip(tables, covering, strict=True):
             table.take(others[0], [version])
+            self.reused += len(table.trackers[version].listed)
         return True
 
 

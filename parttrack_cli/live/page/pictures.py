@@ -4,7 +4,7 @@ import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from copy import copy
-from itertools import islice
+from itertools import islice, takewhile
 
 import cv2
 
@@ -12,7 +12,7 @@ from parttrack_cli.errors import InputError
 from parttrack_cli.geometry import Frame
 from parttrack_cli.media.frames import StoredSource, TimedFrame
 
-KEPT_PIXELS = 200_000_000  # 96 frames of 1080p
+KEPT_PIXELS = 175_000_000  # 84 frames of 1080p
 BACKGROUND_THREADS = 4  # All decoders but the one for jumps have so many, to save memory.
 
 
@@ -42,7 +42,7 @@ class Pictures:
             self._fetching.result()
         picture = self._kept.get(number) or self._load(number)
         if self._fetching.done():
-            self._fetching = self._fetcher.submit(self._fetch_before if going_back else self._go_on, number)
+            self._fetching = self._fetcher.submit(self._prepare, number, -1 if going_back else 1)
         return picture.result()
 
     def wait(self) -> None:
@@ -70,29 +70,24 @@ class Pictures:
         if len(frames) < count:
             raise InputError(f"there is no frame {number}")
         self._position = number + 1
-        wanted, *_ = map(self._keep, reversed(frames))
+        wanted, *_ = map(self._keep, reversed(frames))  # It is encoded first.
         return wanted
 
-    def _go_on(self, number: int) -> None:
-        """Bring the reading to the end of the kept frames, if steps forwards will soon reach that."""
-        with suppress(InputError), self._lock:
-            gap = self._first_gap(range(number, min(number + self._block, len(self._source))))
-            if gap is not None and gap != self._position and number == self._latest:
+    def _prepare(self, number: int, step: int) -> None:
+        """Read the frames that steps will soon lack: a block for steps back, or else the first of them."""
+        soon = range(number, number + step * self._block, step)
+        gap = next((coming for coming in soon if coming not in self._kept), -1)
+        with suppress(InputError):
+            if step < 0 and gap >= 0:
+                self._fetch(max(gap + 1 - self._block, 0), gap)
+            elif gap != self._position and 0 <= gap < len(self._source) and number == self._latest:
                 self._load(gap)
 
-    def _fetch_before(self, number: int) -> None:
-        """Read a block of earlier frames, if steps back will soon need it."""
-        if (gap := self._first_gap(range(number, max(number - self._block, -1), -1))) is None:
-            return
-        first = max(gap + 1 - self._block, 0)
-        with suppress(InputError), closing(self._background.read(first, gap)) as frames:
-            for frame in frames:
-                if abs(self._latest - frame.number) > self._capacity:  # The user has jumped away.
-                    return
+    def _fetch(self, first: int, last: int) -> None:
+        """Keep these frames, unless the user jumps away."""
+        with closing(self._background.read(first, last)) as frames:
+            for frame in takewhile(lambda frame: abs(self._latest - frame.number) <= self._capacity, frames):
                 self._keep(frame).result()
-
-    def _first_gap(self, numbers: range) -> int | None:
-        return next((number for number in numbers if number not in self._kept), None)
 
     def _keep(self, frame: TimedFrame) -> Future[bytes]:
         with self._lock:

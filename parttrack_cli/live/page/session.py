@@ -31,7 +31,7 @@ from parttrack_cli.trackers.launcher import Launcher
 
 NEARBY = 100  # frames on either side of the shown one whose boxes are sent
 COLUMNS = 1000  # the most that a timeline has
-M_ARENA_MAX = -8  # from glibc's malloc.h
+M_MMAP_THRESHOLD = -3  # from glibc's malloc.h
 
 
 class Session:
@@ -41,8 +41,8 @@ class Session:
         self, stack: ExitStack, name: str, fps: float | None, launcher: Launcher, keys: Path, backwards: bool
     ) -> None:
         sys.setswitchinterval(0.0005)  # A picture needs the GIL many times, and would wait 5 ms for each.
-        if platform.libc_ver()[0] == "glibc":  # Freed frames would pile up in a heap for each thread.
-            ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
+        if platform.libc_ver()[0] == "glibc":  # Freed pictures would pile up in a heap for each thread.
+            ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 256 << 10)
         source = open_source(name, fps)
         if not isinstance(source, StoredSource):
             raise InputError(f"the page needs a file or a folder; record {source.name} to a file first")

@@ -14,7 +14,7 @@ from parttrack_cli.live.plan import PassStart, PlannedPass, Span
 from parttrack_cli.live.tracked import Name, TrackedBox
 from parttrack_cli.media.frames import StoredSource, TimedFrame
 
-BLOCK_BYTES = 64 << 20  # A backward pass holds less than under `track`, as the pictures need memory too.
+BLOCK_BYTES = 48 << 20  # A backward pass holds less than under `track`, as the pictures need memory too.
 TURN = 100  # The fewest frames that are tracked in one direction before the other has its turn.
 
 

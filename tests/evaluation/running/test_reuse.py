@@ -187,6 +187,7 @@ def test_a_tracker_that_never_repeats_resumes_only_with_reuse(evaluate):
     assert evaluate("--reuse") == "1 tracked, 1 reused, 0 failed\n"
     assert "is a new version" in evaluate()
     assert load_results().groupby("tracker").size().to_dict() == {"Mover": 2, "Mover@1": 2}
+    assert evaluate(tracker="Mover@1") == "0 tracked, 2 reused, 0 failed\n"
 
 
 def test_force_tracks_again_and_makes_a_new_version_only_of_other_boxes(evaluate, monkeypatch):
