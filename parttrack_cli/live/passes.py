@@ -48,18 +48,20 @@ class Trackers(ExitStack):
         ordered = sorted(passes, key=lambda planned: planned.start.step * planned.start.frame)
         waiting = deque(dict.fromkeys(ordered))
         running: dict[PlannedPass, _Running] = {}
+
+        def track(frame: TimedFrame) -> tuple[TimedFrame, dict[PlannedPass, TrackedBox]]:
+            for ended in [planned for planned in running if planned.is_over(frame.number)]:
+                self._idle.append(running.pop(ended).tracker)
+            with self._launcher.running(f"on frame {frame.number}"):
+                # Threads would only hand the GIL back and forth, since an update holds it half the time.
+                boxes = {planned: self._update(run, frame) for planned, run in running.items()}
+                while waiting and waiting[0].start.step * (frame.number - waiting[0].start.frame) >= 0:
+                    if not (planned := waiting.popleft()).is_over(frame.number):
+                        boxes[planned] = self._begin(planned, frame, running)
+            return frame, boxes
+
         try:
-            for frame in frames:
-                for ended in [planned for planned in running if planned.is_over(frame.number)]:
-                    self._idle.append(running.pop(ended).tracker)
-                with self._launcher.running(f"on frame {frame.number}"):
-                    # Threads would only hand the GIL back and forth, since an update holds it half the time.
-                    boxes = {planned: self._update(run, frame) for planned, run in running.items()}
-                    while waiting and waiting[0].start.step * (frame.number - waiting[0].start.frame) >= 0:
-                        planned = waiting.popleft()
-                        if not planned.is_over(frame.number):
-                            boxes[planned] = self._begin(planned, frame, running)
-                yield frame, boxes
+            yield from map(track, frames)  # Unlike a loop, this holds no frame while the passes are paused.
         finally:
             self._idle += [run.tracker for run in running.values()]
 

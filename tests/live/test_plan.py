@@ -1,6 +1,7 @@
 """The core that the command, the page and the Python call share: planning, merging and doubting."""
 
 import random
+import weakref
 from contextlib import closing
 from pathlib import Path
 
@@ -107,6 +108,16 @@ def test_dropped_passes_give_their_trackers_back(monkeypatch):
             with closing(trackers.run([planned], source.read())) as results:
                 assert [next(results)[0].number for _ in range(2)] == [0, 1]
     assert len(made) == 1
+
+
+def test_a_paused_pass_holds_no_frame():
+    source = open_source(str(square_folder("frames")))
+    frames = (frame._replace(pixels=frame.pixels.copy()) for frame in source.read())
+    planned = PlannedPass(PassStart(0, Box(*square_box(0)), 1), None)
+    with Trackers(Launcher("plus", {})) as trackers, closing(trackers.run([planned], frames)) as results:
+        for _ in range(2):
+            pixels = weakref.ref(next(results)[0].pixels)
+            assert pixels() is None
 
 
 def merged(forward, backward):
