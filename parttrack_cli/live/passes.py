@@ -56,7 +56,8 @@ class Trackers(ExitStack):
                 # Threads would only hand the GIL back and forth, since an update holds it half the time.
                 boxes = {planned: self._update(run, frame) for planned, run in running.items()}
                 while waiting and waiting[0].start.step * (frame.number - waiting[0].start.frame) >= 0:
-                    if not (planned := waiting.popleft()).is_over(frame.number):
+                    planned = waiting.popleft()
+                    if not planned.is_over(frame.number):
                         boxes[planned] = self._begin(planned, frame, running)
             return frame, boxes
 

@@ -81,7 +81,9 @@ def _spans_from_keys(tracked: TrackedObject, end: int | None, rewinds: bool) -> 
         box, next_box = tracked.keys[frame], tracked.keys.get(next_frame)
         if not box:
             continue
-        last = next_frame - 1 if next_frame is not None and (end is None or next_frame <= end) else end
+        last = end
+        if next_frame is not None and (end is None or next_frame <= end):
+            last = next_frame - 1
         start = PassStart(frame, box, 1)
         if next_box and rewinds and last != frame:
             backward = PlannedPass(PassStart(next_frame, next_box, -1), frame)

@@ -140,10 +140,8 @@ def _other(path: str | Path, data: bytes) -> NDArray[Any]:
 
 
 def _with_opencv(path: str | Path, data: bytes) -> NDArray[Any]:
-    try:
+    with suppress(cv2.error):
         image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
-    except cv2.error:
-        image = None
-    if image is None:
-        raise InputError(f"{path}: {DAMAGED}")
-    return image
+        if image is not None:
+            return image
+    raise InputError(f"{path}: {DAMAGED}")
